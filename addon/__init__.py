@@ -1,0 +1,1 @@
+"""Everything that the operators and the command line call."""

@@ -1,0 +1,1 @@
+"""The mathematics, in NumPy alone: nothing here imports bpy or mathutils."""

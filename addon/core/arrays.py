@@ -1,0 +1,93 @@
+"""Array types and the small helpers that keep batched code fast."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+TURN = 2 * np.pi
+
+
+def parts(vectors: Array) -> Array:
+    """A view with the last axis first, so that `x, y, z = parts(v)` works."""
+    return vectors.transpose(-1, *range(vectors.ndim - 1))
+
+
+def stack(components: Sequence[Any] | Array) -> Array:
+    """Join equally shaped components along a new last axis.
+
+    Each component stays contiguous in memory, which NumPy's inner loops run several times faster on.
+    """
+    joined = np.asarray(components, dtype=float)
+    return joined.transpose(*range(1, joined.ndim), 0)
+
+
+def stack_matrix(rows: Sequence[Sequence[Any]]) -> Array:
+    """Join equally shaped entries into matrices on the last two axes."""
+    joined = np.array(rows, dtype=float)
+    return joined.transpose(*range(2, joined.ndim), 0, 1)
+
+
+def rows_at(vectors: Array, index: Array) -> Array:
+    """`vectors[index]` for a 2D array, in the memory layout of `stack`."""
+    if vectors.flags.f_contiguous:
+        return stack(vectors.T.take(index, axis=1))
+    return stack(np.ascontiguousarray(parts(vectors.take(index, axis=0))))
+
+
+def sin_cos(angles: Array) -> tuple[Array, Array]:
+    """Sine and cosine from one tangent, at half the cost of two calls."""
+    tangent = np.tan(0.5 * angles)
+    scale = 2 / (1 + tangent * tangent)
+    return tangent * scale, scale - 1
+
+
+def ratio(numerator: Any, denominator: Array, at_zero: float = 0.0) -> Array:
+    """A quotient that is `at_zero` where the denominator is zero."""
+    if denominator.all():
+        return numerator / denominator
+    zero = denominator == 0
+    return np.where(zero, at_zero, numerator / np.where(zero, 1.0, denominator))
+
+
+def offsets_of(counts: Sequence[int] | Array) -> Array:
+    """Where each run begins when runs of these lengths are joined, then the total length."""
+    offsets = np.zeros(len(counts) + 1, dtype=np.intp)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def joined_ranges(starts: Array, counts: Array) -> Array:
+    """`range(start, start + count)` for each pair, joined."""
+    offsets = offsets_of(counts)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(counts)
+
+
+def argmax_of_runs(values: Array, offsets: Array) -> Array:
+    """The index of the first largest value in each non-empty run."""
+    peaks = np.maximum.reduceat(values, offsets[:-1]).repeat(np.diff(offsets))
+    found = np.flatnonzero(~(values < peaks))
+    return found[found.searchsorted(offsets[:-1])]
+
+
+def running_sum(steps: Array, offsets: Array) -> Array:
+    """Totals of the steps between neighbours, which start again from zero with each run."""
+    totals = np.zeros(len(steps) + 1, dtype=np.result_type(steps, np.intp))
+    np.cumsum(steps, out=totals[1:])
+    return totals - totals[offsets[:-1]].repeat(np.diff(offsets))
+
+
+def nearest_valid(valid: Array, offsets: Array) -> Array:
+    """For each item, the last valid one of its run so far; else the first valid one; else the run's first."""
+    index = np.arange(len(valid))
+    first, end = (bound.repeat(np.diff(offsets)) for bound in (offsets[:-1], offsets[1:]))
+    before = np.maximum.accumulate(np.where(valid, index, -1))
+    after = np.minimum.accumulate(np.where(valid, index, len(valid))[::-1])[::-1]
+    return np.where(before >= first, before, np.where(after < end, after, first))
+
+
+def segment_of(times: Array, at: Array) -> Array:
+    """The index of the key that governs each time; the end segments reach outwards."""
+    return times[1:-1].searchsorted(at, side="right")

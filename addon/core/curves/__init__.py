@@ -1,0 +1,1 @@
+"""F-curves as frozen arrays: how Blender plays them, and edits that keep their shape."""

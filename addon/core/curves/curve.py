@@ -1,0 +1,125 @@
+"""One F-curve, frozen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from .easing import DEFAULT_SETTINGS
+
+# Blender's enumerations, in the order of the integers that it stores.
+INTERPOLATIONS = (
+    *("CONSTANT", "LINEAR", "BEZIER", "BACK", "BOUNCE", "CIRC", "CUBIC"),
+    *("ELASTIC", "EXPO", "QUAD", "QUART", "QUINT", "SINE"),
+)
+CONSTANT, LINEAR, BEZIER = range(3)
+FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
+KEYFRAME, EXTREME, BREAKDOWN, JITTER, MOVING_HOLD, GENERATED = range(6)
+
+MERGE_DISTANCE = 0.01  # Blender merges keys that are this close
+FINEST_STEP = 1 / 64  # the closest that keys are ever placed
+SAMPLE_SPACING = 1.001  # keys at most this far apart are samples of a motion, not poses
+KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolation", "easing", "settings", "types")
+
+
+@dataclass(frozen=True)
+class Cycles:
+    """The settings of a Cycles modifier, under Blender's names."""
+
+    mode_before: str
+    mode_after: str
+    cycles_before: int = 0
+    cycles_after: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Keys sorted by frame. A key's interpolation governs the segment that follows it."""
+
+    frames: Array
+    values: Array
+    left: Array  # handles, as rows of frame and value
+    right: Array
+    handle_types: Array  # rows of left and right
+    interpolation: Array
+    easing: Array
+    settings: Array  # rows of back, amplitude and period
+    types: Array
+    extrapolates: bool = False
+    cycles: Cycles | None = None
+    modified: Callable[[Array], Array] | None = None  # Blender's evaluation, if other modifiers shape it
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def keys_at(self, index: Array | slice) -> "Curve":
+        """The curve with only some of its keys."""
+        return replace(self, **{name: getattr(self, name)[index] for name in KEY_FIELDS})
+
+    def same_as(self, other: "Curve") -> bool:
+        """Whether two curves would be written alike."""
+        return (self.extrapolates, self.cycles) == (other.extrapolates, other.cycles) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in KEY_FIELDS
+        )
+
+    @cached_property
+    def is_straight(self) -> bool:
+        """Whether every segment is linear."""
+        return bool((self.interpolation[:-1] == LINEAR).all())
+
+    @cached_property
+    def moving_segments(self) -> Array:
+        """Whether the value changes within or at the end of each segment."""
+        moving = self.values[1:] != self.values[:-1]
+        if self.is_straight:
+            return moving
+        bent = (self.right[:-1, 1] != self.values[:-1]) | (self.left[1:, 1] != self.values[1:])
+        return moving | (bent & (self.interpolation[:-1] == BEZIER))
+
+    @cached_property
+    def outer_slopes(self) -> tuple[float, float]:
+        """The slopes of the extrapolation before the first key and after the last."""
+        if not (self.extrapolates and len(self)):
+            return 0.0, 0.0
+        return self._outer_slope(0, 1, self.left), self._outer_slope(-1, -2, self.right)
+
+    def _outer_slope(self, end: int, neighbour: int, handles: Array) -> float:
+        kind = self.interpolation[end]
+        if kind == CONSTANT or (kind == LINEAR and len(self) == 1):
+            return 0.0
+        frame, value = (self.frames[neighbour], self.values[neighbour]) if kind == LINEAR else handles[end]
+        run = float(frame) - float(self.frames[end])
+        return (float(value) - float(self.values[end])) / run if run else 0.0
+
+    @cached_property
+    def is_still(self) -> bool:
+        """Whether the curve has one value at every frame."""
+        return self.modified is None and not self.moving_segments.any() and not any(self.outer_slopes)
+
+
+def plain_curve(frames: Array, values: Array, interpolation: Array | int = LINEAR, types: Array | int = 0) -> Curve:
+    """A curve whose handles are left for Blender to place."""
+    count = len(frames)
+    points = np.empty((count, 2), dtype=np.float32)
+    points[:, 0], points[:, 1] = frames, values
+    return Curve(
+        frames=points[:, 0],
+        values=points[:, 1],
+        left=points,
+        right=points,
+        handle_types=np.full((count, 2), AUTO_CLAMPED, dtype=np.uint8),
+        interpolation=np.full(count, interpolation, dtype=np.uint8),
+        easing=np.zeros(count, dtype=np.uint8),
+        settings=default_settings(count),
+        types=np.full(count, types, dtype=np.uint8),
+    )
+
+
+_DEFAULT_SETTINGS = np.array(DEFAULT_SETTINGS, dtype=np.float32).tobytes()
+
+
+def default_settings(count: int) -> Array:
+    """Easing settings for keys that use none, in no memory."""
+    return np.ndarray((count, 3), np.float32, _DEFAULT_SETTINGS, strides=(0, 4))

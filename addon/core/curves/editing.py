@@ -1,0 +1,85 @@
+"""Edits of a curve that leave the rest of its shape as it is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import RotationError
+from .bezier import parameter_at, playing_handles
+from .curve import BEZIER, CONSTANT, FREE, GENERATED, KEY_FIELDS, LINEAR, MERGE_DISTANCE, Curve, plain_curve
+from .evaluation import evaluate
+
+
+def rescaled(curve: Curve, scale: Array | float, shift: Array | float) -> Curve:
+    """Each key's value times `scale`, plus `shift`. Handles follow their keys."""
+
+    def moved(handles: Array) -> Array:
+        return np.column_stack([handles[:, 0], handles[:, 1].astype(float) * scale + shift])
+
+    values = curve.values.astype(float) * scale + shift
+    return replace(curve, values=values, left=moved(curve.left), right=moved(curve.right))
+
+
+def with_fixed_handles(curve: Curve) -> Curve:
+    """The same shape, with handles that Blender will not move when neighbouring keys change."""
+    if not (curve.interpolation == BEZIER).any():
+        return curve
+    return replace(curve, handle_types=np.full_like(curve.handle_types, FREE))
+
+
+def joined(pieces: Sequence[Curve]) -> Curve:
+    """Consecutive pieces as one curve, with the first piece's extrapolation and modifiers."""
+    return replace(pieces[0], **{name: np.concatenate([getattr(p, name) for p in pieces]) for name in KEY_FIELDS})
+
+
+def with_key_at(curve: Curve, frame: float, key_type: int = GENERATED) -> Curve:
+    """The same shape, with a key on this frame."""
+    if np.abs(curve.frames - frame).min() <= MERGE_DISTANCE:
+        return curve
+    index = int(curve.frames.searchsorted(frame))
+    inside = 0 < index < len(curve)
+    kind = int(curve.interpolation[index - 1]) if inside else LINEAR
+    if kind > BEZIER:
+        raise RotationError(f"frame {frame:g} cuts an eased segment. Put the range's ends on keys")
+    at = np.array([frame])
+    key = plain_curve(at, evaluate(replace(curve, modified=None, cycles=None), at), kind, key_type)
+    result = with_fixed_handles(joined([curve.keys_at(slice(index)), key, curve.keys_at(slice(index, None))]))
+    if index == len(curve):
+        result.interpolation[index - 1] = LINEAR
+    if kind == BEZIER:
+        before, after = result.keys_at(slice(index - 1, index)), result.keys_at(slice(index + 1, index + 2))
+        split = _split_handles(before, after, frame)
+        result.right[index - 1], result.left[index], result.right[index], result.left[index + 1] = split
+    return result
+
+
+def _split_handles(before: Curve, after: Curve, frame: float) -> tuple[Array, ...]:
+    """De Casteljau's subdivision: the four handles of the two halves of a segment."""
+    start, end = before.frames.astype(float), after.frames.astype(float)
+    reach_out, reach_in, first, second = playing_handles((start, end), (before.values, after.values), before.right, after.left)
+    u = parameter_at((frame - start) / (end - start), reach_out, reach_in)
+    times = [start, start + reach_out * (end - start), end - reach_in * (end - start), end]
+    points = np.hstack([times, [before.values, first, second, after.values]])
+    once = points[:-1] + u * np.diff(points, axis=0)
+    twice = once[:-1] + u * np.diff(once, axis=0)
+    return once[0], twice[0], twice[1], once[2]
+
+
+def with_outer_slopes(curve: Curve, before: float, after: float) -> Curve:
+    """The same shape between the keys, extrapolating at these slopes."""
+    curve = replace(curve, extrapolates=True)
+    if curve.outer_slopes == (before, after):
+        return curve
+    points = np.column_stack([curve.frames, curve.values]).astype(float)
+    left, right, kinds = curve.left.astype(float), curve.right.astype(float), curve.interpolation.copy()
+    # Only a Bézier end key extrapolates along its handle.
+    if len(curve) > 1 and kinds[0] == LINEAR:
+        third = (points[1] - points[0]) / 3
+        right[0], left[1], kinds[0] = points[0] + third, points[1] - third, BEZIER
+    if after or kinds[-1] != CONSTANT:
+        kinds[-1] = BEZIER
+    reach = max((points[-1, 0] - points[0, 0]) / (3 * len(curve)), 1.0)
+    left[0], right[-1] = points[0] - reach * np.array([1, before]), points[-1] + reach * np.array([1, after])
+    return with_fixed_handles(replace(curve, left=left, right=right, interpolation=kinds))

@@ -1,0 +1,174 @@
+"""The rotation channels of one object or bone in one action."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, offsets_of, stack
+from ..errors import RotationError
+from ..rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values
+from .curve import CONSTANT, GENERATED, KEYFRAME, MERGE_DISTANCE, Curve
+from .evaluation import evaluate_many
+
+NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Channels without a curve stand at their entry in `static`."""
+
+    mode: str
+    curves: tuple[Curve | None, ...]
+    static: Array
+
+    @cached_property
+    def keyed(self) -> list[Curve]:
+        """The channels that have keys."""
+        return [curve for curve in self.curves if curve is not None and len(curve)]
+
+    @cached_property
+    def moving(self) -> list[Curve]:
+        """The channels whose value changes."""
+        return [curve for curve in self.curves if curve is not None and not curve.is_still]
+
+    @property
+    def key_count(self) -> int:
+        return sum(len(curve) for curve in self.keyed)
+
+    @property
+    def is_modified(self) -> bool:
+        """Whether modifiers other than Cycles shape any channel."""
+        return any(curve is not None and curve.modified for curve in self.curves)
+
+    @cached_property
+    def frames(self) -> Array:
+        """Every frame on which some channel has a key."""
+        every = [curve.frames for curve in self.keyed]
+        if every and all(len(frames) == len(every[0]) and (frames == every[0]).all() for frames in every[1:]):
+            frames = every[0].astype(float)
+        else:
+            frames = np.unique(np.concatenate([np.zeros(0), *every]))
+        distinct = np.ones(len(frames), dtype=bool)
+        distinct[:-1] = frames[1:] - frames[:-1] > MERGE_DISTANCE
+        return frames[distinct]
+
+    def rows_of(self, curve: Curve) -> Array | slice:
+        """Where a channel's keys are in `frames`."""
+        return slice(None) if self.spans(curve) else self.frames.searchsorted(curve.frames)
+
+    def spans(self, curve: Curve) -> bool:
+        """Whether a channel has exactly one key on each of `frames`."""
+        return len(curve) == len(self.frames) and bool((curve.frames == self.frames).all())
+
+    @cached_property
+    def types(self) -> Array:
+        """The key type on each of `frames`. A type that the animator chose wins."""
+        types = np.full(len(self.frames), GENERATED, dtype=np.uint8)
+        for curve in self.keyed:
+            rows = self.rows_of(curve)
+            wins = (types[rows] == GENERATED) | ((types[rows] == KEYFRAME) & (curve.types != GENERATED))
+            types[rows] = np.where(wins, curve.types, types[rows])
+        return types
+
+    def governing_keys(self, curve: Curve) -> tuple[Array, Array]:
+        """For each segment of `frames`, the channel's key that governs it, and whether there is one."""
+        if self.spans(curve):
+            return np.arange(len(curve) - 1), np.ones(len(curve) - 1, dtype=bool)
+        keys = curve.frames.searchsorted(self.frames[:-1], side="right") - 1
+        return keys.clip(0, max(len(curve) - 2, 0)), (keys >= 0) & (keys < len(curve) - 1)
+
+    @cached_property
+    def steps(self) -> tuple[Array, Array]:
+        """Per segment of `frames`: whether some channel is stepped, and whether some channel glides."""
+        stepped, glides = np.zeros((2, max(len(self.frames) - 1, 0)), dtype=bool)
+        if not any((curve.interpolation == CONSTANT).any() for curve in self.keyed):
+            return stepped, ~glides
+        for curve in self.keyed:
+            if len(curve) > 1:
+                keys, governed = self.governing_keys(curve)
+                constant = curve.interpolation[keys] == CONSTANT
+                stepped |= governed & constant
+                glides |= governed & ~constant & curve.moving_segments[keys]
+        return stepped, glides
+
+    @property
+    def stepped(self) -> Array:
+        """Per segment of `frames`, whether the whole pose is held until the next key."""
+        return self.steps[0] & ~self.steps[1]
+
+    @cached_property
+    def key_values(self) -> Array:
+        """The channel values on each of `frames`."""
+        return stack(
+            [
+                np.full(len(self.frames), static)
+                if curve is None
+                else curve.values
+                if self.spans(curve) and not curve.modified
+                else evaluate_many([curve], [self.frames])[0]
+                for curve, static in zip(self.curves, self.static, strict=True)
+            ]
+        )
+
+    def values_at(self, frames: Array) -> Array:
+        return play([self], [frames])
+
+    def quaternions_at(self, frames: Array) -> Array:
+        return quaternion_from_values(self.values_at(frames), self.mode)
+
+    def with_curves(self, curves: Sequence[Curve | None]) -> "Track":
+        return Track(self.mode, tuple(curves), self.static)
+
+    def unmodified(self) -> "Track":
+        """The keys alone, without the modifiers other than Cycles."""
+        if not self.is_modified:
+            return self
+        return self.with_curves([replace(curve, modified=None) if curve else None for curve in self.curves])
+
+    def unusable_keys(self) -> tuple[Array, str]:
+        """The frames of keys that give no orientation, and what is wrong with them."""
+        for curve in self.keyed:
+            handles = () if curve.is_straight else (curve.left[:, 1], curve.right[:, 1])
+            finite = np.isfinite(sum(handles, curve.frames + curve.values))
+            if not finite.all():
+                return curve.frames[~finite], "a value that is not a number"
+        if self.mode not in (QUATERNION, AXIS_ANGLE):
+            return np.zeros(0), ""
+        values = self.key_values
+        if self.mode == QUATERNION:
+            return self.frames[np.abs(values).max(axis=1) < NO_LENGTH], "a zero quaternion"
+        turned = np.abs(values[:, 0]) > NO_LENGTH
+        return self.frames[turned & (np.abs(values[:, 1:]).max(axis=1) < NO_LENGTH)], "a zero axis"
+
+    def check(self) -> None:
+        """Raise an error that names the frame if the keys cannot be worked with."""
+        for curve in self.keyed:
+            backwards = curve.frames[1:] < curve.frames[:-1]
+            if backwards.any():
+                frame = curve.frames[1:][backwards][0]
+                raise RotationError(f"keys are out of order at frame {frame:g}. Move one in the Graph Editor to sort them")
+        if not all(np.isfinite(self.static[i]) for i, curve in enumerate(self.curves) if curve is None):
+            raise RotationError("an unkeyed channel is not a number. Clear the rotation first")
+        frames, fault = self.unusable_keys()
+        if len(frames):
+            raise RotationError(f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair")
+
+
+def play(tracks: Sequence[Track], frames: Sequence[Array]) -> Array:
+    """The channel values of equally wide tracks, each at its own frames, joined."""
+    offsets = offsets_of([len(at) for at in frames]).tolist()
+    values = np.empty((len(tracks[0].curves), offsets[-1]))
+    curves, curve_frames, places = [], [], []
+    for track, at, start, end in zip(tracks, frames, offsets[:-1], offsets[1:], strict=True):
+        for channel, curve in enumerate(track.curves):
+            if curve is None:
+                values[channel, start:end] = track.static[channel]
+            else:
+                curves.append(curve)
+                curve_frames.append(at)
+                places.append(values[channel, start:end])
+    for place, played in zip(places, evaluate_many(curves, curve_frames), strict=True):
+        place[:] = played
+    return stack(values)

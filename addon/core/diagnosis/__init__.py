@@ -1,0 +1,1 @@
+"""Finding rotation faults in tracks, and mending them."""

@@ -1,0 +1,40 @@
+"""What a fault is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..rotation.quaternion import angle_between
+
+VISIBLE = np.radians(1.0)  # smaller faults are not listed
+
+LABELS = {
+    "SIGN_FLIP": "Sign flip",
+    "LONG_WAY": "Long way round",
+    "WRAP": "Angle wrap",
+    "SOLUTION_JUMP": "Solution jump",
+    "GIMBAL": "Gimbal detour",
+    "BAD_VALUE": "Bad value",
+    "UNNORMALISED": "Unnormalised keys",
+    "DEAD_CURVES": "Dead curves",
+    "OPEN_LOOP": "Open loop",
+    "NLA_SEAM": "NLA seam",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    kind: str
+    frame: float
+    size: float  # radians: the needless turn, or how far the pose is off
+    remedy: str
+    safe: bool = False  # `repair` mends it unasked
+    mendable: bool = True  # `repair` mends it when it is chosen
+    end: float = 0.0  # the symmetry applies to the keys from this frame on
+    symmetry: tuple[Array, Array] | None = None  # a scale and a shift per channel
+
+
+def travel(path: Array) -> Array:
+    """The angle turned along sequences of quaternions (..., n, 4)."""
+    return angle_between(path[..., :-1, :], path[..., 1:, :]).sum(axis=-1)

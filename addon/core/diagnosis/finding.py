@@ -1,0 +1,106 @@
+"""All the faults that one track shows by itself."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..curves.track import Track
+from ..rotation.euler import ORDERS, gimbal_distance
+from ..rotation.modes import QUATERNION, quaternion_from_values, symmetry_towards
+from ..rotation.quaternion import angle_between
+from ..rotation.vector import length
+from .faults import VISIBLE, Fault, travel
+from .jumps import HALF_TURN, detours, find_jumps
+from .mending import mended
+
+NEAR_LOCK = np.radians(25)
+DETOUR, DETOUR_SHARE = np.radians(2), 0.15  # a pass distorts when it travels this much further than the arc
+NORMAL_LENGTHS = (2 / 3, 3 / 2)
+_SHARES = np.linspace(0, 1, 17)
+
+
+def _within_segments(track: Track, rows: Array) -> Array:
+    start, end = track.frames[rows, None], track.frames[rows + 1, None]
+    return start + (end - start) * _SHARES
+
+
+def _gimbal_detours(track: Track) -> list[Fault]:
+    values = track.key_values
+    changes = np.sort(np.abs(np.diff(values.T)), axis=0)
+    rows = np.flatnonzero((changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & ~track.stepped)
+    if not len(rows):
+        return []
+    played = track.values_at(_within_segments(track, rows).ravel()).reshape(len(rows), -1, 3)
+    poses = quaternion_from_values(played, track.mode)
+    arcs = angle_between(poses[:, 0], poses[:, -1])
+    # The straight path between the keys has to stray too, or it is only the handles that overshoot.
+    straight = values[rows, None] + _SHARES[:, None] * (values[rows + 1] - values[rows])[:, None]
+    extra = np.minimum(travel(poses), 1.5 * travel(quaternion_from_values(straight, track.mode)) - arcs / 2) - arcs
+    distorted = (gimbal_distance(played, track.mode).min(axis=1) < NEAR_LOCK) & (extra > np.maximum(DETOUR, DETOUR_SHARE * arcs))
+    rows, sizes = rows[distorted], (travel(poses) - arcs)[distorted]
+    passes = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
+    worst = [run[sizes[run].argmax()] for run in passes]
+    return [Fault("GIMBAL", float(track.frames[rows[i]]), float(sizes[i]), "Convert to the best order", mendable=False) for i in worst]
+
+
+def _unnormalised(track: Track) -> list[Fault]:
+    lengths = length(track.key_values)
+    odd = np.flatnonzero((lengths < NORMAL_LENGTHS[0]) | (lengths > NORMAL_LENGTHS[1]))
+    # Between two keys of one channel, a short quaternion is the sign of a flip, not of a bad key.
+    whole = [row for row in odd if all(np.isin(track.frames[row], curve.frames) for curve in track.moving)]
+    if not whole:
+        return []
+    fault = Fault("UNNORMALISED", float(track.frames[whole[0]]), 0.0, "Normalise the keys")
+    frames = _within_segments(track, np.arange(len(track.frames) - 1)).ravel()
+    if len(whole) < len(odd) or not all(track.spans(curve) for curve in track.keyed) or len(track.keyed) < 4:
+        even = quaternion_from_values(track.key_values, track.mode)
+        size = float(np.abs(np.log(lengths[whole])).max() * travel(even) / max(len(even), 1) / 4)
+        return [Fault(fault.kind, fault.frame, size, "Key the pose again", mendable=False)]
+    off = angle_between(track.quaternions_at(frames), mended(track, [fault]).quaternions_at(frames))
+    return [Fault(fault.kind, fault.frame, float(off.max(initial=0)), fault.remedy, safe=True)]
+
+
+def _open_loop(track: Track, repeated: bool) -> list[Fault]:
+    cycling = [c for c in track.moving if c.cycles and "REPEAT" in (c.cycles.mode_before, c.cycles.mode_after)]
+    looping = track.moving if repeated else cycling
+    # A stepped loop jumps at its seam as it does at every key.
+    if not looping or track.stepped[-1:].all():
+        return []
+    last = track.key_values[-1]
+    first = np.array([curve.values[0] if curve in looping else value for curve, value in zip(track.curves, last, strict=True)])
+    last = np.array([curve.values[-1] if curve in looping else value for curve, value in zip(track.curves, last, strict=True)])
+    gap = float(angle_between(*quaternion_from_values(np.array([first, last]), track.mode)))
+    aligned = all(curve.frames[-1] == track.frames[-1] for curve in track.moving)
+    remedy = "Repair to end on the first pose" if aligned else "Key the first pose at the end"
+    return [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
+
+
+def find_faults(track: Track, repeated: bool = False) -> list[Fault]:
+    """The track's faults. `repeated` says that something other than its own modifiers loops it."""
+    frames, what = track.unusable_keys()
+    if len(frames):
+        remedy = f"Holds {what}; repair to delete the key"
+        return [Fault("BAD_VALUE", float(frame), np.pi, remedy) for frame in frames]
+    if not len(track.frames):
+        return []
+    faults = find_jumps(track)
+    safe = [fault for fault in faults if fault.safe]
+    sound = mended(track, safe) if safe and track.mode in (QUATERNION, *ORDERS) else track
+    if track.mode == QUATERNION:
+        faults += _unnormalised(sound)
+    elif track.mode in ORDERS and len(track.moving) > 1:
+        listed = {fault.frame for fault in faults if not fault.safe}
+        faults += [fault for fault in _gimbal_detours(sound) if fault.frame not in listed]
+    return faults + _open_loop(track, repeated)
+
+
+def seam_fault(outgoing: Array, incoming: Array, mode: str, frame: float, safe: bool) -> Fault | None:
+    """The fault of a blend between two sets of channel values, if it takes a needless way round."""
+    scale, shift = symmetry_towards(incoming, outgoing, mode)
+    if mode == QUATERNION:
+        size = (2 * np.pi - 2 * angle_between(outgoing, incoming)) * (scale[0] < 0)
+    else:
+        size = detours(outgoing, incoming, incoming * scale + shift, mode)
+    if not size > VISIBLE:
+        return None
+    remedy = "Match the incoming action's turns" if safe else "Used in other blends too; repair to match this one"
+    return Fault("NLA_SEAM", frame, float(size), remedy, safe, end=-np.inf, symmetry=(scale, shift))

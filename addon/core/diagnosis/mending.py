@@ -1,0 +1,79 @@
+"""Mends for the faults of one track."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
+from ..curves.editing import rescaled, with_key_at
+from ..curves.track import Track
+from ..planning.paths import chained
+from ..rotation.modes import values_near
+from ..rotation.vector import length
+from .faults import Fault
+
+
+def _least_change(scale: Array, shift: Array, keys_per_run: Array) -> tuple[Array, Array]:
+    """The same mend, turned as a whole so that as many keys as possible keep their values."""
+    _, group = np.unique(np.hstack([scale, np.rint(shift / np.pi)]) + 0.0, axis=0, return_inverse=True)
+    group = group.ravel()
+    kept = np.bincount(group, keys_per_run)[group].argmax()
+    return scale * scale[kept], (shift - shift[kept]) * scale[kept]
+
+
+def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
+    """Every key after each jump, changed by that jump's symmetry."""
+    jumps = sorted(jumps, key=lambda jump: jump.end)
+    ends = np.array([jump.end for jump in jumps]) - MERGE_DISTANCE
+    steps = np.array([jump.symmetry for jump in jumps])
+    scale, shift = chained(steps[:, 0], steps[:, 1])
+    if np.isfinite(ends).all():
+        scale, shift = _least_change(scale, shift, np.bincount(ends.searchsorted(track.frames), minlength=len(scale)))
+    curves: list[Curve | None] = []
+    for channel, (old, static) in enumerate(zip(track.curves, track.static, strict=True)):
+        held = old is None or old.is_still
+        value = old.values[0] if old else static
+        changes = np.abs(value * scale[:, channel] + shift[:, channel] - value) > 1e-9
+        if not changes.any() if held else (scale[:, channel] == 1).all() and not shift[:, channel].any():
+            curves.append(old)
+            continue
+        curve = old or plain_curve(track.frames[:1], np.array([static]), types=GENERATED)
+        if not track.spans(curve):
+            # A change of sign or solution moves the pose unless every channel makes it between the same keys.
+            for jump, step in zip(jumps, steps, strict=True):
+                for frame in (jump.frame, jump.end) if (step[0] < 0).any() and np.isfinite(jump.end) else ():
+                    curve = with_key_at(curve, frame)
+        run = ends.searchsorted(curve.frames)
+        curves.append(rescaled(curve, scale[run, channel], shift[run, channel]))
+    return track.with_curves(curves)
+
+
+def _closed(track: Track) -> Track:
+    target = values_near(track.quaternions_at(track.frames[:1])[0], track.key_values[-1], track.mode)
+    return track.with_curves(
+        [
+            rescaled(curve, 1.0, (np.arange(len(curve)) == len(curve) - 1) * (value - curve.values[-1]))
+            if curve and not curve.is_still
+            else curve
+            for curve, value in zip(track.curves, target, strict=True)
+        ]
+    )
+
+
+def _without(curve: Curve, frames: list[float]) -> Curve:
+    usable = np.isfinite(curve.frames) & ~np.isin(curve.frames, frames)
+    return curve.keys_at(usable)
+
+
+def mended(track: Track, faults: Sequence[Fault]) -> Track:
+    """The track without these faults. Channels that need no change keep their curve objects."""
+    kinds = {fault.kind for fault in faults}
+    if "BAD_VALUE" in kinds:
+        return track.with_curves([_without(curve, [fault.frame for fault in faults]) if curve else None for curve in track.curves])
+    if jumps := [fault for fault in faults if fault.symmetry is not None]:
+        track = _rewritten(track, jumps)
+    if "UNNORMALISED" in kinds:
+        scale = 1 / length(track.key_values)
+        track = track.with_curves([rescaled(curve, scale, 0.0) if curve else None for curve in track.curves])
+    return _closed(track) if "OPEN_LOOP" in kinds else track

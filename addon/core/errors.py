@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class RotationError(ValueError):
+    """Input that cannot be used. The message gives the cause and, where there is one, the way out."""

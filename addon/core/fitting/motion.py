@@ -1,0 +1,139 @@
+"""What the fitter is asked to follow."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..curves.curve import BEZIER, CONSTANT, FINEST_STEP, GENERATED, LINEAR, MERGE_DISTANCE, Curve, plain_curve
+from ..curves.editing import joined
+from ..curves.track import Track
+from ..errors import RotationError
+from ..interpolation.keys import Sampler
+from .metric import SCALAR
+
+LONGEST_RANGE = 2_100_000  # frames; Blender plays about a million either side of zero
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """A motion, the keys that must stay, and how closely to follow it."""
+
+    source: Track | Sampler  # gives channel values in `source_mode`
+    source_mode: str
+    mode: str  # of the curves to write
+    # The frames and types of the keys that stay. A stepped one stays stepped;
+    # any other interpolation is tried before Bézier handles are.
+    keys: Curve
+    joints: Array  # where the motion may have a corner, the kept keys included
+    start: Array  # the first key's values are the nearest to these
+    tolerance: float
+    polish: float | None = None  # handles are refined towards this smaller error, but no key is added for it
+    rounded: bool = True  # False if every joint is known to be a corner
+    carries: bool = False  # add the keys that a later bake needs in order to keep spins
+    thins: bool = False  # the joints are dense samples to choose from
+    delta: Array | None = None  # a constant turn to apply after the source's
+
+    def __post_init__(self) -> None:
+        if self.joints[-1] - self.joints[0] > LONGEST_RANGE:
+            raise RotationError(
+                f"keys run from frame {self.joints[0]:g} to {self.joints[-1]:g}, more than Blender can play. "
+                "Delete the stray key"
+            )
+
+    @property
+    def is_still(self) -> bool:
+        return isinstance(self.source, Track) and not self.source.moving
+
+
+def _with_shared_easing(keys: Curve, track: Track) -> Curve:
+    """Keys that interpolate as the channels do, where all that move agree; elsewhere as Bézier keys."""
+    curves = [curve for curve in track.moving or track.keyed if len(curve) > 1]
+    if all(curve.is_straight for curve in curves):
+        return replace(keys, interpolation=np.full(len(keys), LINEAR if curves else BEZIER, dtype=np.uint8))
+    kinds, sides, settings = keys.interpolation.copy(), keys.easing.copy(), keys.settings.copy()
+    chosen = np.zeros(len(keys) - 1, dtype=bool)
+    for curve in curves:
+        rows, governed = track.governing_keys(curve)
+        moves = governed & curve.moving_segments[rows]
+        take = np.flatnonzero(governed & ~chosen)
+        kinds[take], sides[take] = curve.interpolation[rows[take]], curve.easing[rows[take]]
+        settings[take] = curve.settings[rows[take]]
+        chosen |= moves & (curve.interpolation[rows] != CONSTANT)
+    kinds[:-1] = np.where(track.stepped, CONSTANT, np.where(kinds[:-1] == CONSTANT, BEZIER, kinds[:-1]))
+    kinds[-1] = curves[0].interpolation[-1]
+    return replace(keys, interpolation=kinds, easing=sides, settings=settings)
+
+
+def _with_keys_at(keys: Curve, frames: Array, interpolation: int) -> Curve:
+    if not len(frames):
+        return keys
+    both = joined([keys, plain_curve(frames, 0 * frames, interpolation, GENERATED)])
+    return both.keys_at(both.frames.argsort(kind="stable"))
+
+
+def _repeated_joints(track: Track, first: float, last: float) -> Array:
+    """The frames on which keys come round again through Cycles."""
+    repeats = [np.zeros(0)]
+    for curve in track.moving:
+        if curve.cycles and len(curve) > 1 and curve.frames[-1] - curve.frames[0] >= 1:
+            start, period = float(curve.frames[0]), float(curve.frames[-1] - curve.frames[0])
+            counts = np.arange(np.floor((first - start) / period), np.ceil((last - start) / period))
+            repeats.append((curve.frames + period * counts[:, None]).ravel())
+    frames = np.concatenate(repeats).astype(np.float32)
+    return frames[(frames > first) & (frames < last)]
+
+
+def playback(
+    track: Track,
+    mode: str,
+    start: Array,
+    tolerance: float,
+    *,
+    keep: Array,
+    span: tuple[float, float] | None = None,
+    thins: bool = False,
+    delta: Array | None = None,
+) -> Motion:
+    """What Blender plays of a track. `keep` marks which of its keys stay; `span` may reach past them."""
+    frames = track.frames
+    keys = plain_curve(frames, 0 * frames, BEZIER, track.types)
+    joints = frames
+    if len(frames) and not track.is_modified:
+        keys = _with_shared_easing(keys, track)
+        stepped, glides = track.steps
+        stays = keep.copy()
+        stays[[0, -1]] = True
+        if stepped.any():
+            # A step that changes nothing needs no key of its own.
+            values = track.key_values
+            silent = track.stepped[:-1] & track.stepped[1:] & (values[1:-1] == values[:-2]).all(axis=1)
+            stays[1:-1] |= (stepped[:-1] | stepped[1:]) & ~silent
+        # Where one channel steps while another glides, the pose is held for an instant and then jumps.
+        jumps = frames[1:][stepped & glides & (np.diff(frames) > 2 * FINEST_STEP)] - FINEST_STEP
+        keys = _with_keys_at(keys if stays.all() else keys.keys_at(stays), jumps, CONSTANT)
+        if len(jumps):
+            joints = np.union1d(frames, keys.frames)
+    elif len(frames):
+        keys = keys.keys_at(keep | (frames == frames[0]) | (frames == frames[-1]))
+    if span:
+        first, last = min([span[0], *frames[:1]]), max([span[1], *frames[-1:]])
+        ends = np.array([end for end in {first, last} if not (np.abs(frames - end) <= MERGE_DISTANCE).any()])
+        keys = _with_keys_at(keys, ends, BEZIER)
+        # Between kept keys a repeating channel may move even where its own keys say that it steps.
+        keys = replace(keys, interpolation=np.where(_truly_held(keys, track), CONSTANT, BEZIER).astype(np.uint8))
+        joints = np.union1d(joints, keys.frames)
+        extra = np.unique(_repeated_joints(track, first, last))
+        extra = extra[np.diff(extra, append=np.inf) > MERGE_DISTANCE]
+        nearest = np.abs(joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra).min(axis=0)
+        joints = np.union1d(joints, extra[nearest > MERGE_DISTANCE])
+    rounded = not all(curve.is_straight and not curve.modified for curve in track.moving)
+    return Motion(track, track.mode, mode, keys, joints, start, tolerance, rounded=rounded, carries=mode != SCALAR, thins=thins, delta=delta)
+
+
+def _truly_held(keys: Curve, track: Track) -> Array:
+    """Stepped keys whose segment lies within the keys of every moving channel."""
+    held = keys.interpolation == CONSTANT
+    for curve in track.moving:
+        held &= (keys.frames >= curve.frames[0]) & (keys.frames < curve.frames[-1]) if len(curve) else False
+    return held

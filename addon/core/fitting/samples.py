@@ -1,0 +1,185 @@
+"""Motions read on a grid of frames, as continuous channel values of the mode to write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Array, joined_ranges, nearest_valid, offsets_of, parts, rows_at, stack
+from ..curves.curve import CONSTANT, FINEST_STEP, SAMPLE_SPACING
+from ..curves.track import Track, play
+from ..interpolation.spherical import slerp
+from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, turning_channels
+from ..rotation.quaternion import angle_between, quaternion_product
+from ..rotation.vector import dot
+from .metric import SCALAR
+from .motion import Motion
+
+SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
+FAST_STEP = 0.25  # a channel that moves further between samples is looked at more closely
+VANISHED = 1e-9  # the squared length of a quaternion that is only rounding noise
+SUBDIVISIONS = 16  # of a quarter frame, down to the finest step between keys
+
+
+@dataclass(eq=False)
+class Samples:
+    """The samples of several motions that share their modes, joined. Motion i has `offsets[i:i + 2]`."""
+
+    motions: Sequence[Motion]
+    offsets: Array
+    frames: Array
+    joints: Array  # indices of the motions' joints
+    keys: Array  # indices of the keys that stay
+    values: Array = field(init=False)  # channels first
+
+    @property
+    def mode(self) -> str:
+        return self.motions[0].mode
+
+    def motion_of(self, index: Array) -> Array:
+        return self.offsets.searchsorted(index, side="right") - 1
+
+
+def source_values(motions: Sequence[Motion], frames: Array, offsets: Array) -> Array:
+    """The motions' own channel values, each at its run of `frames`."""
+    runs = [frames[start:end] for start, end in zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)]
+    tracks = [motion.source for motion in motions if isinstance(motion.source, Track)]
+    if tracks:
+        return play(tracks, runs)
+    samplers = [motion.source for motion in motions if not isinstance(motion.source, Track)]
+    return stack(np.concatenate([sampler(run).T for sampler, run in zip(samplers, runs, strict=True)], axis=1))
+
+
+def orientations(motions: Sequence[Motion], values: Array, offsets: Array) -> Array:
+    """Unit quaternions for the motions' own channel values."""
+    quaternions = quaternion_from_values(values, motions[0].source_mode)
+    for motion, start, end in zip(motions, offsets[:-1], offsets[1:], strict=True):
+        if motion.delta is not None:
+            quaternions[start:end] = quaternion_product(motion.delta, quaternions[start:end])
+    return quaternions
+
+
+def _grid(motions: Sequence[Motion]) -> Samples:
+    """The joints, and every quarter frame between them where something may move."""
+    joint_offsets = offsets_of([len(motion.joints) for motion in motions])
+    joints = np.concatenate([motion.joints for motion in motions])
+    keys = np.concatenate(
+        [motion.joints.searchsorted(motion.keys.frames) + start for motion, start in zip(motions, joint_offsets, strict=False)]
+    )
+    held = np.concatenate([(motion.keys.interpolation == CONSTANT) | motion.is_still for motion in motions])
+    held = held.repeat(np.diff(keys, append=len(joints)))
+    held[joint_offsets[1:] - 1] = True
+    first = np.floor(4 * (joints + SAME_FRAME)).astype(np.intp)
+    counts = np.ones(len(joints), dtype=np.intp)
+    counts[:-1] = np.maximum(np.ceil(4 * (joints[1:] - SAME_FRAME)) - first[:-1], 1)
+    counts[held] = 1
+    frames, at = joined_ranges(first, counts) / 4, offsets_of(counts)
+    frames[at[:-1]] = joints
+    return Samples(motions, at[joint_offsets], frames, at[:-1], at[keys])
+
+
+def open_steps(samples: Samples) -> Array:
+    """Whether the motion carries on from each sample to the next, rather than jumping or ending."""
+    steps = np.ones(len(samples.frames), dtype=bool)
+    steps[samples.keys[np.concatenate([motion.keys.interpolation for motion in samples.motions]) == CONSTANT]] = False
+    steps[samples.offsets[1:] - 1] = False
+    return steps[:-1]
+
+
+def _largest_step(values: Array) -> Array:
+    return np.abs(np.diff(parts(values))).max(axis=0, initial=0)
+
+
+def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array]:
+    """The pairs of neighbouring sample keys between which playback flips or wraps."""
+    start, end, frames = samples.joints[:-1], samples.joints[1:], samples.frames
+    change = _largest_step(rows_at(values, samples.joints))
+    suspect = (change > 0.15) & (frames[end] - frames[start] <= SAMPLE_SPACING) & steps[start]
+    start, end = start[suspect], end[suspect]
+    if not len(start):
+        return start, end
+    bounds = offsets_of(end - start + 1)
+    played = quaternion_from_values(rows_at(values, joined_ranges(start, end - start + 1)), samples.motions[0].source_mode)
+    first, last = played[bounds[:-1]], played[bounds[1:] - 1]
+    legs = np.append(angle_between(played[:-1], played[1:]), 0)
+    legs[bounds[1:] - 1] = 0
+    tolerance = np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(start)]
+    strays = np.add.reduceat(legs, bounds[:-1]) > 1.1 * angle_between(first, last) + tolerance
+    strays |= (dot(first, last) < 0) | (change[suspect] > np.pi)
+    return start[strays], end[strays]
+
+
+def _short_way(frames: Array, quaternions: Array, start: Array, end: Array) -> None:
+    """Put the samples between each start and end on the arc that joins them."""
+    counts = end - start - 1
+    index, start, end = joined_ranges(start + 1, counts), start.repeat(counts), end.repeat(counts)
+    t = (frames[index] - frames[start]) / (frames[end] - frames[start])
+    quaternions[index] = slerp(quaternions[start], quaternions[end], t)
+
+
+def _subdivided(samples: Samples, steps: Array) -> tuple[Samples, Array]:
+    """The grid with these steps subdivided, and where the old samples are in it."""
+    frames = samples.frames
+    counts, widths = np.ones(len(frames), dtype=np.intp), np.diff(frames, append=frames[-1])
+    finest = np.maximum(FINEST_STEP, np.spacing(np.float32(np.abs(frames[steps]))))
+    counts[steps] = np.clip(widths[steps] // finest, 1, SUBDIVISIONS)
+    at = offsets_of(counts)
+    finer = frames.repeat(counts) + (widths / counts).repeat(counts) * joined_ranges(0 * counts, counts)
+    finer = finer.astype(np.float32).astype(float)
+    return Samples(samples.motions, at[samples.offsets], finer, at[samples.joints], at[samples.keys]), at
+
+
+def _channel_values(samples: Samples, source: Array, strays: tuple[Array, Array]) -> Array:
+    """The source as continuous values of the mode to write. A sound source in that mode is left as it is."""
+    motions, offsets = samples.motions, samples.offsets
+    converted = np.array([motion.source_mode != motion.mode or motion.delta is not None for motion in motions])
+    converted[samples.motion_of(strays[0])] = True
+    sizes = dot(source, source) if motions[0].source_mode == QUATERNION else np.ones(1)
+    converted[samples.motion_of(np.flatnonzero(sizes < 0.1))] = True
+    if not converted.any():
+        return source
+    quaternions = orientations(motions, source, offsets)
+    _short_way(samples.frames, quaternions, *strays)
+    if sizes.min() < VANISHED:
+        # Halfway from q to −q there is no orientation, and what Blender shows there is an accident.
+        vanished = sizes < VANISHED
+        vanished[joined_ranges(strays[0], strays[1] - strays[0])] = False
+        quaternions = rows_at(quaternions, nearest_valid(~vanished, offsets))
+    values = continuous_values(quaternions, samples.mode, offsets, np.array([motion.start for motion in motions]))
+    if not converted.all():
+        own = ~converted.repeat(np.diff(offsets))
+        values[own] = source[own]
+    return values
+
+
+def _unresolved_steps(samples: Samples, source: Array, values: Array, strays: tuple[Array, Array]) -> Array:
+    """The steps that are too coarse for a fast spin, or for the swing of a pass near gimbal lock."""
+    spinning = _largest_step(turning_channels(source, samples.motions[0].source_mode)) > 1.0
+    spinning[joined_ranges(strays[0], strays[1] - strays[0])] = False
+    fast = np.flatnonzero(_largest_step(values) > FAST_STEP)
+    if len(fast):
+        before, after = values[fast], values[fast + 1]
+        ends = (quaternion_from_values(end, samples.mode) for end in (before, after))
+        bow = angle_between(quaternion_from_values((before + after) / 2, samples.mode), slerp(*ends, np.array(0.5)))
+        spinning[fast] |= bow > np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(fast)]
+    return spinning
+
+
+def sample(motions: Sequence[Motion]) -> Samples:
+    """Read motions that have the same source mode and mode, and are all tracks or all functions."""
+    samples = _grid(motions)
+    source = values = source_values(motions, samples.frames, samples.offsets)
+    if samples.mode != SCALAR:
+        steps, strays = open_steps(samples), (samples.joints[:0], samples.joints[:0])
+        if isinstance(motions[0].source, Track):
+            strays = _strays(samples, source, steps)
+        values = _channel_values(samples, source, strays)
+        unresolved = np.flatnonzero(_unresolved_steps(samples, source, values, strays) & steps)
+        if len(unresolved):
+            samples, old = _subdivided(samples, unresolved)
+            counts = np.diff(old)
+            source, added = stack(parts(source).repeat(counts, axis=1)), joined_ranges(old[:-1] + 1, counts - 1)
+            source[added] = source_values(motions, samples.frames[added], added.searchsorted(samples.offsets))
+            values = _channel_values(samples, source, (old[strays[0]], old[strays[1]]))
+    samples.values = np.ascontiguousarray(parts(values))
+    return samples

@@ -1,0 +1,1 @@
+"""The interpolation methods. `methods.METHODS` is the one table that names them."""

@@ -1,0 +1,99 @@
+"""A rotation spline with continuous angular velocity and acceleration.
+
+Each segment is a cubic in the rotation vector θ from its first key. The angular velocity is J(θ)·θ′,
+with J the right Jacobian of the rotation group; the keys' velocities are solved for so that its
+derivative agrees on both sides of every key. The end keys move at their segment's mean velocity.
+"""
+
+import numpy as np
+
+from ..arrays import Array, rows_at, segment_of, stack_matrix
+from ..rotation.axis_angle import quaternion_from_rotation_vector
+from ..rotation.quaternion import quaternion_product
+from ..rotation.vector import dot, length
+from .keys import Keys, Sampler
+from .polynomial import through_slopes
+from .spherical import turns_of
+
+SMALL_ANGLE = 0.02  # the coefficients below barely change under this angle, and their formulas cancel
+DENSE_KEYS = 24  # up to here, one matrix inverse costs less than sweeping
+
+
+def _skew(vectors: Array) -> Array:
+    x, y, z = vectors.T
+    return stack_matrix([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]])
+
+
+def _apply(matrices: Array, vectors: Array) -> Array:
+    return np.einsum("nij,nj->ni", matrices, vectors)
+
+
+def _linear_solver(lower: Array, upper: Array) -> Sampler:
+    """A solver of x[i] + lower[i]·x[i−1] + upper[i]·x[i+1] = b[i], which is diagonally dominant."""
+    count = len(lower)
+    if count <= DENSE_KEYS:
+        system, rows = np.eye(3 * count).reshape(count, 3, count, 3), np.arange(count)
+        system[rows[1:], :, rows[:-1]], system[rows[:-1], :, rows[1:]] = lower[1:], upper[:-1]
+        inverse = np.linalg.inv(system.reshape(3 * count, -1))
+        return lambda known: (inverse @ known.ravel()).reshape(-1, 3)
+    padded = np.zeros((count + 2, 3))  # each solution starts from the one before
+
+    def sweep(known: Array) -> Array:
+        for _ in range(12):
+            for start in (0, 1):
+                before, after = padded[start:-2:2], padded[start + 2 :: 2]
+                coupled = _apply(lower[start::2], before) + _apply(upper[start::2], after)
+                padded[start + 1 : -1 : 2] = known[start::2] - coupled
+        return padded[1:-1].copy()
+
+    return sweep
+
+
+def _end_rates(turns: Array, durations: Array) -> tuple[Array, Array]:
+    """θ′ at the start and at the end of each segment."""
+    secants = turns / durations[:, None]
+    if len(turns) == 1:
+        return secants, secants
+    angle = np.maximum(length(turns), SMALL_ANGLE)[:, None, None]
+    versine, excess = 2 * np.sin(angle / 2) ** 2, angle - np.sin(angle)
+    k1, k2, k3 = versine / angle**2, excess / angle**3, (1 - angle / 2 / np.tan(angle / 2)) / angle**2
+    skew = _skew(turns)
+    square = skew @ skew
+    jacobian, inverse = np.eye(3) - k1 * skew + k2 * square, np.eye(3) + skew / 2 + k3 * square
+    by_angle = (angle * np.sin(angle) - 2 * versine) / angle**4, (angle * versine - 3 * excess) / angle**5
+    stretching = (by_angle[1] * square - by_angle[0] * skew)[:-1]
+
+    weights = 1 / durations[:, None]
+    diagonal = 4 * (weights[:-1] + weights[1:])
+    lower = jacobian[:-1] * (2 * weights[:-1] / diagonal)[..., None]
+    upper = inverse[1:] * (2 * weights[1:] / diagonal)[..., None]
+    known = 6 * (secants[:-1] * weights[:-1] + secants[1:] * weights[1:]) / diagonal
+    known[0] -= lower[0] @ secants[0]
+    known[-1] -= upper[-1] @ secants[-1]
+    solve = _linear_solver(lower, upper)
+
+    velocities = smooth_velocity = solve(known)
+    settled = 1e-10 * np.abs(velocities).max()
+    for _ in range(40):
+        # J′·θ′ is the part of the acceleration that is not linear in the velocities.
+        rates = _apply(inverse[:-1], velocities)
+        along = dot(turns[:-1], rates)[:, None]
+        sideways = turns[:-1] * dot(rates, rates)[:, None] - rates * along
+        previous, velocities = velocities, solve(known - (along * _apply(stretching, rates) + k2[:-1, 0] * sideways) / diagonal)
+        change = np.abs(velocities - previous).max()
+        if change <= settled:
+            break
+        if change > 1e11 * settled:
+            velocities = smooth_velocity  # keys too uneven for a smooth acceleration still get this
+            break
+    return np.vstack([secants[:1], velocities]), _apply(inverse, np.vstack([velocities, secants[-1:]]))
+
+
+def spline(keys: Keys) -> Sampler:
+    """The spline through the keys."""
+    turns, poses = turns_of(keys), np.asfortranarray(keys.poses)
+    start_rates, end_rates = _end_rates(turns, keys.durations)
+    vectors = through_slopes(keys.times, np.zeros_like(turns), start_rates, turns, end_rates)
+    return lambda at: quaternion_product(
+        rows_at(poses, segment_of(keys.times, at)), quaternion_from_rotation_vector(vectors(at))
+    )

@@ -1,0 +1,1 @@
+"""What each job wants of one track, worked out with no Blender data at hand."""

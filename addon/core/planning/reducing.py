@@ -1,0 +1,83 @@
+"""Fewer keys for the same motion."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..curves.curve import GENERATED, KEYFRAME, Curve
+from ..curves.editing import with_outer_slopes
+from ..curves.track import Track
+from ..fitting.fit import Fit
+from ..fitting.metric import SCALAR
+from ..fitting.motion import Motion, playback
+from ..rotation.modes import AXIS_ANGLE, QUATERNION
+from ..rotation.vector import length
+from .continuation import cycles_as_one, in_same_mode
+from .planner import Planner
+
+
+def _thinning(track: Track, tolerance: float) -> Motion:
+    keep = np.zeros(len(track.frames), dtype=bool)
+    return playback(track, track.mode, track.key_values[0], tolerance, keep=keep, thins=True)
+
+
+def _one_key(curve: Curve) -> Curve:
+    key = curve.keys_at(slice(1))
+    level = [np.array([[key.frames[0] + side, key.values[0]]]) for side in (-1, 1)]
+    return replace(key, left=level[0], right=level[1], types=np.where(key.types == GENERATED, KEYFRAME, key.types))
+
+
+def _shares(track: Track, tolerance: float) -> list[float]:
+    """How far each channel may stray so that, whatever the others do, the angle stays in tolerance."""
+    moving, values = len(track.moving), track.key_values
+    if track.mode == QUATERNION:
+        return [0.7 * tolerance * length(values).min() / (2 * moving**0.5)] * 4
+    if track.mode == AXIS_ANGLE:
+        return [tolerance / 2] + [0.7 * tolerance * max(length(values[:, 1:]).min(), 0.01) / (4 * 3**0.5)] * 3
+    return [tolerance / moving] * 3
+
+
+def _channel_by_channel(track: Track, tolerance: float) -> Planner[Fit]:
+    """Keep each channel's own values, range and period, for when more than the orientation matters."""
+    lone = {
+        channel: _thinning(Track(SCALAR, (curve,), np.zeros(1)), share)
+        for channel, (curve, share) in enumerate(zip(track.curves, _shares(track, tolerance), strict=True))
+        if curve is not None
+    }
+    fits = yield list(lone.values())
+    curves = list(track.curves)
+    for channel, fit in zip(lone, fits, strict=True):
+        old, new = track.curves[channel], fit.curves[0]
+        if old and new and len(new) < len(old):
+            curves[channel] = replace(with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new, cycles=old.cycles)
+    frames = np.concatenate([fit.check_frames for fit in fits]).astype(float)
+    return Fit(tuple(curves), frames, track.quaternions_at(frames))
+
+
+def _thinned(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
+    if not track.moving:
+        return Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
+    if not literal and cycles_as_one(track):
+        [fit] = yield [_thinning(track, tolerance)]
+        fit = in_same_mode(track, fit)
+        if all(len(new or ()) <= len(old or ()) for old, new in zip(track.curves, fit.curves, strict=True)):
+            return fit if fit.key_count < track.key_count else Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
+    return (yield from _channel_by_channel(track, tolerance))
+
+
+def reduced(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
+    """Thinner curves. `literal` keeps the channel values too, for whatever blends or reads them."""
+    bare = track.unmodified()
+    bare.check()
+    # Still channels are set aside, so that their keys neither count nor stretch a cycle.
+    still = [curve is not None and (not len(curve) or curve.is_still) for curve in bare.curves]
+    static = [curve.values[0] if curve and held else value for curve, held, value in zip(bare.curves, still, bare.static, strict=True)]
+    moving = Track(bare.mode, tuple(None if held else curve for curve, held in zip(bare.curves, still, strict=True)), np.array(static))
+    fit = yield from _thinned(moving, tolerance, literal or track.is_modified)
+    curves: list[Curve | None] = []
+    for old, before, after, held in zip(track.curves, moving.curves, fit.curves, still, strict=True):
+        if old and held and len(old) > 1:
+            curves.append(_one_key(old))
+        else:
+            curves.append(replace(after, modified=old.modified) if old and after and after is not before else None)
+    return replace(fit, curves=tuple(curves))

@@ -1,0 +1,123 @@
+"""The one report that feeds the status bar, the panel and JSON. Angles are degrees."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+FORMAT = 1  # of the JSON
+
+
+@dataclass(frozen=True)
+class Place:
+    object: str
+    bone: str = ""
+    action: str = ""
+    slot: str = ""
+
+    @property
+    def target(self) -> str:
+        return f'"{self.object}" bone "{self.bone}"' if self.bone else f'"{self.object}"'
+
+    def __str__(self) -> str:
+        return f'{self.target} in "{self.action}"' if self.action else self.target
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One track that was written."""
+
+    place: Place
+    mode: str
+    keys_before: int
+    keys_after: int
+    worst_error: float
+    worst_frame: float
+
+
+@dataclass(frozen=True)
+class Message:
+    place: Place
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    place: Place
+    kind: str
+    frame: float  # in the action's own time
+    size: float
+    remedy: str
+    safe: bool
+    mendable: bool
+
+
+@dataclass(frozen=True)
+class Check:
+    """One operation against Blender's own."""
+
+    operation: str
+    cases: int
+    worst_difference: float
+    threshold: float
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One row of a comparison, as Blender plays it."""
+
+    label: str
+    travelled: float
+    peak_speed: float  # per frame
+    worst_deviation: float
+    worst_frame: float
+    keys: int
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Report:
+    job: str
+    headline: str = ""
+    edits: list[Edit] = field(default_factory=list)
+    skipped: list[Message] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    repaired: list[Finding] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    comparison: list[Comparison] = field(default_factory=list)
+    changed: bool = False  # whether the file was edited
+
+    @property
+    def worst(self) -> Edit | None:
+        return max(self.edits, key=lambda edit: edit.worst_error, default=None)
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.skipped or self.findings or not all(check.passed for check in self.checks))
+
+    @property
+    def facts(self) -> list[str]:
+        """The summary, in pieces short enough for the sidebar."""
+        facts = [self.headline]
+        if worst := self.worst:
+            before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
+            facts += [f"{before:,} → {counted(after, 'key')}", f"worst error {worst.worst_error:.3f}° at frame {worst.worst_frame:g}"]
+        return facts
+
+    @property
+    def summary(self) -> str:
+        """One line for the status bar. It names the first target that was left alone."""
+        line = ", ".join(self.facts)
+        if self.skipped:
+            more = f" (and {len(self.skipped) - 1} more)" if len(self.skipped) > 1 else ""
+            line += f". Left alone: {self.skipped[0]}{more}"
+        return line
+
+    def as_json(self) -> dict[str, Any]:
+        return {"summary": self.summary, **asdict(self)}
