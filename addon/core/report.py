@@ -4,6 +4,18 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 FORMAT = 1  # of the JSON
+LABELS = {
+    "SIGN_FLIP": "Sign flip",
+    "LONG_WAY": "Long way round",
+    "WRAP": "Angle wrap",
+    "SOLUTION_JUMP": "Solution jump",
+    "GIMBAL": "Gimbal detour",
+    "BAD_VALUE": "Bad value",
+    "UNNORMALISED": "Unnormalised keys",
+    "DEAD_CURVES": "Dead curves",
+    "OPEN_LOOP": "Open loop",
+    "NLA_SEAM": "NLA seam",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,9 @@ class Finding:
     remedy: str
     safe: bool
     mendable: bool
+
+    def __str__(self) -> str:
+        return f"{self.place}, frame {self.frame:g}: {LABELS[self.kind]}, {self.size:.0f}°. {self.remedy}"
 
 
 @dataclass(frozen=True)

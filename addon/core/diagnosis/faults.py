@@ -9,19 +9,6 @@ from ..rotation.quaternion import angle_between
 
 VISIBLE = np.radians(1.0)  # smaller faults are not listed
 
-LABELS = {
-    "SIGN_FLIP": "Sign flip",
-    "LONG_WAY": "Long way round",
-    "WRAP": "Angle wrap",
-    "SOLUTION_JUMP": "Solution jump",
-    "GIMBAL": "Gimbal detour",
-    "BAD_VALUE": "Bad value",
-    "UNNORMALISED": "Unnormalised keys",
-    "DEAD_CURVES": "Dead curves",
-    "OPEN_LOOP": "Open loop",
-    "NLA_SEAM": "NLA seam",
-}
-
 
 @dataclass(frozen=True, eq=False)
 class Fault:
@@ -33,6 +20,9 @@ class Fault:
     mendable: bool = True  # `repair` mends it when it is chosen
     end: float = 0.0  # the symmetry applies to the keys from this frame on
     symmetry: tuple[Array, Array] | None = None  # a scale and a shift per channel
+
+    def has_same_mend(self, other: "Fault | None") -> bool:
+        return other is not None and np.allclose(self.symmetry or 0, other.symmetry or 0)
 
 
 def travel(path: Array) -> Array:

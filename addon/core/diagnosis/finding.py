@@ -93,14 +93,14 @@ def find_faults(track: Track, repeated: bool = False) -> list[Fault]:
     return faults + _open_loop(track, repeated)
 
 
-def seam_fault(outgoing: Array, incoming: Array, mode: str, frame: float, safe: bool) -> Fault | None:
-    """The fault of a blend between two sets of channel values, if it takes a needless way round."""
-    scale, shift = symmetry_towards(incoming, outgoing, mode)
-    if mode == QUATERNION:
+def seam_fault(before: Track, leaving: float, after: Track, arriving: float) -> Fault | None:
+    """The fault of a blend from one track's frame to another's, if it takes a needless way round."""
+    outgoing, incoming = before.values_at(np.array([leaving]))[0], after.values_at(np.array([arriving]))[0]
+    scale, shift = symmetry_towards(incoming, outgoing, after.mode)
+    if after.mode == QUATERNION:
         size = (2 * np.pi - 2 * angle_between(outgoing, incoming)) * (scale[0] < 0)
     else:
-        size = detours(outgoing, incoming, incoming * scale + shift, mode)
+        size = detours(outgoing, incoming, incoming * scale + shift, after.mode)
     if not size > VISIBLE:
         return None
-    remedy = "Match the incoming action's turns" if safe else "Used in other blends too; repair to match this one"
-    return Fault("NLA_SEAM", frame, float(size), remedy, safe, end=-np.inf, symmetry=(scale, shift))
+    return Fault("NLA_SEAM", arriving, float(size), "Match the incoming action's turns", True, end=-np.inf, symmetry=(scale, shift))

@@ -1,6 +1,7 @@
 """Mends for the faults of one track."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..arrays import Array
 from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
 from ..curves.editing import rescaled, with_key_at
 from ..curves.track import Track
+from ..fitting.fit import Fit
 from ..planning.paths import chained
 from ..rotation.modes import values_near
 from ..rotation.vector import length
@@ -71,9 +73,30 @@ def mended(track: Track, faults: Sequence[Fault]) -> Track:
     kinds = {fault.kind for fault in faults}
     if "BAD_VALUE" in kinds:
         return track.with_curves([_without(curve, [fault.frame for fault in faults]) if curve else None for curve in track.curves])
-    if jumps := [fault for fault in faults if fault.symmetry is not None]:
+    if jumps := [fault for fault in faults if fault.symmetry is not None and fault.kind != "NLA_SEAM"]:
         track = _rewritten(track, jumps)
+    if seams := [fault for fault in faults if fault.kind == "NLA_SEAM"]:
+        track = _rewritten(track, seams[:1])
     if "UNNORMALISED" in kinds:
         scale = 1 / length(track.key_values)
         track = track.with_curves([rescaled(curve, scale, 0.0) if curve else None for curve in track.curves])
     return _closed(track) if "OPEN_LOOP" in kinds else track
+
+
+def mend(track: Track, faults: Sequence[Fault]) -> Fit:
+    """The curves to write, and the keyed poses that must not move: those by each fault, and a spread of the rest."""
+    bare = track.unmodified()
+    sound = mended(bare, faults)
+    moves_poses = any(fault.kind in ("BAD_VALUE", "OPEN_LOOP") for fault in faults)
+    frames = sound.frames
+    for curve in bare.moving if not moves_poses else ():
+        frames = frames if sound.spans(curve) else np.intersect1d(frames, curve.frames)
+    by_faults = np.isin(frames, [end for fault in faults for end in (fault.frame, fault.end)])
+    by_faults[:: len(frames) // 64 + 1] = by_faults[-1:] = True
+    frames = frames[by_faults] if all(len(curve) for curve in sound.curves if curve is not None) else frames[:0]
+    curves = tuple(
+        None if new is None or new is before else replace(new, modified=old.modified if old else None)
+        for old, before, new in zip(track.curves, bare.curves, sound.curves, strict=True)
+    )
+    expected = (sound if moves_poses else bare).quaternions_at(frames) if len(frames) else np.zeros((0, 4))
+    return Fit(curves, frames, expected)

@@ -116,10 +116,3 @@ def baked(track: Track, baking: Baking, mode: str, span: tuple[float, float], de
     halfway = track.with_curves([new or old for old, new in zip(track.curves, first.curves, strict=True)])
     fit = yield from converted(halfway, mode, baking.tolerance / 2, span, delta, keep_all=baking.every_frame)
     return replace(fit, notes=first.notes + fit.notes)
-
-
-def most_keys(track: Track, baking: Baking, mode: str) -> int:
-    """How many keys an every-frame bake would write."""
-    first, last = baking.frames or (-np.inf, np.inf)
-    frames = track.frames[np.isfinite(track.frames)]
-    return int(max(min(last, frames[-1]) - max(first, frames[0]), 0) + 1) * len(rest_values(mode)) if len(frames) else 0

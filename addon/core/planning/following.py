@@ -24,7 +24,6 @@ class Recipe:
     method: Method
     path: str = "AUTO"
     easing: Sampler | None = None
-    order: str | None = None  # read an Euler method's angles in this order instead of the track's
 
 
 def with_own_handles(track: Track) -> Track:
@@ -77,11 +76,9 @@ def following(track: Track, recipe: Recipe, mode: str, tolerance: float) -> tupl
     keys = Keys(poses.frames, poses.values, handles, recipe.easing, poses.types == BREAKDOWN)
     kinds = np.where(poses.stepped, CONSTANT, BEZIER if method.smooth or recipe.easing else LINEAR)
     kept = plain_curve(poses.frames, 0 * poses.frames, kinds, poses.types)
-    if not (method.hits_keys or poses.stepped.any()):
-        kept = replace(kept, interpolation=np.full(len(kept), BEZIER, dtype=np.uint8))
     motion = Motion(
         _with_steps(method, keys, poses.stepped),
-        recipe.order or source_mode,
+        source_mode,
         mode,
         kept if poses.written.all() else kept.keys_at(poses.written),
         poses.frames,

@@ -1,0 +1,14 @@
+"""Rotation Lab: compare, bake, convert and repair rotations to a stated angle."""
+
+
+def register() -> None:
+    from . import operators
+    from .addon import registration
+
+    registration.register(operators.CLASSES)
+
+
+def unregister() -> None:
+    from .addon import registration
+
+    registration.unregister()

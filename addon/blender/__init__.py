@@ -1,0 +1,1 @@
+"""Reading and writing Blender data. Every difference between Blender versions lives here."""

@@ -1,0 +1,102 @@
+"""A clip: the F-curves of a legacy action, or of one slot of a slotted action."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import bpy
+
+from .targets import Target
+
+SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
+_PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
+
+
+def parsed_path(path: str) -> tuple[str | int, str] | None:
+    """The bone (a name, an index, or "" for the object) and the property that a data path names."""
+    match = _PATH.fullmatch(path)
+    if not match:
+        return None
+    name, number, prop = match.groups()
+    return int(number) if number else bpy.utils.unescape_identifier(name) if name else "", prop
+
+
+def slot_of(holder: Any) -> Any:
+    """The slot that animation data, a strip or a constraint uses."""
+    return holder.action_slot if SLOTTED else None
+
+
+def slots_of(action: Any) -> list[Any]:
+    """The slots that can animate objects."""
+    if not SLOTTED:
+        return [None] if action.id_root in ("OBJECT", "") else []
+    return [slot for slot in action.slots if slot.target_id_type in ("OBJECT", "UNSPECIFIED")]
+
+
+def assign(holder: Any, action: Any, slot: Any) -> None:
+    holder.action = action
+    if SLOTTED and action:
+        holder.action_slot = slot
+
+
+class Clip:
+    def __init__(self, action: Any, slot: Any) -> None:
+        self.action, self.slot = action, slot
+
+    @staticmethod
+    def new(name: str, obj: Any) -> "Clip":
+        action = bpy.data.actions.new(name)
+        return Clip(action, action.slots.new("OBJECT", obj.name) if SLOTTED else None)
+
+    def copy(self) -> "Clip":
+        """The same curves, alone in a new action."""
+        action = self.action.copy()
+        if not SLOTTED:
+            return Clip(action, None)
+        for identifier in [slot.identifier for slot in action.slots if slot.identifier != self.slot.identifier]:
+            action.slots.remove(action.slots[identifier])
+        return Clip(action, action.slots[0])
+
+    @property
+    def slot_name(self) -> str:
+        return self.slot.name_display if self.slot else ""
+
+    def container(self, ensure: bool = False) -> Any:
+        """What holds `fcurves` and `groups`. A slot may have none yet."""
+        if not SLOTTED:
+            return self.action
+        layers = self.action.layers
+        if ensure:
+            layer = layers[0] if layers else layers.new("Layer")
+            strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+            return strip.channelbag(self.slot, ensure=True)
+        return layers[0].strips[0].channelbag(self.slot) if layers and layers[0].strips else None
+
+    @cached_property
+    def index(self) -> dict[tuple[str | int, str], dict[int, Any]]:
+        """The F-curves by bone and property, then by channel."""
+        by_path: dict[str, dict[int, Any]] = {}
+        container = self.container()
+        for fcurve in container.fcurves if container else ():
+            by_path.setdefault(fcurve.data_path, {})[fcurve.array_index] = fcurve
+        return {key: fcurves for path, fcurves in by_path.items() if (key := parsed_path(path))}
+
+    @cached_property
+    def bones(self) -> set[str | int]:
+        return {bone for bone, _ in self.index if bone != ""}
+
+    @cached_property
+    def _has_numbered_bones(self) -> bool:
+        return any(isinstance(bone, int) for bone in self.bones)
+
+    def fcurves(self, target: Target, prop: str) -> dict[int, Any]:
+        """The F-curves of one property of a target, by channel."""
+        named = self.index.get((target.bone, prop), {})
+        if target.bone and self._has_numbered_bones:
+            return self.index.get((target.obj.pose.bones.find(target.bone), prop), {}) | named
+        return named
+
+    @cached_property
+    def frame_range(self) -> tuple[float, float]:
+        ends = [*self.action.frame_range, *self.action.curve_frame_range]
+        return min(ends), max(ends)

@@ -1,0 +1,127 @@
+"""F-curves into frozen tracks, and Blender's own evaluation of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, stack
+from ..core.curves.curve import BEZIER, Curve, Cycles, default_settings, plain_curve
+from ..core.curves.track import Track
+from ..core.rotation.modes import QUATERNION, quaternion_from_values, rest_values
+from .clips import SLOTTED, Clip
+from .targets import Target
+from .usage import Usage
+
+EASING_SETTINGS = ("back", "amplitude", "period")
+
+
+def column(points: Any, name: str, dtype: Any, width: int = 1) -> Array:
+    """One property of every key. Enumerations as unsigned bytes take Blender's fast path."""
+    array = np.empty(len(points) * width, dtype=dtype)
+    points.foreach_get(name, array)
+    return array.reshape(-1, width) if width > 1 else array
+
+
+def evaluated(fcurve: Any, frames: Array) -> Array:
+    """Blender's evaluation of one curve, modifiers included."""
+    return np.fromiter(map(fcurve.evaluate, frames.tolist()), float, len(frames))
+
+
+def plain_cycles(fcurve: Any) -> Any:
+    """The curve's Cycles modifier, if it acts on the keys everywhere and in full."""
+    first = fcurve.modifiers[0] if fcurve.modifiers else None
+    if first and first.type == "CYCLES" and not (first.mute or first.use_restricted_range):
+        return first if first.influence == 1 or not first.use_influence else None
+    return None
+
+
+def other_modifiers(fcurve: Any) -> list[Any]:
+    cycles = plain_cycles(fcurve)
+    return [modifier for modifier in fcurve.modifiers if modifier != cycles and modifier.is_valid and not modifier.mute]
+
+
+def read_curve(fcurve: Any) -> Curve:
+    points = fcurve.keyframe_points
+    cycles, modified = None, None
+    if fcurve.modifiers:
+        if (first := plain_cycles(fcurve)) and (first.mode_before, first.mode_after) != ("NONE", "NONE"):
+            cycles = Cycles(first.mode_before, first.mode_after, first.cycles_before, first.cycles_after)
+        modified = partial(evaluated, fcurve) if other_modifiers(fcurve) else None
+    if not points:
+        samples = column(fcurve.sampled_points, "co", np.float32, 2)
+        return replace(plain_curve(samples[:, 0], samples[:, 1]), cycles=cycles, modified=modified)
+    co, kinds = column(points, "co", np.float32, 2), column(points, "interpolation", np.uint8)
+    handle_types = np.empty((len(co), 2), dtype=np.uint8)
+    handle_types[:, 0], handle_types[:, 1] = (column(points, f"handle_{side}_type", np.uint8) for side in ("left", "right"))
+    eases = kinds.max() > BEZIER
+    return Curve(
+        frames=co[:, 0],
+        values=co[:, 1],
+        left=column(points, "handle_left", np.float32, 2),
+        right=column(points, "handle_right", np.float32, 2),
+        handle_types=handle_types,
+        interpolation=kinds,
+        easing=column(points, "easing", np.uint8),
+        settings=np.column_stack([column(points, name, np.float32) for name in EASING_SETTINGS]) if eases else default_settings(len(co)),
+        types=column(points, "type", np.uint8),
+        extrapolates=fcurve.extrapolation == "LINEAR",
+        cycles=cycles,
+        modified=modified,
+    )
+
+
+def present(clip: Clip, target: Target, prop: str, width: int = 4) -> dict[int, Any]:
+    """The curves of a property that hold anything."""
+    return {channel: fcurve for channel, fcurve in clip.fcurves(target, prop).items() if channel < width and not fcurve.is_empty}
+
+
+def audible(usage: Usage, target: Target, clip: Clip, prop: str, width: int = 4) -> dict[int, Any]:
+    """The curves of a property that play when the clip does."""
+    fcurves = {channel: fcurve for channel, fcurve in present(clip, target, prop, width).items() if not fcurve.mute}
+    silenced = [channel for channel, fcurve in fcurves.items() if fcurve.group and fcurve.group.mute]
+    # With slots, a muted group silences its curves only on their way through the NLA stack.
+    if not silenced or (SLOTTED and _plays_directly(usage, target, clip)):
+        return fcurves
+    return {channel: fcurve for channel, fcurve in fcurves.items() if channel not in silenced}
+
+
+def _plays_directly(usage: Usage, target: Target, clip: Clip) -> bool:
+    return not usage.under_nla(target.obj) and any(use.clip is clip for use in usage.playing(target.obj))
+
+
+def live_fcurves(usage: Usage, target: Target, clip: Clip, mode: str) -> dict[int, Any]:
+    """The curves that turn the target when it is in `mode`."""
+    return audible(usage, target, clip, target.property_for(mode), len(rest_values(mode)))
+
+
+def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: str) -> Array:
+    """Where the channels that the clip does not key stand while it plays."""
+    layers, rest = usage.playing(target.obj), rest_values(mode)
+    if not any(use.clip is clip for use in layers):
+        return rest
+    values = target.values(mode)
+    if usage.under_nla(target.obj):
+        keyed = {channel for use in layers for channel in live_fcurves(usage, target, use.clip, mode)}
+        reset = slice(None) if mode == QUATERNION else sorted(keyed)
+        values[reset] = rest[reset]
+    return values
+
+
+def track_from(fcurves: dict[int, Any], mode: str, static: Array) -> Track:
+    return Track(mode, tuple(read_curve(fcurves[i]) if i in fcurves else None for i in range(len(static))), static)
+
+
+def read_track(usage: Usage, target: Target, clip: Clip, mode: str | None = None) -> Track | None:
+    """What the clip plays on the target in its mode, or would in `mode`. None if it has no curve that plays."""
+    mode = mode or target.mode
+    fcurves = live_fcurves(usage, target, clip, mode)
+    return track_from(fcurves, mode, unkeyed_values(usage, target, clip, mode)) if fcurves else None
+
+
+def played(fcurves: dict[int, Any], static: Sequence[float] | Array, mode: str, frames: Array) -> Array:
+    """The orientations that Blender's own evaluation of these curves gives."""
+    channels = [evaluated(fcurves[i], frames) if i in fcurves else np.full(len(frames), value) for i, value in enumerate(static)]
+    return quaternion_from_values(stack(channels), mode)

@@ -1,0 +1,77 @@
+"""The spaces in which a target's channels act."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import RotationError
+from ..core.rotation.quaternion import IDENTITY, quaternion_from_matrix
+from ..core.rotation.transform import transform_from_quaternion, transform_from_translation
+from .targets import Target
+
+
+def world_matrix(target: Target) -> Array:
+    matrix = np.array(target.obj.matrix_world, dtype=float)
+    return matrix @ np.array(target.owner.matrix, dtype=float) if target.bone else matrix
+
+
+def _bone_to_world(target: Target, local: Array) -> Array:
+    # Blender reads a nested sequence here column by column.
+    converted = target.obj.convert_space(pose_bone=target.owner, matrix=local.T.tolist(), from_space="LOCAL", to_space="WORLD")
+    return np.array(converted, dtype=float)
+
+
+def _parent_matrix(obj: Any) -> Array:
+    if not obj.parent:
+        return np.eye(4)
+    if obj.parent_type == "BONE" and obj.parent.pose and (bone := obj.parent.pose.bones.get(obj.parent_bone)):
+        if not bone.bone.use_relative_parent:
+            tail = transform_from_translation(np.array([0, bone.bone.length, 0]))
+            return world_matrix(Target(obj.parent, bone.name)) @ tail @ np.array(obj.matrix_parent_inverse)
+    elif obj.parent_type == "OBJECT" and obj.parent.type != "CURVE":
+        return np.array(obj.parent.matrix_world, dtype=float) @ np.array(obj.matrix_parent_inverse)
+    return np.array(obj.matrix_world, dtype=float) @ np.linalg.pinv(np.array(obj.matrix_basis, dtype=float))
+
+
+def rotation_space(target: Target) -> Array:
+    """The 3×3 matrix that takes what the rotation channels have turned on to the world."""
+    if target.bone:
+        return _bone_to_world(target, np.eye(4))[:3, :3]
+    return (_parent_matrix(target.obj) @ transform_from_quaternion(target.as_delta.quaternion))[:3, :3]
+
+
+def location_space(target: Target) -> Array:
+    """The 4×4 matrix that takes the location channels to the world."""
+    if not target.bone:
+        return _parent_matrix(target.obj) @ transform_from_translation(np.array(target.obj.delta_location))
+    origin, *tips = (_bone_to_world(target, transform_from_translation(step))[:, 3] for step in np.eye(4, 3, -1))
+    return np.column_stack([*(tip - origin for tip in tips), origin])
+
+
+def inverse_of(space: Array) -> Array:
+    if abs(np.linalg.det(space)) < 1e-18:
+        raise RotationError("a parent is scaled to zero, so it has no direction. Give the parent a size")
+    return np.linalg.inv(space)
+
+
+def orientation_of(space: Array) -> Array:
+    """The rotation nearest to a matrix that may scale, shear or mirror."""
+    u, _, vt = np.linalg.svd(space[:3, :3])
+    turn = u @ vt
+    return quaternion_from_matrix(turn * np.sign(np.linalg.det(turn))) if np.isfinite(turn).all() else IDENTITY
+
+
+def parent_of(target: Target) -> Target | None:
+    if target.bone:
+        return Target(target.obj, target.owner.parent.name if target.owner.parent else "")
+    parent = target.obj.parent
+    if not parent:
+        return None
+    on_bone = target.obj.parent_type == "BONE" and parent.pose and target.obj.parent_bone in parent.pose.bones
+    return Target(parent, target.obj.parent_bone if on_bone else "")
+
+
+def ancestors_of(target: Target) -> list[Target]:
+    parent = parent_of(target)
+    return [parent, *ancestors_of(parent)] if parent else []

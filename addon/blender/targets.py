@@ -1,0 +1,99 @@
+"""Objects and pose bones behind one face."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import RotationError
+from ..core.report import Place
+from ..core.rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values, rest_values
+
+_PROPERTIES = {QUATERNION: "rotation_quaternion", AXIS_ANGLE: "rotation_axis_angle"}
+REPRESENTATIONS = (QUATERNION, "XYZ", AXIS_ANGLE)  # one mode for each rotation property
+
+
+@dataclass(frozen=True)
+class Target:
+    """An object, one of its pose bones, or its delta rotation."""
+
+    obj: Any
+    bone: str = ""
+    delta: bool = False
+
+    @property
+    def owner(self) -> Any:
+        return self.obj.pose.bones[self.bone] if self.bone else self.obj
+
+    @property
+    def mode(self) -> str:
+        return self.owner.rotation_mode
+
+    @property
+    def place(self) -> Place:
+        return Place(self.obj.name, self.bone)
+
+    @property
+    def as_delta(self) -> "Target":
+        return replace(self, delta=True)
+
+    def property_for(self, mode: str) -> str:
+        """The property that holds the rotation in a mode. An axis-angle delta has a name, but no property."""
+        return "delta_" * self.delta + _PROPERTIES.get(mode, "rotation_euler")
+
+    def path_of(self, name: str) -> str:
+        return f'pose.bones["{bpy.utils.escape_identifier(self.bone)}"].{name}' if self.bone else name
+
+    def values(self, mode: str) -> Array:
+        """The values that the property of a mode holds now."""
+        if self.delta and (self.bone or mode == AXIS_ANGLE):
+            return rest_values(mode)
+        return np.array(getattr(self.owner, self.property_for(mode))[:], dtype=float)
+
+    @property
+    def quaternion(self) -> Array:
+        return quaternion_from_values(self.values(self.mode), self.mode)
+
+    def check_editable(self) -> None:
+        if not self.obj.is_editable:
+            raise RotationError("it is linked from another file. Make it local, or edit that file")
+
+
+def targets_of(objects: Iterable[Any]) -> list[Target]:
+    """Objects, each armature standing for itself and all its bones."""
+    return [Target(obj, bone) for obj in objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))]
+
+
+def selected_targets(context: Any, whole_armatures: bool = True) -> list[Target]:
+    """The selected bones in Pose mode, otherwise the selected objects."""
+    if context.mode == "POSE":
+        return [Target(bone.id_data, bone.name) for bone in context.selected_pose_bones or ()]
+    objects = context.selected_objects
+    return targets_of(objects) if whole_armatures else [Target(obj) for obj in objects]
+
+
+def active_target(context: Any) -> Target | None:
+    if context.mode == "POSE" and context.active_pose_bone:
+        return Target(context.active_pose_bone.id_data, context.active_pose_bone.name)
+    return Target(context.object) if context.object else None
+
+
+def select_only(target: Target, view_layer: Any) -> None:
+    """Make the target the whole selection, in Pose mode if it is a bone."""
+    obj, active = target.obj, view_layer.objects.active
+    if not obj.visible_get(view_layer=view_layer):
+        raise RotationError(f"{target.place} is hidden or in another scene")
+    if active and active.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for other in list(view_layer.objects.selected):
+        other.select_set(False, view_layer=view_layer)
+    obj.select_set(True, view_layer=view_layer)
+    view_layer.objects.active = obj
+    if target.bone and obj.is_editable:
+        bpy.ops.object.mode_set(mode="POSE")
+        obj.data.bones.active = obj.data.bones[target.bone]
+        for bone in obj.pose.bones:
+            (bone if hasattr(bone, "select") else bone.bone).select = bone.name == target.bone

@@ -1,0 +1,153 @@
+"""Which clips animate which objects, and how they are played."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+import bpy
+
+from .clips import SLOTTED, Clip, slot_of, slots_of
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """One place where an object holds a clip."""
+
+    clip: Clip
+    holder: Any  # animation data, an NLA strip or an Action constraint
+    kind: str  # ASSIGNED, STRIP, CONSTRAINT, or STORED for the action that tweak mode has set aside
+    playing: bool
+    track: Any = None
+
+    @property
+    def timing(self) -> tuple[float, float]:
+        """The scale and offset that take the clip's frames to the scene's."""
+        if self.kind == "STRIP":
+            return self.holder.scale, self.holder.frame_start - self.holder.scale * self.holder.action_frame_start
+        if self.kind == "ASSIGNED" and self.holder.use_tweak_mode:
+            zero, one = (self.holder.nla_tweak_strip_time_to_scene(frame) for frame in (0, 1))
+            return one - zero, zero
+        return 1.0, 0.0
+
+
+def constraints_of(obj: Any) -> Iterator[Any]:
+    for owner in (obj, *(obj.pose.bones if obj.pose else ())):
+        yield from owner.constraints
+
+
+def live_tracks(animation: Any) -> list[Any]:
+    """The NLA tracks that play, from the bottom up."""
+    if not (animation and animation.use_nla):
+        return []
+    return [track for track in animation.nla_tracks if track.is_solo] or [t for t in animation.nla_tracks if not t.mute]
+
+
+def _strips(strips: Any, audible: bool) -> Iterator[tuple[Any, bool]]:
+    for strip in strips:
+        yield strip, audible and not strip.mute
+        yield from _strips(strip.strips, audible and not strip.mute)
+
+
+class Usage:
+    """An index of the file, made once per job. `patterns` narrows the actions that a job chooses."""
+
+    def __init__(self, patterns: tuple[str, ...] = ()) -> None:
+        self._patterns = patterns
+        self._clips: dict[tuple[Any, int], Clip] = {}
+        self._uses: dict[Any, list[Use]] = {}
+
+    def _clip(self, action: Any, slot: Any) -> Clip:
+        return self._clips.setdefault((action, slot.handle if slot else 0), Clip(action, slot))
+
+    def uses(self, obj: Any) -> list[Use]:
+        """Where the object holds clips: NLA strips from the bottom up, then the rest."""
+        if obj not in self._uses:
+            self._uses[obj] = list(self._find_uses(obj))
+        return self._uses[obj]
+
+    def _find_uses(self, obj: Any) -> Iterator[Use]:
+        animation = obj.animation_data
+        holders: list[tuple[Any, str, bool, Any]] = []
+        if animation:
+            live = live_tracks(animation)
+            for track in animation.nla_tracks:
+                holders += [(strip, "STRIP", audible, track) for strip, audible in _strips(track.strips, track in live)]
+            holders.append((animation, "ASSIGNED", animation.use_tweak_mode or not any(t.is_solo for t in live), None))
+        holders += [(constraint, "CONSTRAINT", False, None) for constraint in constraints_of(obj) if constraint.type == "ACTION"]
+        for holder, kind, playing, track in holders:
+            if holder.action and (slot_of(holder) or not SLOTTED):
+                yield Use(self._clip(holder.action, slot_of(holder)), holder, kind, playing, track)
+        if animation and animation.use_tweak_mode and (stored := animation.action_tweak_storage):
+            for slot in slots_of(stored):
+                if slot is None or slot.handle == animation.action_slot_handle_tweak_storage:
+                    yield Use(self._clip(stored, slot), animation, "STORED", False)
+
+    @cached_property
+    def users(self) -> dict[Clip, list[Any]]:
+        """The objects that hold each clip."""
+        users: dict[Clip, list[Any]] = {}
+        for obj in bpy.data.objects:
+            for clip in dict.fromkeys(use.clip for use in self.uses(obj)):
+                users.setdefault(clip, []).append(obj)
+        return users
+
+    @cached_property
+    def candidates(self) -> dict[Clip, list[Any]]:
+        """For each clip that nothing holds, the objects that it fits best."""
+        rigs = {obj: set(obj.pose.bones.keys()) for obj in bpy.data.objects if obj.pose}
+        found: dict[Clip, list[Any]] = {}
+        for action in bpy.data.actions:
+            for slot in slots_of(action) if action.is_editable else ():
+                if (clip := self._clip(action, slot)) in self.users:
+                    continue
+                matches = {obj: len(clip.bones & names) for obj, names in rigs.items()}
+                if best := max(matches.values(), default=0):
+                    found[clip] = [obj for obj, count in matches.items() if count == best]
+                elif not clip.bones and (named := bpy.data.objects.get(clip.slot_name)):
+                    found[clip] = [named]
+        return found
+
+    def all_clips(self, obj: Any) -> list[Clip]:
+        """Every clip that animates the object, or would if it were assigned."""
+        loose = [clip for clip, objects in self.candidates.items() if obj in objects]
+        return [*dict.fromkeys(use.clip for use in reversed(self.uses(obj))), *loose]
+
+    def playing(self, obj: Any) -> list[Use]:
+        return [use for use in self.uses(obj) if use.playing]
+
+    def chosen_clips(self, obj: Any, actions: str) -> list[Clip]:
+        """ALL of an object's clips, or the ACTIVE one. With none assigned, the playing strips are active."""
+        if actions == "ALL":
+            clips = self.all_clips(obj)
+        else:
+            assigned = [use for use in self.uses(obj) if use.kind == "ASSIGNED"]
+            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj)))
+        return [clip for clip in clips if self.is_wanted(clip)]
+
+    def is_wanted(self, clip: Clip) -> bool:
+        return matches(clip.action.name, self._patterns)
+
+    def timing(self, obj: Any, clip: Clip) -> tuple[float, float]:
+        """The scale and offset from the clip's frames to the scene's, where the object plays it."""
+        return next((use.timing for use in reversed(self.playing(obj)) if use.clip is clip), (1.0, 0.0))
+
+    def span(self, obj: Any, clip: Clip) -> tuple[float, float]:
+        """The clip's frames that can be seen: its own range, and whatever its uses play."""
+        ends = list(clip.frame_range)
+        for use in self.uses(obj):
+            if use.clip is clip and use.kind == "STRIP":
+                ends += use.holder.action_frame_start, use.holder.action_frame_end
+            elif use.clip is clip and use.kind == "ASSIGNED":
+                ends += [frame for scene in bpy.data.scenes if obj.name in scene.objects for frame in (scene.frame_start, scene.frame_end)]
+        return min(ends), max(ends)
+
+    def under_nla(self, obj: Any) -> bool:
+        """Whether Blender plays the object through the NLA stack, which has rules of its own."""
+        return any(track.strips for track in live_tracks(obj.animation_data))
+
+
+def matches(name: str, patterns: tuple[str, ...]) -> bool:
+    """Whether a name is one of the patterns, or fits one. No patterns allow every name."""
+    return not patterns or name in patterns or any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,0 +1,139 @@
+"""Curves into F-curves, each step recorded in a transaction."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.curves.curve import ALIGNED, BEZIER, FREE, Curve, Cycles
+from ..core.curves.easing import DEFAULT_SETTINGS
+from .clips import Clip, assign, slot_of
+from .reading import EASING_SETTINGS, column, plain_cycles
+from .targets import Target
+from .transaction import Transaction
+
+_POINTS = ("co", "handle_left", "handle_right")
+_ENUMS = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+_FLAGS = ("select_control_point", "select_left_handle", "select_right_handle")
+
+
+def _snapshot(points: Any) -> dict[str, Array]:
+    columns = {name: column(points, name, np.float32, 2) for name in _POINTS}
+    for names, dtype in ((_ENUMS, np.uint8), (EASING_SETTINGS, np.float32), (_FLAGS, bool)):
+        columns |= {name: column(points, name, dtype) for name in names}
+    return columns
+
+
+def _fill(points: Any, columns: dict[str, Array]) -> None:
+    points.clear()
+    points.add(len(columns["co"]))
+    for name, array in columns.items():
+        points.foreach_set(name, array.ravel())
+
+
+def _columns(curve: Curve) -> dict[str, Array]:
+    co = np.empty((len(curve), 2), dtype=np.float32)
+    co[:, 0], co[:, 1] = curve.frames, curve.values
+    columns = {"co": co}
+    enums = curve.interpolation, curve.easing, curve.types, *curve.handle_types.T
+    columns |= {name: np.ascontiguousarray(array, dtype=np.uint8) for name, array in zip(_ENUMS, enums, strict=True)}
+    eases = len(curve) and curve.interpolation.max() > BEZIER
+    for name, default, values in zip(EASING_SETTINGS, DEFAULT_SETTINGS, curve.settings.T, strict=True):
+        columns[name] = np.ascontiguousarray(values, np.float32) if eases else np.full(len(curve), default, np.float32)
+    if ((curve.handle_types == FREE) | (curve.handle_types == ALIGNED)).any():
+        columns["handle_left"], columns["handle_right"] = (np.asarray(side, np.float32) for side in (curve.left, curve.right))
+    return columns
+
+
+def _set_cycles(transaction: Transaction, fcurve: Any, cycles: Cycles | None) -> None:
+    modifier = plain_cycles(fcurve)
+    if cycles and not modifier:
+        modifier = transaction.created(fcurve.modifiers, fcurve.modifiers.new("CYCLES"))
+    if modifier:
+        for name, value in asdict(cycles or Cycles("NONE", "NONE")).items():
+            if getattr(modifier, name) != value:
+                transaction.set(modifier, name, value)
+
+
+def write_keys(transaction: Transaction, fcurve: Any, curve: Curve) -> None:
+    """Replace a curve's keys, extrapolation and Cycles. Its other modifiers stay."""
+    points = fcurve.keyframe_points
+    if points:
+        before = _snapshot(points)
+        transaction.on_rollback(lambda: _fill(points, before))
+    else:
+        transaction.on_rollback(points.clear)
+    if curve.extrapolates != (fcurve.extrapolation == "LINEAR"):
+        transaction.set(fcurve, "extrapolation", "LINEAR" if curve.extrapolates else "CONSTANT")
+    if curve.modified is None and (curve.cycles or fcurve.modifiers):
+        _set_cycles(transaction, fcurve, curve.cycles)
+    _fill(points, _columns(curve))
+    if not (curve.handle_types == FREE).all():
+        fcurve.update()
+
+
+def retire(transaction: Transaction, clip: Clip, fcurve: Any) -> None:
+    """Free a curve's data path now, and delete the curve when the transaction ends."""
+    transaction.set(fcurve, "data_path", fcurve.data_path + " (retired)")
+    transaction.delete_at_end(clip.container().fcurves, fcurve)
+
+
+def _group_for(transaction: Transaction, container: Any, target: Target, siblings: Sequence[Any]) -> Any:
+    """The group that the target's rotation is in already; none if it is in none; else Blender's usual one."""
+    if siblings:
+        return siblings[0].group
+    name = target.bone or "Object Transforms"
+    if name not in container.groups:
+        container.groups.new(name)
+        # With slots, a group goes by itself when its last curve does.
+        transaction.on_rollback(lambda: name in container.groups and container.groups.remove(container.groups[name]))
+    return container.groups[name]
+
+
+def write_curves(
+    transaction: Transaction, clip: Clip, target: Target, prop: str, curves: Sequence[Curve | None], drop: Sequence[str] = ()
+) -> dict[int, Any]:
+    """Write a property's channels, after dropping the curves of the properties in `drop`. Gives its F-curves."""
+    container = clip.container(ensure=True)
+    dropped = [fcurve for name in drop for fcurve in clip.fcurves(target, name).values()]
+    fcurves = {} if prop in drop else dict(clip.fcurves(target, prop))
+    siblings = [*fcurves.values(), *dropped]
+    for fcurve in dropped:
+        retire(transaction, clip, fcurve)
+    for channel, curve in enumerate(curves):
+        if curve is None:
+            continue
+        fcurve = fcurves.get(channel)
+        if fcurve is not None and (fcurve.sampled_points or fcurve.mute):
+            retire(transaction, clip, fcurve)
+            fcurve = None
+        if fcurve is None:
+            group = _group_for(transaction, container, target, siblings)
+            fcurve = transaction.created(container.fcurves, container.fcurves.new(target.path_of(prop), index=channel))
+            fcurve.color_mode = "AUTO_YRGB" if len(curves) == 4 else "AUTO_RGB"
+            if group:
+                fcurve.group = group
+            fcurves[channel] = fcurve
+        write_keys(transaction, fcurve, curve)
+    return fcurves
+
+
+def hold(transaction: Transaction, holder: Any, clip: Clip) -> None:
+    """Make animation data, a strip or a constraint use a clip."""
+    before = holder.action, slot_of(holder)
+    transaction.on_rollback(lambda: assign(holder, *before))
+    assign(holder, clip.action, clip.slot)
+
+
+def new_clip(transaction: Transaction, obj: Any) -> Clip:
+    """A new action, assigned to the object."""
+    if not obj.animation_data:
+        obj.animation_data_create()
+        transaction.on_rollback(obj.animation_data_clear)
+    clip = Clip.new(obj.name + "Action", obj)
+    transaction.created(bpy.data.actions, clip.action)
+    hold(transaction, obj.animation_data, clip)
+    return clip

@@ -1,0 +1,104 @@
+"""The look-at frame towards a target, as a pose or baked over a range."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..blender.spaces import ancestors_of, inverse_of, rotation_space, world_matrix
+from ..blender.targets import Target
+from ..blender.transaction import Transaction
+from ..core.arrays import Array, nearest_valid
+from ..core.errors import RotationError
+from ..core.interpolation.keys import Keys
+from ..core.interpolation.spherical import slerp_keys
+from ..core.planning.aiming import aimed
+from ..core.planning.planner import Planner
+from ..core.planning.turning import keyed_rotation
+from ..core.report import Report, counted
+from ..core.rotation.modes import QUATERNION, continuous_values
+from ..options import AimOptions
+from .applying import apply
+from .plans import File, Job, Plan, check_size, finish, no_keys_error, planned
+from .posing import clip_to_key, pose_setting
+from .rewriting import change_in_place
+
+
+def _axes(target: Target, options: AimOptions) -> tuple[str, str]:
+    looks_down_z = not target.bone and target.obj.type in ("CAMERA", "LIGHT", "SPEAKER")
+    forward = options.forward if options.forward != "AUTO" else "NEGATIVE_Z" if looks_down_z else "Y"
+    return forward, options.up if options.up != "AUTO" else "Y" if forward.endswith("Z") else "Z"
+
+
+def _sightings(targets: Sequence[Target], mark: Any, frames: Array | None, scene: Any, view_layer: Any) -> tuple[Array, Array]:
+    """Per target and frame: the line of sight in the world, and the space of the rotation channels."""
+    lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
+    try:
+        for frame in (None,) if frames is None else frames.tolist():
+            if frame is None:
+                view_layer.update()
+            else:
+                scene.frame_set(int(frame // 1), subframe=frame % 1)
+            point = np.array(mark.matrix_world.translation if mark else scene.cursor.location)
+            lines.append([point - world_matrix(target)[:3, 3] for target in targets])
+            spaces.append([rotation_space(target) for target in targets])
+    finally:
+        if frames is not None:
+            scene.frame_set(now[0], subframe=now[1])
+    return np.swapaxes(lines, 0, 1), np.swapaxes(spaces, 0, 1)
+
+
+def _plan(file: File, options: AimOptions, frames: Array | None, sightings: dict[Target, tuple[Array, Array]], target: Target) -> Planner[Plan]:
+    file.drivers.check_undriven(target, target.mode)
+    lines, spaces = sightings[target]
+    apart = np.abs(lines).max(axis=1) > 1e-6
+    if not apart.any():
+        raise RotationError("it is exactly where it should look. Move it or the target")
+    into_own = np.array([inverse_of(space) for space in spaces])
+    lines = lines[nearest_valid(apart, np.array([0, len(lines)]))]
+    forward, up = _axes(target, options)
+    # An axis with a negative scale points the other way.
+    forward, up = (_flipped(axis) if target.owner.scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
+    poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
+    if frames is None:
+        return Plan(target, settings=[pose_setting(target, poses)])
+    clip, track = clip_to_key(file, target)
+    sign = -1 if track.mode == QUATERNION and poses[0] @ track.values_at(frames[:1])[0] < 0 else 1
+    sampler = slerp_keys(Keys(frames, sign * continuous_values(poses, QUATERNION)))
+    fit = yield from keyed_rotation(track, sampler, frames[[0, -1]], options.tolerance, False)
+    return Plan(target, [change_in_place(target, clip, track, fit, options.tolerance)])
+
+
+def _flipped(axis: str) -> str:
+    return axis[-1] if len(axis) > 1 else f"NEGATIVE_{axis}"
+
+
+def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, view_layer: Any) -> Job:
+    mark = bpy.data.objects.get(options.target)
+    if options.target and not mark:
+        raise RotationError(f'There is no object "{options.target}" to aim at')
+    targets = [target for target in targets if target != Target(mark)]
+    if not targets:
+        raise no_keys_error(targets)
+    if mark and (carrier := next((t for t in ancestors_of(Target(mark)) if t in targets), None)):
+        raise RotationError(f'"{mark.name}" moves with {carrier.place}, which can never face it. Clear its parent')
+    frames = None
+    if span := options.frames:
+        check_size(16 * (span[1] - span[0]) * len(targets))
+        frames = np.arange(span[0], span[1] + 0.125, 0.25)
+    generations: dict[int, list[Target]] = {}
+    for target in targets:
+        generations.setdefault(len(set(targets).intersection(ancestors_of(target))), []).append(target)
+    report, count = Report("aim"), 0
+    yield 0.0
+    with Transaction() as transaction:
+        # Parents are aimed first, since their turn moves their children.
+        for _, members in sorted(generations.items()):
+            sightings = dict(zip(members, zip(*_sightings(members, mark, frames, scene, view_layer), strict=True), strict=True))
+            plans = finish(planned(file, report, partial(_plan, file, options, frames, sightings), dict.fromkeys(members, 1.0)))
+            count += len(apply(file, plans, transaction, report))
+            file = File()
+        report.headline = f"Aimed {counted(count, 'target')} at {Target(mark).place if mark else 'the 3D cursor'}"
+    return report

@@ -1,0 +1,58 @@
+"""Write an interpolation method into the targets' curves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..blender.clips import Clip
+from ..blender.targets import Target
+from ..blender.transaction import Transaction
+from ..core.arrays import Array
+from ..core.curves.track import Track
+from ..core.fitting.fit import Fit
+from ..core.interpolation.methods import METHODS, easing_named
+from ..core.planning.baking import Baking, baked
+from ..core.planning.following import Recipe
+from ..core.planning.planner import Planner
+from ..core.report import Report, counted
+from ..core.rotation.modes import rest_values
+from ..options import BakeOptions
+from .applying import apply
+from .mode_change import changing_mode, sources_of
+from .plans import File, Job, Plan, check_size, planned
+from .rewriting import keyed_clips, rewriting
+
+
+def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
+    method = METHODS[options.method]
+    easing = easing_named(options.easing, options.ease) if method.name == "SLERP" else None
+    baking = Baking(Recipe(method, options.path, easing), options.tolerance, options.keys == "EVERY_FRAME", options.frames)
+    clips, weights = keyed_clips(file, targets, options.actions)
+
+    def mode_of(target: Target) -> str:
+        return target.mode if options.mode == "KEEP" else options.mode
+
+    def plan(target: Target) -> Planner[Plan]:
+        def follow(clip: Clip, track: Track, tolerance: float = options.tolerance, delta: Array | None = None) -> Planner[Fit]:
+            scale, offset = file.timing(target.obj, clip)
+            ends = sorted((frame - offset) / scale for frame in baking.frames or ())
+            own = replace(baking, tolerance=tolerance, frames=(ends[0], ends[1]) if ends else None)
+            return baked(track, own, mode_of(target), file.span(target.obj, clip), delta)
+
+        if mode_of(target) == target.mode:
+            file.drivers.check_undriven(target, target.mode)
+            return (yield from rewriting(file, target, clips[target], options.tolerance, follow))
+        return (
+            yield from changing_mode(
+                file, target, options.mode, options.tolerance, sources_of(file, target),
+                lambda clip, track, *rest: follow(clip, track, *rest) if clip in clips[target] and track.keyed else None,
+            )
+        )  # fmt: skip
+
+    if baking.every_frame:
+        longest = baking.frames[1] - baking.frames[0] + 1 if baking.frames else float("inf")
+        check_size(sum(min(frames, longest * len(clips[t])) * len(rest_values(mode_of(t))) for t, frames in weights.items()))
+    report = Report("bake")
+    plans = yield from planned(file, report, plan, weights)
+    with Transaction() as transaction:
+        report.headline = f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
+    return report

@@ -1,0 +1,85 @@
+"""Change rotation mode without changing the motion."""
+
+import math
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+from ..blender.targets import Target
+from ..blender.transaction import Transaction
+from ..core.planning.converting import nearest_to_lock
+from ..core.planning.planner import Planner, together
+from ..core.report import Place, Report, counted
+from ..core.rotation.euler import ORDERS, euler_from_quaternion, gimbal_distance
+from ..options import ConvertOptions
+from .applying import apply
+from .mode_change import changing_mode, sources_of
+from .plans import File, Job, Plan, check_size, no_keys_error, planned, workload
+
+
+@dataclass(frozen=True)
+class Rank:
+    """How well one Euler order suits a target."""
+
+    order: str
+    keys: int
+    lock_distance: float  # degrees
+
+
+def _ranked(file: File, target: Target, tolerance: float) -> Planner[list[tuple[Rank, Plan]]]:
+    """A plan for each order, the best first: fewest keys, then furthest from gimbal lock."""
+    sources = sources_of(file, target)
+    plans = yield from together([changing_mode(file, target, order, tolerance, sources) for order in ORDERS])
+    ranked = []
+    for order, plan in zip(ORDERS, plans, strict=True):
+        fits = [change.promise.fit for change in plan.changes if change.promise]
+        posed = float(gimbal_distance(euler_from_quaternion(target.quaternion, order), order))
+        distance = min((nearest_to_lock(fit, order) for fit in fits), default=posed)
+        ranked.append((Rank(order, sum(fit.key_count for fit in fits), round(math.degrees(distance), 1)), plan))
+    return sorted(ranked, key=lambda pair: (pair[0].keys, -pair[0].lock_distance, pair[0].order != target.mode))
+
+
+def _weights(file: File, targets: Sequence[Target], tries: int) -> dict[Target, float]:
+    if not targets:
+        raise no_keys_error(targets)
+    clips = {obj: file.all_clips(obj) for obj in {target.obj for target in targets}}
+    loads = {target: workload(target, clips[target.obj]) for target in targets}
+    check_size(3 * sum(keys for _, keys in loads.values()))
+    return {target: tries * (frames + 1) for target, (frames, _) in loads.items()}
+
+
+def rank_orders(file: File, targets: Sequence[Target], options: ConvertOptions, ranks: dict[Place, list[Rank]]) -> Job:
+    """Fill `ranks` with what BEST_EULER would choose from, and change nothing."""
+
+    def plan(target: Target) -> Planner[Plan]:
+        ranks[target.place] = [rank for rank, _ in (yield from _ranked(file, target, options.tolerance))]
+        return Plan(target)
+
+    report = Report("rank_orders")
+    yield from planned(file, report, plan, _weights(file, targets, len(ORDERS)))
+    report.headline = f"Ranked the orders of {counted(len(ranks), 'target')}"
+    return report
+
+
+def _plans(file: File, targets: Sequence[Target], options: ConvertOptions, report: Report) -> Generator[float, None, list[Plan]]:
+    def to_mode(target: Target) -> Planner[Plan]:
+        if target.mode == options.mode:
+            return Plan(target)
+        return (yield from changing_mode(file, target, options.mode, options.tolerance, sources_of(file, target)))
+
+    def to_best(target: Target) -> Planner[Plan]:
+        rank, plan = (yield from _ranked(file, target, options.tolerance))[0]
+        return Plan(target) if rank.order == target.mode else plan
+
+    if options.mode == "BEST_EULER":
+        return planned(file, report, to_best, _weights(file, targets, len(ORDERS)))
+    return planned(file, report, to_mode, _weights(file, targets, 1))
+
+
+def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> Job:
+    report = Report("convert")
+    plans = yield from _plans(file, targets, options, report)
+    with Transaction() as transaction:
+        done = apply(file, plans, transaction, report)
+        mode = options.mode if options.mode in ORDERS else options.mode.replace("_", " ").title()
+        report.headline = f"Converted {counted(len(done), 'target')} to {mode}" if done or report.skipped else f"Already in {mode}"
+    return report

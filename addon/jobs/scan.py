@@ -1,0 +1,103 @@
+"""Find rotation faults, and change nothing."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..blender.clips import Clip
+from ..blender.nla import seams
+from ..blender.reading import read_track
+from ..blender.targets import REPRESENTATIONS, Target
+from ..core.curves.track import Track
+from ..core.diagnosis.dead import dead_fault, in_likeliest_order
+from ..core.diagnosis.faults import Fault
+from ..core.diagnosis.finding import find_faults, seam_fault
+from ..core.planning.continuation import drifts
+from ..core.report import Finding, Report, counted
+from ..options import ScanOptions
+from .plans import File, Job, no_keys_error, place_of
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    target: Target
+    clip: Clip
+    track: Track
+    fault: Fault
+
+    @property
+    def finding(self) -> Finding:
+        fault = self.fault
+        size = round(math.degrees(fault.size), 3)
+        return Finding(place_of(self.target, self.clip), fault.kind, fault.frame, size, fault.remedy, fault.safe, fault.mendable)
+
+
+def _is_looped(file: File, target: Target, clip: Clip) -> bool:
+    strips = [use.holder for use in file.uses(target.obj) if use.clip is clip and use.kind == "STRIP"]
+    return (clip.action.use_frame_range and clip.action.use_cyclic) or any(strip.repeat > 1.001 for strip in strips)
+
+
+def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
+    if live:
+        for fault in find_faults(live.unmodified(), _is_looped(file, target, clip)):
+            changes_offset = fault.symmetry is not None and (fault.symmetry[0] < 0).any() and drifts(live) and live.moving[0].cycles
+            if fault.safe and (changes_offset or file.values_matter(target)):
+                fault = replace(fault, safe=False, remedy="Other things use these values; check after repairing")
+            yield Found(target, clip, live, fault)
+    for mode in REPRESENTATIONS:
+        if target.property_for(mode) != target.property_for(target.mode) and (dead := read_track(file, target, clip, mode)):
+            dead = in_likeliest_order(dead, target.quaternion)
+            if fault_of_dead := dead_fault(dead, live, target.quaternion):
+                yield Found(target, clip, dead, fault_of_dead)
+                live = live or dead  # only one set of curves can be revived
+
+
+def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> Iterator[Found]:
+    every = seams(file, target)
+    for seam in every:
+        clip = seam.incoming.clip
+        outgoing, incoming = (tracks.get(use.clip) or read_track(file, target, use.clip) for use in (seam.outgoing, seam.incoming))
+        if outgoing and incoming and file.is_wanted(clip):
+            faults = [
+                seam_fault(outgoing, other.outgoing_frame, incoming, other.incoming_frame)
+                for other in every
+                if other.incoming.clip is clip and other.outgoing.clip is seam.outgoing.clip
+            ]
+            fault = seam_fault(outgoing, seam.outgoing_frame, incoming, seam.incoming_frame)
+            if not fault:
+                continue
+            involved = sum(clip in (other.incoming.clip, other.outgoing.clip) for other in every)
+            if clip is seam.outgoing.clip:
+                fault = replace(fault, safe=False, mendable=False, remedy="Blend into a copy of the action")
+            elif involved > len(faults) or not all(fault.has_same_mend(other) for other in faults) or file.drivers.use_values(target):
+                fault = replace(fault, safe=False, remedy="Part of other blends too; repair to match this one")
+            yield Found(target, clip, incoming, fault)
+
+
+def examine(file: File, target: Target, clips: Sequence[Clip]) -> list[Found]:
+    """The target's faults in these clips, and where its NLA layers meet."""
+    tracks = {clip: read_track(file, target, clip) for clip in clips}
+    found = [item for clip, track in tracks.items() for item in _in_clip(file, target, clip, track)]
+    return [*found, *_at_seams(file, target, tracks)]
+
+
+def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[float, None, list[Found]]:
+    """Every fault of the targets, worst first. What plays in the NLA counts as active."""
+    if not targets:
+        raise no_keys_error(targets)
+    clips = {
+        obj: list(dict.fromkeys(file.chosen_clips(obj, actions) + [use.clip for use in file.playing(obj) if file.is_wanted(use.clip)]))
+        for obj in {target.obj for target in targets}
+    }
+    found: list[Found] = []
+    for number, target in enumerate(targets):
+        yield number / len(targets)
+        found += examine(file, target, clips[target.obj])
+    return sorted(found, key=lambda item: -item.fault.size)
+
+
+def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
+    findings = [item.finding for item in (yield from examined(file, targets, options.actions))]
+    safe = sum(finding.safe for finding in findings)
+    headline = f"{counted(len(findings), 'fault')}, {safe:,} safe to repair" if findings else "No rotation faults found"
+    return Report("scan", headline, findings=findings)

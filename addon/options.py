@@ -1,0 +1,207 @@
+"""Every option of every job, declared once. Operators, panels and the command line are built from these."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from .core.curves.easing import EASINGS
+from .core.errors import RotationError
+from .core.interpolation.methods import METHODS
+from .core.rotation.euler import ORDERS
+
+Items = tuple[tuple[str, str, str], ...]  # identifier, label and tooltip; files store their positions
+T = TypeVar("T")
+LAST_FRAME = 1_048_574
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    help: str
+    kind: str  # ENUM, SET, ANGLE, FRAME, FLAG, VECTOR, POINT or NAME
+    items: Items = ()
+    limits: tuple[float, float] = (-1e5, 1e5)
+
+
+def _option(default: Any, *description: Any, **details: Any) -> Any:
+    return field(default=default, metadata={"option": Option(*description, **details)})
+
+
+def _choice(label: str, help: str, items: Items) -> Any:
+    return _option(items[0][0], label, help, "ENUM", items)
+
+
+def _tolerance(degrees: float) -> Any:
+    limits = (math.radians(0.001), math.radians(45))
+    return _option(math.radians(degrees), "Tolerance", "The largest angle by which playback may stray", "ANGLE", limits=limits)
+
+
+def _actions() -> Any:
+    return _choice(
+        "Actions",
+        "Which actions to work on",
+        (
+            ("ACTIVE", "Active", "The assigned action or, with none, those of the NLA strips that play"),
+            ("ALL", "All", "Assigned actions, NLA strips, and unassigned actions that fit the armature"),
+        ),
+    )
+
+
+_ORDERS: Items = tuple((order, f"{order} Euler", f"Three angles, about {order[0]} first") for order in ORDERS)
+_MODES: Items = (
+    ("QUATERNION", "Quaternion", "Four channels, with no gimbal lock"),
+    *_ORDERS,
+    ("AXIS_ANGLE", "Axis Angle", "An angle about an axis"),
+)
+_METHODS: Items = tuple((method.name, method.label, method.description) for method in METHODS.values())
+_AXES: Items = tuple(
+    (prefix + axis, sign + axis, f"The local {sign}{axis} axis") for prefix, sign in (("", ""), ("NEGATIVE_", "-")) for axis in "XYZ"
+)
+
+
+def _use_range(label: str, help: str) -> Any:
+    return _option(False, label, help, "FLAG")
+
+
+@dataclass(frozen=True)
+class _Range:
+    use_range: bool = _use_range("Key Over a Range", "Write keys over a range of frames instead of changing the pose")
+    frame_start: int = _option(1, "Start", "The first frame of the range", "FRAME")
+    frame_end: int = _option(48, "End", "The last frame of the range", "FRAME")
+
+    @property
+    def frames(self) -> tuple[int, int] | None:
+        if self.use_range and self.frame_end <= self.frame_start:
+            raise RotationError(f"The range from frame {self.frame_start} to {self.frame_end} is empty. Put its end after its start")
+        return (self.frame_start, self.frame_end) if self.use_range else None
+
+
+@dataclass(frozen=True)
+class BakeOptions(_Range):
+    method: str = _choice("Method", "How to get from key to key", tuple(item for item in _METHODS if METHODS[item[0]].hits_keys))
+    easing: str = _choice(
+        "Easing",
+        "How Slerp speeds up and slows down along the arc",
+        (("NONE", "None", "An even speed"), *((name, name.title(), f"Blender's {name.title()} easing") for name in EASINGS)),
+    )
+    ease: str = _choice(
+        "Ease",
+        "Which ends of each segment are eased",
+        (("IN_OUT", "In and Out", "Both ends"), ("IN", "In", "The start"), ("OUT", "Out", "The end")),
+    )
+    mode: str = _choice("Mode", "The rotation mode to write", (("KEEP", "Keep", "Each target's own mode"), *_MODES))
+    keys: str = _choice(
+        "Keys",
+        "Where to put keys",
+        (
+            ("FITTED", "Fitted", "The fewest Bézier keys that hold the tolerance"),
+            ("EVERY_FRAME", "Every Frame", "An exact, linear key on each whole frame"),
+        ),
+    )
+    tolerance: float = _tolerance(0.1)
+    path: str = _choice(
+        "Path",
+        "Which way round to go between keys",
+        (
+            ("AUTO", "Auto", "The shortest arc, but keep keyed full turns. Euler methods follow the keyed angles"),
+            ("SHORTEST", "Shortest", "Always the shortest way, even if that removes spins"),
+            ("AS_KEYED", "As Keyed", "The way that the keyed signs and angles say, however long"),
+        ),
+    )
+    actions: str = _actions()
+    use_range: bool = _use_range("Limit Range", "Bake a range of frames and leave the rest as it is")
+
+
+@dataclass(frozen=True)
+class CompareOptions:
+    methods: frozenset[str] = _option(
+        frozenset({"SLERP", "NLERP", "EULER_LINEAR"}), "Methods", "The methods to show beside the original", "SET", _METHODS
+    )
+    orders: frozenset[str] = _option(
+        frozenset(), "Orders", "Also play the same keyed angles in these Euler orders", "SET",
+        tuple((order, order, text) for order, _, text in _ORDERS),
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class ConvertOptions:
+    mode: str = _choice(
+        "Mode",
+        "The rotation mode to change to",
+        (*_MODES, ("BEST_EULER", "Best Euler", "For each target, the order that needs the fewest keys")),
+    )
+    tolerance: float = _tolerance(0.1)
+
+
+@dataclass(frozen=True)
+class ReduceOptions:
+    tolerance: float = _tolerance(0.5)
+    actions: str = _actions()
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    actions: str = _actions()
+    whole_file: bool = _option(False, "Whole File", "Every object and bone, not just the selection", "FLAG")
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+@dataclass(frozen=True)
+class RotateOptions(_Range):
+    angle: float = _option(math.pi / 2, "Angle", "How far to turn; any number of turns", "ANGLE")
+    axis: tuple[float, float, float] = _option((0.0, 0.0, 1.0), "Axis", "The direction to turn about", "VECTOR")
+    space: str = _choice(
+        "Space", "Whose axes the direction is given in", (("WORLD", "World", "The world's"), ("LOCAL", "Local", "The target's own"))
+    )
+    around: str = _choice(
+        "Around",
+        "The point that the axis passes through",
+        (("ORIGIN", "Own Origin", "Each target's origin or head"), ("CURSOR", "3D Cursor", "The 3D cursor"), ("PIVOT", "Pivot", "The point below")),
+    )
+    pivot: tuple[float, float, float] = _option((0.0, 0.0, 0.0), "Pivot", "A point on the axis, in the world", "POINT")
+    tolerance: float = _tolerance(0.1)
+
+
+@dataclass(frozen=True)
+class AimOptions(_Range):
+    target: str = _option("", "Target", "The object to look at. With none, the 3D cursor", "NAME")
+    forward: str = _choice("Forward", "The axis to point", (("AUTO", "Auto", "-Z for cameras and lights, else Y"), *_AXES))
+    up: str = _choice("Up", "The axis to keep upright", (("AUTO", "Auto", "Y if Z points, else Z"), *_AXES))
+    tolerance: float = _tolerance(0.1)
+
+
+@dataclass(frozen=True)
+class ExampleOptions:
+    example: str = _choice(
+        "Example",
+        "The trouble to show",
+        (
+            ("GIMBAL_LOCK", "Gimbal Lock", "Euler angles swing wide when two axes line up"),
+            ("LONG_WAY", "Long Way Round", "A negated quaternion key turns 20° into 340°"),
+            ("ORDER", "Order Dependence", "The same three angles end in different poses"),
+            ("UNEVEN_SPEED", "Uneven Speed", "Blended quaternions rush through the middle of a wide turn"),
+        ),
+    )
+
+
+def declared(options: type) -> list[tuple[str, Any, Option]]:
+    """The name, default and description of each option."""
+    return [(entry.name, entry.default, entry.metadata["option"]) for entry in fields(options)]
+
+
+def built(options: type[T], given: dict[str, Any]) -> T:
+    """Options from the values that the user gave. Giving a range or a pivot switches it on."""
+    values = dict(given)
+    if "use_range" not in values and {"frame_start", "frame_end"} & set(values):
+        unbounded = {"frame_start": -LAST_FRAME, "frame_end": LAST_FRAME} if options is BakeOptions else {}
+        values = unbounded | values | {"use_range": True}
+    if "pivot" in values:
+        values.setdefault("around", "PIVOT")
+    for name, _, option in declared(options):
+        if name in values and option.kind in ("SET", "VECTOR", "POINT"):
+            values[name] = frozenset(values[name]) if option.kind == "SET" else tuple(values[name])
+    return options(**values)

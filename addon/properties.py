@@ -1,0 +1,127 @@
+"""Blender properties: made from the declared options, and for what a scene or the window manager keeps."""
+
+import math
+from typing import Any
+
+import bpy
+from bpy import props
+from bpy.types import PropertyGroup
+
+from . import options as declarations
+from .options import LAST_FRAME, Option, declared
+
+
+def _property(default: Any, option: Option) -> Any:
+    # No option is animatable, so none has Blender's default flag.
+    common: dict[str, Any] = {"name": option.label, "description": option.help, "options": set()}
+    if option.kind == "ENUM":
+        return props.EnumProperty(items=option.items, default=default, **common)
+    if option.kind == "SET":
+        return props.EnumProperty(items=option.items, default=set(default), **common | {"options": {"ENUM_FLAG"}})
+    if option.kind == "ANGLE":
+        low, high = option.limits
+        step = 100 if low < 0 else 100 * math.radians(1)
+        return props.FloatProperty(default=default, min=low, max=high, subtype="ANGLE", precision=3, step=step, **common)
+    if option.kind == "FRAME":
+        return props.IntProperty(default=default, min=-LAST_FRAME, max=LAST_FRAME, **common)
+    if option.kind in ("VECTOR", "POINT"):
+        return props.FloatVectorProperty(default=default, subtype="XYZ" if option.kind == "VECTOR" else "TRANSLATION", **common)
+    return (props.BoolProperty if option.kind == "FLAG" else props.StringProperty)(default=default, **common)
+
+
+def properties_of(options: type) -> dict[str, Any]:
+    """The annotations that give an operator or a group these options."""
+    return {name: _property(default, option) for name, default, option in declared(options)}
+
+
+SETTINGS = {
+    "bake": declarations.BakeOptions,
+    "compare": declarations.CompareOptions,
+    "convert": declarations.ConvertOptions,
+    "reduce": declarations.ReduceOptions,
+    "scan": declarations.ScanOptions,
+    "rotate_about_axis": declarations.RotateOptions,
+    "aim": declarations.AimOptions,
+}
+_GROUPS = {
+    name: type(f"ROTATION_LAB_PG_{name}", (PropertyGroup,), {"__annotations__": properties_of(options)})
+    for name, options in SETTINGS.items()
+}
+
+
+class ROTATION_LAB_PG_row(PropertyGroup):
+    label: props.StringProperty()
+    colour: props.FloatVectorProperty(name="Colour", subtype="COLOR_GAMMA", min=0, max=1)
+    key_count: props.IntProperty()
+    copy: props.PointerProperty(type=bpy.types.Object)
+
+
+_item_strings: dict[tuple[str, ...], list[tuple[str, str, str]]] = {}  # Blender keeps no copy of dynamic items
+
+
+def _reference_items(study: Any, _context: Any) -> list[tuple[str, str, str]]:
+    labels = tuple(row.label for row in study.rows)
+    return _item_strings.setdefault(labels, [(str(i), label, f"Measure against {label}") for i, label in enumerate(labels)])
+
+
+class ROTATION_LAB_PG_study(PropertyGroup):
+    source: props.PointerProperty(type=bpy.types.Object)
+    bone: props.StringProperty()
+    action: props.StringProperty()
+    timing: props.FloatVectorProperty(size=2, default=(1, 0))
+    collection: props.PointerProperty(type=bpy.types.Collection)
+    rows: props.CollectionProperty(type=ROTATION_LAB_PG_row)
+    first_frame: props.FloatProperty()
+    step: props.FloatProperty()
+    radius: props.FloatProperty()
+    stamp: props.StringProperty()
+    reference: props.EnumProperty(name="Against", description="The row that deviations are measured from", items=_reference_items, options=set())
+
+
+def _toggle(name: str, description: str) -> Any:
+    return props.BoolProperty(name=name, description=description, default=True, options=set())
+
+
+class ROTATION_LAB_PG_overlay(PropertyGroup):
+    trails: _toggle("Trails", "Draw the path of an axis tip, with a tick on each frame")
+    rings: _toggle("Rings", "Draw the gimbal rings of an Euler target")
+    chart: _toggle("Chart", "Chart speed and deviation against the frame")
+    axis: props.EnumProperty(
+        name="Trail Axis",
+        description="The local axis whose tip leaves the trail",
+        items=[(axis, axis, f"The local {axis} axis") for axis in "XYZ"],
+        default="Y",
+        options=set(),
+    )
+
+
+_KEPT = {"comparison": ROTATION_LAB_PG_study, "focus": ROTATION_LAB_PG_study, "overlay": ROTATION_LAB_PG_overlay}
+ROTATION_LAB_PG_scene = type(
+    "ROTATION_LAB_PG_scene",
+    (PropertyGroup,),
+    {"__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}},
+)
+
+
+def _show_finding(listing: Any, _context: Any) -> None:
+    if 0 <= listing.index < len(listing.findings):
+        bpy.ops.rotation_lab.show_finding(index=listing.index)  # type: ignore[attr-defined]
+
+
+class ROTATION_LAB_PG_listing(PropertyGroup):
+    """One item for each finding in `results`, which is what a list widget needs."""
+
+    findings: props.CollectionProperty(type=PropertyGroup)
+    index: props.IntProperty(name="Fault", description="Select the target and go to the frame", default=-1, update=_show_finding)
+
+
+CLASSES = (*_GROUPS.values(), ROTATION_LAB_PG_row, ROTATION_LAB_PG_study, ROTATION_LAB_PG_overlay, ROTATION_LAB_PG_scene, ROTATION_LAB_PG_listing)
+
+
+def attach() -> None:
+    bpy.types.Scene.rotation_lab = props.PointerProperty(type=ROTATION_LAB_PG_scene)  # type: ignore[attr-defined]
+    bpy.types.WindowManager.rotation_lab = props.PointerProperty(type=ROTATION_LAB_PG_listing)  # type: ignore[attr-defined]
+
+
+def detach() -> None:
+    del bpy.types.Scene.rotation_lab, bpy.types.WindowManager.rotation_lab  # type: ignore[attr-defined]

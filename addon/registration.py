@@ -1,0 +1,44 @@
+"""Everything that enabling the add-on adds to Blender, each with the step that takes it away."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import bpy
+
+from . import properties, results
+from .ui import compare_panels, fault_panels, job_panels, menus, overlay, tool_panels
+
+_added = ExitStack()
+
+
+def _run_command(arguments: list[str]) -> int:
+    from .cli import main
+
+    return main(arguments)
+
+
+def register(operators: Sequence[type]) -> None:
+    panels = (*compare_panels.CLASSES, *job_panels.CLASSES, *fault_panels.CLASSES, *tool_panels.CLASSES)
+    with ExitStack() as added:
+        for cls in (*properties.CLASSES, *operators, *panels, *menus.CLASSES):
+            bpy.utils.register_class(cls)
+            added.callback(bpy.utils.unregister_class, cls)
+        properties.attach()
+        added.callback(properties.detach)
+        added.callback(results.forget_all)
+        for event, handler in results.HANDLERS:
+            getattr(bpy.app.handlers, event).append(handler)
+            added.callback(getattr(bpy.app.handlers, event).remove, handler)
+        for name in menus.HOSTS:
+            getattr(bpy.types, name).append(menus.draw_entry)
+            added.callback(getattr(bpy.types, name).remove, menus.draw_entry)
+        for draw, stage in overlay.HANDLERS:
+            handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
+            added.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")
+        added.callback(overlay.release)
+        added.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("rotation_lab", _run_command))
+        _added.push(added.pop_all())
+
+
+def unregister() -> None:
+    _added.close()

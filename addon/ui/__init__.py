@@ -1,0 +1,1 @@
+"""Panels, menus and the viewport overlay. They draw results; they compute none."""

@@ -1,0 +1,100 @@
+"""The pieces that panels are built from: a job's options, its button and its report."""
+
+import textwrap
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import bpy
+
+from .. import results
+from ..options import declared
+from ..properties import SETTINGS
+
+_SHOWN_IF: dict[str, Callable[[Any], bool]] = {
+    "easing": lambda values: values.method == "SLERP",
+    "ease": lambda values: values.method == "SLERP" and values.easing != "NONE",
+    "frame_start": lambda values: values.use_range,
+    "frame_end": lambda values: values.use_range,
+    "pivot": lambda values: values.around == "PIVOT",
+}
+_RANGE = ("use_range", "frame_start", "frame_end")
+MOST_MESSAGES = 3
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Rotation Lab"
+    layout: Any
+
+
+def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    for name, _, option in sorted(declared(options), key=lambda entry: entry[0] in _RANGE):
+        if not _SHOWN_IF.get(name, bool)(values):
+            continue
+        if option.kind == "SET":
+            _draw_set(layout, values, name, option)
+        elif option.kind == "NAME":
+            column.prop_search(values, name, context.scene, "objects")
+        elif name == "actions":
+            column.row().prop(values, name, expand=True)
+        else:
+            column.prop(values, name)
+
+
+def _draw_set(layout: Any, values: Any, name: str, option: Any) -> None:
+    narrow = len(option.items[0][1]) <= 3
+    column = layout.column(align=True)
+    column.label(text=f"{option.label} (Shift-click for several)" if not narrow else "Same Angles in Other Orders")
+    grid = column.grid_flow(row_major=True, columns=3 if narrow else 2, even_columns=True, align=True)
+    for identifier, label, _ in option.items:
+        grid.prop_enum(values, name, identifier, text=label.split(" (")[0].replace("Spherical ", ""))
+
+
+def job_button(layout: Any, context: Any, job: str, settings: str = "", **looks: Any) -> Any:
+    """A button that runs a job with the sidebar's settings."""
+    button = layout.operator(f"rotation_lab.{job}", **looks)
+    values = getattr(context.scene.rotation_lab, settings or job)
+    for name, _, _ in declared(SETTINGS[settings or job]):
+        setattr(button, name, getattr(values, name))
+    return button
+
+
+def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
+    """Labels cannot wrap, so long text is broken to the region's width."""
+    width = context.region.width / context.preferences.system.ui_scale
+    column = layout.column(align=True)
+    column.scale_y = 0.85
+    for number, line in enumerate(textwrap.wrap(text, max(int((width - 62 - 22 * (icon != "NONE")) / 6.1), 12))):
+        column.label(text=line, icon=icon if not number or icon == "NONE" else "BLANK1", translate=False)
+
+
+def draw_cells(layout: Any, cells: Iterable[str], first_width: float) -> None:
+    """One row of a table: a name, then figures to the right."""
+    first, *rest = cells
+    split = layout.split(factor=first_width, align=True)
+    split.label(text=first, translate=False)
+    row = split.row(align=True)
+    for cell in rest:
+        holder = row.column(align=True)
+        holder.alignment = "RIGHT"
+        holder.label(text=cell, translate=False)
+
+
+def draw_report(layout: Any, context: Any, job: str) -> None:
+    if not (report := results.reports.get(job)):
+        return
+    box = layout.box().column(align=True)
+    for fact in report.facts:
+        draw_text(box, context, fact[:1].upper() + fact[1:])
+    if (worst := report.worst) and len(report.edits) > 1:
+        draw_text(box, context, f"on {worst.place}")
+    for messages, icon in ((report.skipped, "ERROR"), (report.notes, "INFO")):
+        for message in messages[:MOST_MESSAGES]:
+            box.separator()
+            draw_text(box, context, str(message), icon)
+    if max(len(report.skipped), len(report.notes)) > MOST_MESSAGES or len(report.edits) > 1:
+        box.separator()
+        box.operator("rotation_lab.copy_report", icon="COPYDOWN").job = job

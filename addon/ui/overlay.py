@@ -1,0 +1,45 @@
+"""The viewport overlay's two draw handlers. Until there is a study, they load and draw nothing."""
+
+from typing import Any
+
+import bpy
+
+from .. import results
+
+_cache: dict[str, Any] = {}
+
+
+def _drawing(context: Any) -> tuple[Any, Any] | None:
+    """The study to show and its geometry, which is rebuilt only when what it shows has changed."""
+    settings = context.scene.rotation_lab
+    stored = settings.focus if settings.focus.rows else settings.comparison
+    if not (stored.rows and context.space_data.overlay.show_overlays):
+        return None
+    key = stored.stamp, stored.reference, settings.overlay.axis, results.findings_version
+    if _cache.get("key") != key:
+        from .geometry import Geometry
+
+        _cache.update(key=key, geometry=Geometry(stored, settings.overlay.axis, results.findings))
+    return stored, _cache["geometry"]
+
+
+def draw_in_scene() -> None:
+    if drawing := _drawing(bpy.context):
+        from .trails import draw_trails
+
+        draw_trails(bpy.context, *drawing)
+
+
+def draw_on_screen() -> None:
+    context: Any = bpy.context
+    if context.scene.rotation_lab.overlay.chart and (drawing := _drawing(context)):
+        from .chart import draw_chart
+
+        draw_chart(context, drawing[1])
+
+
+def release() -> None:
+    _cache.clear()
+
+
+HANDLERS: Any = ((draw_in_scene, "POST_VIEW"), (draw_on_screen, "POST_PIXEL"))

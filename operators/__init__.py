@@ -1,0 +1,8 @@
+"""The operators. Each gathers targets and options, calls a job and reports.
+
+They import their jobs when they run, which keeps enabling the add-on quick.
+"""
+
+from . import comparing, editing, faults
+
+CLASSES = (*editing.CLASSES, *comparing.CLASSES, *faults.CLASSES)

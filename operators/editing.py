@@ -1,0 +1,124 @@
+"""The operators that change a target's rotation."""
+
+from typing import Any
+
+import bpy
+
+from ..addon import options, results
+from ..addon.blender.targets import selected_targets
+from .base import Job, JobOperator, with_options
+
+
+@with_options
+class ROTATION_LAB_OT_bake(JobOperator):
+    """Join the rotation keys with an interpolation method, written as ordinary F-curves"""
+
+    bl_idname = "rotation_lab.bake"
+    bl_label = "Bake Rotation"
+    job_options = options.BakeOptions
+    needs_keys = True
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.bake import bake
+
+        return bake(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_convert(JobOperator):
+    """Change the rotation mode, and every action with it, without changing the motion"""
+
+    bl_idname = "rotation_lab.convert"
+    bl_label = "Convert Rotation Mode"
+    job_options = options.ConvertOptions
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.convert import convert
+
+        return convert(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_rank_orders(JobOperator):
+    """Count the keys that each Euler order would need, without changing anything"""
+
+    bl_idname = "rotation_lab.rank_orders"
+    bl_label = "Rank Euler Orders"
+    bl_options = {"INTERNAL"}
+    job_options = options.ConvertOptions
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.convert import rank_orders
+
+        results.rankings.clear()
+        return rank_orders(file, self.targets(context), options, results.rankings)
+
+
+@with_options
+class ROTATION_LAB_OT_reduce(JobOperator):
+    """Remove the rotation keys that the motion does not need, judged by true angle"""
+
+    bl_idname = "rotation_lab.reduce"
+    bl_label = "Reduce Rotation Keys"
+    job_options = options.ReduceOptions
+    needs_keys = True
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.reduce import reduce
+
+        return reduce(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_rotate_about_axis(JobOperator):
+    """Turn about any axis and pivot, as a pose or keyed over a range"""
+
+    bl_idname = "rotation_lab.rotate_about_axis"
+    bl_label = "Rotate About Axis"
+    job_options = options.RotateOptions
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.rotate import rotate
+
+        return rotate(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)
+
+
+@with_options
+class ROTATION_LAB_OT_aim(JobOperator):
+    """Point at an object or the 3D cursor, as a pose or baked over a range, with no flip overhead"""
+
+    bl_idname = "rotation_lab.aim"
+    bl_label = "Aim at Target"
+    job_options = options.AimOptions
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.aim import aim
+
+        return aim(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)
+
+
+class ROTATION_LAB_OT_copy_report(bpy.types.Operator):
+    """Copy the whole report to the clipboard: every target, note and warning"""
+
+    bl_idname = "rotation_lab.copy_report"
+    bl_label = "Copy Full Report"
+    bl_options = {"INTERNAL"}
+    job: bpy.props.StringProperty()
+
+    def execute(self, context: Any) -> set[str]:
+        from ..addon.core.report_text import as_text
+
+        context.window_manager.clipboard = as_text(results.reports[self.job])
+        self.report({"INFO"}, "Copied the report to the clipboard")
+        return {"FINISHED"}
+
+
+CLASSES = (
+    ROTATION_LAB_OT_copy_report,
+    ROTATION_LAB_OT_bake,
+    ROTATION_LAB_OT_convert,
+    ROTATION_LAB_OT_rank_orders,
+    ROTATION_LAB_OT_reduce,
+    ROTATION_LAB_OT_rotate_about_axis,
+    ROTATION_LAB_OT_aim,
+)

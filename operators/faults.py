@@ -1,0 +1,126 @@
+"""The operators that find, show and mend faults."""
+
+from typing import Any
+
+import bpy
+
+from ..addon import options, results
+from ..addon.blender.targets import Target, select_only, selected_targets, targets_of
+from ..addon.core.errors import RotationError
+from ..addon.core.report import Finding, Report
+from .base import Job, JobOperator, with_options
+
+
+def _listed(index: int) -> tuple[Finding, Target]:
+    """A finding in the sidebar's list, and its target."""
+    if not 0 <= index < len(results.findings):
+        raise RotationError("That fault is no longer listed. Scan again")
+    finding = results.findings[index]
+    obj, bone = bpy.data.objects.get(finding.place.object), finding.place.bone
+    if not obj or (bone and not (obj.pose and bone in obj.pose.bones)):
+        raise RotationError(f"{finding.place.target} has been renamed or deleted. Scan again")
+    return finding, Target(obj, bone)
+
+
+def _refresh_overlay(context: Any, finding: Finding, target: Target) -> tuple[float, float]:
+    """Show the finding's track in the overlay. Gives the scale and offset to the scene's frames."""
+    from ..addon.jobs.compare import focus
+    from ..addon.jobs.plans import File, place_of
+
+    file = File()
+    for clip in file.all_clips(target.obj):
+        if place_of(target, clip) == finding.place:
+            focus(file, context.scene, target, clip)
+            return file.timing(target.obj, clip)
+    return 1.0, 0.0
+
+
+class FaultOperator(JobOperator):
+    job_options = options.ScanOptions
+
+    def targets(self, context: Any) -> list[Target]:
+        selected = [] if self.properties.whole_file else selected_targets(context)
+        return selected or targets_of(bpy.data.objects)
+
+    def done(self, context: Any, report: Report) -> None:
+        results.list_findings(report.findings)
+
+
+@with_options
+class ROTATION_LAB_OT_scan(FaultOperator):
+    """List flips, wraps, gimbal trouble and other rotation faults. With nothing selected, read the whole file"""
+
+    bl_idname = "rotation_lab.scan"
+    bl_label = "Scan for Rotation Faults"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return True
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.scan import scan
+
+        return scan(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_repair(FaultOperator):
+    """Mend every fault that has a safe mend. Keyed poses stay where they are"""
+
+    bl_idname = "rotation_lab.repair"
+    bl_label = "Repair Rotation Faults"
+    finding: bpy.props.IntProperty(
+        name="Fault", description="Mend this one item of the scan's list instead", default=-1, options={"SKIP_SAVE", "HIDDEN"}
+    )
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return "Mend the chosen fault, even one that may be meant" if properties.finding >= 0 else ""
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Switch to Object or Pose mode")
+        return context.mode in ("OBJECT", "POSE")
+
+    def start(self, context: Any, file: Any, options: Any) -> Job:
+        from ..addon.jobs.repair import repair
+
+        if self.finding < 0:
+            return repair(file, self.targets(context) if options.whole_file else selected_targets(context), options)
+        chosen, target = _listed(self.finding)
+        return repair(file, [target], options, chosen)
+
+    def done(self, context: Any, report: Report) -> None:
+        focus = context.scene.rotation_lab.focus
+        for finding in report.repaired:
+            if focus.source and (finding.place.object, finding.place.bone, finding.place.action) == (focus.source.name, focus.bone, focus.action):
+                _refresh_overlay(context, finding, Target(focus.source, focus.bone))
+                break
+        # Faults of targets that this repair did not look at stay in the list.
+        looked_at = {(finding.place.object, finding.place.bone, finding.place.action) for finding in report.repaired + report.findings}
+        rest = [f for f in results.findings if (f.place.object, f.place.bone, f.place.action) not in looked_at]
+        results.list_findings(sorted(rest + report.findings, key=lambda finding: -finding.size))
+
+
+class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
+    """Select the fault's target and go to its frame"""
+
+    bl_idname = "rotation_lab.show_finding"
+    bl_label = "Show Fault"
+    bl_options = {"INTERNAL"}
+    index: bpy.props.IntProperty()
+
+    def execute(self, context: Any) -> set[str]:
+        try:
+            finding, target = _listed(self.index)
+            scale, offset = _refresh_overlay(context, finding, target)
+            frame = finding.frame * scale + offset
+            context.scene.frame_set(round(frame) if abs(frame) < options.LAST_FRAME else context.scene.frame_current)
+            select_only(target, context.view_layer)
+        except RotationError as error:
+            self.report({"WARNING"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+CLASSES = (ROTATION_LAB_OT_scan, ROTATION_LAB_OT_repair, ROTATION_LAB_OT_show_finding)
