@@ -30,7 +30,7 @@ class Example:
 
 
 EXAMPLES = {
-    "GIMBAL_LOCK": Example("XYZ", ((0, 80, 0), (160, 80, 120)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
+    "GIMBAL_LOCK": Example("XYZ", ((0, 90, 0), (-150, 20, -170)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
     "LONG_WAY": Example("QUATERNION", ((0, 0, 80), (0, 0, -260)), ("SLERP", "NLERP")),
     "ORDER": Example("XYZ", ((0, 0, 0), (90, 45, 90)), orders=("XZY", "YXZ", "YZX", "ZXY", "ZYX")),
     "UNEVEN_SPEED": Example("QUATERNION", ((0, 0, -89.5), (0, 0, 89.5)), ("SLERP", "NLERP", "BEZIER")),

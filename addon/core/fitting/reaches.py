@@ -46,7 +46,7 @@ def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slop
         misses = np.sqrt(np.einsum("nmk,nmk->nm", miss, miss))
         error = misses.max(axis=1)
         better = error < least[active]
-        stalled = (error > 0.9 * least[active]) & (least[active] > 2 * goal[active]) & (step > 1)
+        stalled = (error > 0.9 * least[active]) & (least[active] > 2 * goal[active]) & (step > 2)
         best[..., active[better]], least[active[better]] = state[..., better], error[better]
         going = (error > 0.85 * goal[active]) & ~stalled
         if step == STEPS or not going.any():
@@ -59,6 +59,8 @@ def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slop
         effects = [pull_out * (slope_out - slope), pull_in * (slope - slope_in)]
         if unknowns.start == 0:
             free = free_slopes[..., active, None]
+            if step < 2:  # free slopes alone are a linear problem, best solved before the reaches move
+                effects = [effect * ~(free[0] & free[1]) for effect in effects]
             effects[:0] = pull_out * reach_out * free[0], pull_in * -reach_in * free[1]
         if step > 1:
             emphasis = emphasis * (misses / error[:, None] + 0.1)
@@ -71,13 +73,10 @@ def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slop
         design = ((rows * root[..., None])[:, :, :, None] * jacobian[:, :, None]).reshape(len(active), -1, jacobian[0, 0].size)
         across = design.transpose(0, 2, 1)
         # Damping in proportion to the error keeps a step within the range where the linear model holds.
-        normal = across @ design + np.eye(design.shape[2]) * (error**2 * DAMPING + 1e-14)[:, None, None]
+        normal = across @ design + np.eye(design.shape[2]) * (error**2 + 1e-14)[:, None, None]
         move = -np.linalg.solve(normal, across @ (miss * root).reshape(len(active), -1, 1))
         move = move.reshape(len(active), -1, len(state[0])).transpose(1, 2, 0)
         state[unknowns] += move / np.maximum(np.abs(move[-2:]).max(axis=(0, 1)) / STRIDE, 1)
         state[2:] = state[2:].clip(SHORTEST, LONGEST)
         _off_the_parabola(state[2:])
     return best
-
-
-DAMPING = 1.0

@@ -1,0 +1,111 @@
+"""Opening and saving whole files, through Blender's own importers and exporters."""
+
+import io
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import addon_utils
+import bpy
+
+from ..core.errors import RotationError
+
+ops: Any = bpy.ops
+
+
+class FileError(RotationError):
+    """A file that cannot be read or written."""
+
+
+@contextmanager
+def quietly(action: str) -> Iterator[None]:
+    """Hide an importer's or exporter's chatter, and turn its failure into one line."""
+    try:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            yield
+    except (RuntimeError, OSError) as error:
+        lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+        cause = (lines or ["no reason given"])[-1].removeprefix("Error: ")
+        raise FileError(f"{action}: {cause}") from error
+
+
+def _call(add_on: str, operator: Any, **settings: Any) -> None:
+    if not addon_utils.check(add_on)[1]:
+        addon_utils.enable(add_on)
+    if operator(**settings) != {"FINISHED"}:
+        raise RuntimeError("Blender gave up on it")
+
+
+def _import_bvh(path: Path) -> None:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RuntimeError("it is not UTF-8 text. Save it as UTF-8") from error
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, path.name)
+        plain.write_text(text)
+        _call("io_anim_bvh", ops.import_anim.bvh, filepath=str(plain), update_scene_fps=True, update_scene_duration=True)
+
+
+def import_gltf(path: Path) -> None:
+    _call("io_scene_gltf2", ops.import_scene.gltf, filepath=str(path))
+
+
+def _import_fbx(path: Path) -> None:
+    _call("io_scene_fbx", ops.import_scene.fbx, filepath=str(path))
+
+
+IMPORTERS: dict[str, Callable[[Path], None]] = {".bvh": _import_bvh, ".glb": import_gltf, ".gltf": import_gltf, ".fbx": _import_fbx}
+READABLE = (".blend", *IMPORTERS)
+
+
+def empty_file() -> None:
+    ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def open_file(path: Path) -> None:
+    """Replace the open file. Scripts inside it never run."""
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise FileError("there is no such file")
+    if suffix not in READABLE:
+        raise FileError(f"only {', '.join(READABLE)} files can be read")
+    if not path.stat().st_size:
+        raise FileError("the file is empty")
+    with quietly(f"cannot be read as {suffix}; it may be cut short or damaged"):
+        if suffix == ".blend":
+            ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+        else:
+            empty_file()
+            IMPORTERS[suffix](path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path beside `path`, which takes its place in one step if all goes well."""
+    scratch = path.with_name(f".{os.getpid()}-partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from error
+
+
+def save_blend(path: Path) -> None:
+    # Blender drops actions that nothing uses when it saves.
+    for action in bpy.data.actions:
+        action.use_fake_user |= not action.users
+    with quietly("cannot be saved"):
+        ops.wm.save_as_mainfile(filepath=str(path), copy=True)
+
+
+def export_glb(path: Path) -> None:
+    with quietly("cannot be exported"):
+        _call("io_scene_gltf2", ops.export_scene.gltf, filepath=str(path), export_format="GLB", export_cameras=True, export_lights=True)

@@ -1,0 +1,188 @@
+"""`blender -b -c rotation_lab JOB INPUT… [options]`: the same jobs as the operators, over files."""
+
+import argparse
+import json
+import math
+import sys
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .arguments import job_options, parser
+from .blender import files
+from .blender.files import FileError
+from .blender.targets import Target, targets_of
+from .blender.usage import matches
+from .core.errors import RotationError
+from .core.report import FORMAT, Report
+from .core.report_text import as_text
+from .jobs.bake import bake
+from .jobs.compare import compare
+from .jobs.convert import convert
+from .jobs.cross_check import cross_check
+from .jobs.export import export_checked
+from .jobs.plans import File, Job
+from .jobs.reduce import reduce
+from .jobs.repair import repair
+from .jobs.scan import scan
+from .options import ConvertOptions
+
+DONE, ATTENTION, FAILED = 0, 1, 2
+TABLE_ROWS, PROGRESS_SECONDS = 8, 2.0
+_JOBS: dict[str, Any] = {
+    "bake": bake,
+    "compare": lambda *given: compare(*given, bpy.context.scene, bpy.context.view_layer),  # type: ignore[call-arg]
+    "convert": convert,
+    "reduce": reduce,
+    "scan": scan,
+    "repair": repair,
+    "cross-check": cross_check,
+}
+
+
+def _complain(path: Path | None, text: object) -> None:
+    sys.stdout.flush()
+    print(f"rotation_lab: {path}: {text}" if path else f"rotation_lab: {text}", file=sys.stderr, flush=True)
+
+
+def _inputs(given: list[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in given:
+        inside = sorted(p for p in path.iterdir() if p.suffix.lower() in files.READABLE and p.name[0] != ".") if path.is_dir() else [path]
+        if not inside:
+            raise FileError(f"{path}: the folder holds no file that can be read")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def _outputs(arguments: argparse.Namespace, inputs: list[Path]) -> dict[Path, Path]:
+    if not getattr(arguments, "output", None):
+        return {}
+    output = Path(arguments.output)
+    if output.is_dir() or not output.suffix or arguments.output.endswith(("/", "\\")):
+        return {path: output / f"{path.stem}.{arguments.format}" for path in inputs}
+    if output.suffix.lower() not in (".blend", ".glb"):
+        raise FileError(f"{output}: the output must be a .blend or .glb file, or a folder")
+    if len(inputs) > 1:
+        raise FileError(f"{output}: several inputs need a folder as their output")
+    return {inputs[0]: output}
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise FileError(f"{path} exists already. Pass --overwrite to replace it")
+
+
+def _check_no_rival(output: Path, earlier: list[Path], later: list[Path], outputs: dict[Path, Path]) -> None:
+    for other in (*earlier, *later):
+        if other.resolve() == output.resolve() or (other in earlier and outputs[other] == output):
+            raise FileError(f"its output, {output}, clashes with {other}. Rename one, or run them apart")
+
+
+def _targets(arguments: argparse.Namespace) -> list[Target]:
+    objects = [obj for obj in bpy.data.objects if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)]
+    targets = [t for t in targets_of(objects) if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))]
+    patterns = tuple(getattr(arguments, "action", ()))
+    if patterns and not any(matches(action.name, patterns) for action in bpy.data.actions):
+        raise RotationError("no action fits the name patterns")
+    if not targets and (arguments.job != "cross-check" or arguments.object or arguments.bone):
+        raise RotationError("nothing fits the name patterns" if arguments.object or arguments.bone else "it holds no objects")
+    return targets
+
+
+def _with_progress(job: Job) -> Report:
+    shown = time.monotonic()
+    while True:
+        try:
+            progress = next(job)
+        except StopIteration as stop:
+            return stop.value
+        if time.monotonic() - shown > PROGRESS_SECONDS:
+            shown = time.monotonic()
+            print(f"  {progress:.0%}", flush=True)
+
+
+def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any]) -> int:
+    job_error = report.worst.worst_error if report.worst else 0.0
+    export = export_checked(path, max(tolerance - math.radians(job_error), tolerance / 2))
+    entry["glb"] = asdict(export)
+    holds = export.worst_error <= max(math.degrees(tolerance) - job_error, math.degrees(tolerance) / 2)
+    print(f"Reimported .glb: worst error {export.worst_error:.3f}° at frame {export.worst_frame:g}, {export.samples_per_frame} samples per frame")
+    if not holds:
+        print(f"That is over the tolerance, on {export.place}")
+    for place in export.missing:
+        print(f"The exporter left out {place}. Give it an NLA track of its own")
+    return DONE if holds and not export.missing else ATTENTION
+
+
+def _process(arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]) -> int:
+    if output:
+        _check_free(output, arguments.overwrite)
+    if path:
+        files.open_file(path.absolute())
+    options, is_glb = job_options(arguments), output is not None and output.suffix.lower() == ".glb"
+    tolerance = getattr(options, "tolerance", ConvertOptions.tolerance)
+    if is_glb and hasattr(options, "tolerance"):
+        options = replace(options, tolerance=tolerance / 2)  # the other half is the exporter's
+    report = _with_progress(_JOBS[arguments.job](File(tuple(getattr(arguments, "action", ()))), _targets(arguments), options))
+    entry |= report.as_json()
+    print(as_text(report, TABLE_ROWS))
+    status = ATTENTION if report.needs_attention else DONE
+    if output:
+        with files.replacing(output.absolute()) as scratch:
+            if is_glb:
+                status = max(status, _save_glb(scratch, tolerance, report, entry))
+            else:
+                files.save_blend(scratch)
+        entry["output"] = str(output)
+        print(f"Wrote {output}")
+    elif report.changed:
+        print("Nothing was saved. Pass --output to keep the result")
+    return status
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    inputs = _inputs(arguments.inputs)
+    outputs, entries = _outputs(arguments, inputs), []
+    getattr(job_options(arguments), "frames", None)  # an empty range is bad usage, whatever the file
+    if arguments.report:
+        _check_free(arguments.report, arguments.overwrite)
+        if arguments.report.resolve() in {path.resolve() for path in (*inputs, *outputs.values())}:
+            raise FileError(f"{arguments.report}: the report needs a file of its own")
+    paths: list[Path | None] = [*inputs] or [None]
+    for number, path in enumerate(paths, 1):
+        print(f"[{number}/{len(paths)}] {path or 'seeded cases'}", flush=True)
+        entry: dict[str, Any] = {"input": str(path or ""), "output": None, "error": None}
+        output = outputs.get(path) if path else None
+        try:
+            if output:
+                _check_no_rival(output, inputs[: number - 1], inputs[number:], outputs)
+            entry["status"] = _process(arguments, path, output, entry)
+        except Exception as error:  # one bad file must not stop the rest
+            known = isinstance(error, RotationError)
+            entry["error"] = str(error) if known else f"{type(error).__name__}: {error}"
+            entry["status"] = ATTENTION if known and not isinstance(error, FileError) else FAILED
+            _complain(path, entry["error"])
+        entries.append(entry)
+    if arguments.report:
+        document = {"format": FORMAT, "job": arguments.job, "blender": bpy.app.version_string, "files": entries}
+        # JSON has no NaN, which a damaged key's frame can be.
+        document = json.loads(json.dumps(document), parse_constant=lambda _: None)
+        with files.replacing(arguments.report) as scratch:
+            scratch.write_text(json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8", errors="backslashreplace")
+    return max(entry["status"] for entry in entries)
+
+
+def main(argv: list[str]) -> int:
+    try:
+        return _run(parser().parse_args(argv))
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (RotationError, OSError) as error:
+        _complain(None, error)
+        return FAILED
+    finally:
+        sys.stdout.flush()

@@ -1,0 +1,116 @@
+"""Write a .glb, and measure it by importing it again. This uses up the open file."""
+
+import math
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..blender import files
+from ..blender.clips import Clip, assign, slot_of
+from ..core.arrays import Array
+from ..core.report import Place
+from ..core.rotation.quaternion import angle_between, quaternion_from_matrix, turn_between
+from ..core.rotation.vector import unit
+from .plans import File
+
+SAMPLE_RATES = (1, 4)  # per frame: glTF has no Bézier handles like Blender's, so the exporter samples
+
+
+@dataclass(frozen=True)
+class Export:
+    """How closely a .glb plays what Blender did."""
+
+    worst_error: float  # degrees
+    worst_frame: float
+    place: Place
+    samples_per_frame: int
+    missing: list[Place]  # animations that the exporter left out
+
+
+def _playback(obj: Any, clip: Clip, frames: Array) -> dict[str, Array]:
+    """The rotation of the object and of each bone against its parent, constraints included, while only this clip plays."""
+    scene: Any = bpy.context.scene
+    animation, bones = obj.animation_data_create(), obj.pose.bones if obj.pose else ()
+    animation.use_tweak_mode = animation.use_nla = False
+    assign(animation, clip.action, clip.slot)
+    for bone in bones:
+        bone.matrix_basis = np.eye(4).tolist()
+    matrices = np.empty((len(frames), len(bones) + 1, 4, 4), dtype=np.float32)
+    for row, frame in zip(matrices, frames.tolist(), strict=True):
+        scene.frame_set(math.floor(frame), subframe=frame % 1)
+        row[-1] = np.transpose(obj.matrix_local)
+        if bones:
+            obj.pose.bones.foreach_get("matrix", row[:-1].ravel())
+    # Rows are the axes here, as Blender stores matrices by column.
+    axes = matrices[..., :3, :3].astype(float)
+    own = {"": axes[:, -1]}
+    for i, bone in enumerate(bones):
+        own[bone.name] = axes[:, i] @ np.linalg.pinv(axes[:, obj.pose.bones.find(bone.parent.name)]) if bone.parent else axes[:, i]
+    poses = {name: quaternion_from_matrix((unit(m) * np.sign(np.linalg.det(m))[:, None, None]).swapaxes(1, 2)) for name, m in own.items()}
+    # The importer folds a parent's inverse into its child, so an object is judged by its change of pose.
+    return poses | {"": turn_between(poses[""][0], poses[""])}
+
+
+def _recorded() -> dict[Place, tuple[Array, dict[str, Array]]]:
+    file, recorded = File(), {}
+    scene: Any = bpy.context.scene
+    for obj, clip in [(obj, clip) for obj in scene.objects for clip in file.all_clips(obj)]:
+        if any("rotation" in prop for _, prop in clip.index):
+            first, last = clip.action.frame_range
+            frames = np.arange(math.ceil(first), max(math.floor(last), math.ceil(first)) + 0.125, 0.25)
+            recorded[Place(obj.name, action=clip.action.name)] = frames, _playback(obj, clip, frames)
+    return recorded
+
+
+def _export(path: Path, rate: int) -> None:
+    """Stretching time, and raising the frame rate to match, makes the exporter sample between frames."""
+    scene: Any = bpy.context.scene
+    if rate > 1:
+        scene.render.frame_map_old, scene.render.frame_map_new = 100, 100 * rate
+        scene.render.fps_base /= rate
+        for action in bpy.data.actions:
+            first, last = action.frame_range
+            action.use_frame_range = True
+            action.frame_range = math.floor(first * rate + 1e-3), math.ceil(last * rate - 1e-3)
+    files.export_glb(path)
+
+
+def _measured(path: Path, recorded: dict[Place, tuple[Array, dict[str, Array]]], fps: tuple[int, float], rate: int) -> Export:
+    with files.quietly("cannot be read back"):
+        files.empty_file()
+        render: Any = bpy.data.scenes[0].render
+        render.fps, render.fps_base = fps
+        files.import_gltf(path)
+    worst, missing = (0.0, 0.0, Place("")), []
+    for place, (frames, poses) in recorded.items():
+        obj = bpy.data.objects.get(place.object)
+        tracks = obj.animation_data.nla_tracks if obj and obj.animation_data else ()
+        strip = next((track.strips[0] for track in tracks if track.name == place.action), None)
+        if not strip:
+            missing += [place] * any(angle_between(pose, pose[0]).max() > 1e-4 for pose in poses.values())
+            continue
+        for bone, played in _playback(obj, Clip(strip.action, slot_of(strip)), frames).items():
+            if bone in poses and (errors := np.degrees(angle_between(played, poses[bone]))).max() >= worst[0]:
+                worst = float(errors.max()), float(frames[errors.argmax()]), Place(place.object, bone, place.action)
+    return Export(*worst, rate, missing)
+
+
+def export_checked(path: Path, tolerance: float) -> Export:
+    """Export with as few samples as hold the tolerance at every quarter frame."""
+    render: Any = bpy.context.scene.render  # type: ignore[union-attr]
+    fps = render.fps, render.fps_base
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "result.blend")
+        files.save_blend(result)
+        recorded = _recorded()
+        for rate in SAMPLE_RATES:
+            files.open_file(result)
+            _export(path, rate)
+            export = _measured(path, recorded, fps, rate)
+            if export.worst_error <= math.degrees(tolerance):
+                break
+    return export

@@ -1,0 +1,123 @@
+"""Judging by what Blender plays, measured with SciPy."""
+
+import bpy
+import numpy as np
+from bl_ext.user_default.rotation_lab.addon import results
+from rigging import SLOTTED, assign, containers
+from scipy.spatial.transform import Rotation
+
+ops = bpy.ops.rotation_lab
+
+
+def run(job, **options):
+    """Run an operator, and give its report."""
+    assert getattr(ops, job)(**options) == {"FINISHED"}
+    return results.reports["compare" if job == "add_example" else job]
+
+
+def quarters(first, last):
+    return np.arange(first, last + 0.1, 0.25)
+
+
+def go_to(frame):
+    bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
+
+
+def _rotations(matrices):
+    axes = np.reshape(matrices, (-1, 4, 4))[:, :3, :3].astype(float)
+    sizes = np.linalg.norm(axes, axis=1, keepdims=True)
+    axes = np.where(sizes.all(axis=2, keepdims=True), axes / np.maximum(sizes, 1e-30), np.eye(3))
+    return Rotation.from_matrix(axes * np.sign(np.linalg.det(axes))[:, None, None])
+
+
+def playback(owner, frames, matrix="matrix_basis"):
+    played = []
+    for frame in frames:
+        go_to(frame)
+        played.append(np.array(getattr(owner, matrix)))
+    return _rotations(played)
+
+
+def whole_playback(obj, frames):
+    """The object and all its bones, frame by frame."""
+    bones = obj.pose.bones if obj.pose else ()
+    played = np.empty((len(frames), len(bones) + 1, 4, 4), np.float32)
+    for row, frame in zip(played, frames, strict=True):
+        go_to(frame)
+        row[-1] = np.transpose(obj.matrix_basis)
+        if bones:
+            bones.foreach_get("matrix_basis", row[:-1].ravel())
+    return _rotations(played.swapaxes(-1, -2))
+
+
+def play_alone(obj, action, frames, slot=None):
+    """One action from the rest pose, leaving the object as it was."""
+    animation = obj.animation_data_create()
+    before = animation.action, animation.action_slot if SLOTTED else None, animation.use_nla
+    owners = [obj, *(obj.pose.bones if obj.pose else ())]
+    props = ("rotation_quaternion", "rotation_euler", "rotation_axis_angle")
+    poses = [[getattr(owner, prop)[:] for prop in props] for owner in owners]
+    animation.use_nla = False
+    assign(obj, action, slot)
+    for owner in owners if action != before[0] else ():
+        owner.rotation_quaternion, owner.rotation_euler, owner.rotation_axis_angle = (1, 0, 0, 0), (0, 0, 0), (0, 0, 1, 0)
+    played = whole_playback(obj, frames)
+    assign(obj, *before[:2])
+    animation.use_nla = before[2]
+    for owner, pose in zip(owners, poses, strict=True):
+        for prop, values in zip(props, pose, strict=True):
+            setattr(owner, prop, values)
+    return played
+
+
+def errors(a, b):
+    return np.degrees((a.inv() * b).magnitude())
+
+
+def worst(a, b):
+    return np.max(errors(a, b))
+
+
+def steps(played):
+    return errors(played[:-1], played[1:])
+
+
+def travel(owner, first, last):
+    return steps(playback(owner, np.arange(first, last + 0.01, 0.125))).sum()
+
+
+def _column(points, name, width, dtype):
+    array = np.empty(len(points) * width, dtype)
+    points.foreach_get(name, array)
+    return array.tobytes()
+
+
+def curve_state(fcurve):
+    points = fcurve.keyframe_points
+    columns = [_column(points, name, 2, np.float32) for name in ("co", "handle_left", "handle_right")]
+    columns += [_column(points, name, 1, np.int32) for name in ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")]
+    modifiers = [(m.type, m.mute, getattr(m, "mode_after", "")) for m in fcurve.modifiers]
+    return fcurve.data_path, fcurve.array_index, fcurve.group and fcurve.group.name, fcurve.mute, fcurve.extrapolation, modifiers, columns
+
+
+def action_state(action, keep=lambda path: True):
+    return [[curve_state(fc) for fc in bag.fcurves if keep(fc.data_path)] for bag in containers(action)]
+
+
+def data_blocks():
+    kinds = ("objects", "actions", "meshes", "curves", "materials", "collections", "scenes")
+    return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
+
+
+def file_state(poses=False):
+    """All that a job could change. Poses are left out unless asked for, since playback moves them."""
+    state = {action.name: (action_state(action), [bag.groups.keys() for bag in containers(action)]) for action in bpy.data.actions}
+    for obj in bpy.data.objects:
+        animation, owners = obj.animation_data, [obj, *(obj.pose.bones if obj.pose else ())]
+        holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+        state["object", obj.name] = (
+            [holder.action and holder.action.name for holder in holders],
+            [(owner.rotation_mode, [getattr(c, "euler_order", "") for c in owner.constraints]) for owner in owners],
+            [(owner.rotation_euler[:], owner.rotation_quaternion[:], owner.rotation_axis_angle[:]) for owner in owners if poses],
+        )
+    return state, data_blocks()

@@ -1,0 +1,150 @@
+"""Real files. These tests skip where the samples are absent."""
+
+import bpy
+import numpy as np
+import pytest
+from judging import errors, file_state, ops, play_alone, quarters, run, whole_playback, worst
+from rigging import CAPTURES, CHARACTERS, EVERY_SAMPLE, SLOTTED, containers, open_sample
+
+
+def rotation_curves(action):
+    return [fc for bag in containers(action) for fc in bag.fcurves if ".rotation_" in f".{fc.data_path}"]
+
+
+def frames_by_owner(action):
+    owners = {}
+    for fcurve in rotation_curves(action):
+        co = np.empty(2 * len(fcurve.keyframe_points), np.float32)
+        fcurve.keyframe_points.foreach_get("co", co)
+        owners.setdefault(fcurve.data_path.rpartition(".")[0], set()).update(co[::2].tolist())
+    return owners
+
+
+def pairings():
+    """Each object with each action that is its own, or that holds its bones."""
+    for obj in bpy.context.scene.objects:
+        animation = obj.animation_data
+        holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+        own = {holder.action: holder.action_slot if SLOTTED else None for holder in holders if holder.action}
+        for action in bpy.data.actions:
+            owners = frames_by_owner(action)
+            if owners and (action in own or (obj.pose and any(owners))):
+                yield obj, action, own.get(action)
+
+
+def played_actions():
+    played = {}
+    for obj, action, slot in pairings():
+        frames = quarters(*np.ceil(action.frame_range))
+        played[obj, action, slot] = frames, play_alone(obj, action, frames, slot)
+    return played
+
+
+def keyed_poses():
+    return sum(len(frames) for action in bpy.data.actions for frames in frames_by_owner(action).values())
+
+
+def check_playback(before, tolerance):
+    """Between samples that the source joins the long way, the result has to take the short way instead."""
+    for (obj, action, slot), (frames, expected) in before.items():
+        now = play_alone(obj, action, frames, slot)
+        off, width = errors(now, expected).reshape(len(frames), -1), len(now) // len(frames)
+        for row, column in np.argwhere(off > tolerance):
+            assert frames[row] % 1, (action.name, frames[row], off[row, column])
+            span = (row // 4 * 4 + np.arange(5)) * width + column
+            arc, old, new = (errors(r[i[:-1]], r[i[1:]]).sum() for r, i in ((now, span[::4]), (expected, span), (now, span)))
+            assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (action.name, frames[row], off[row, column])
+
+
+@pytest.mark.parametrize("name", EVERY_SAMPLE)
+def test_every_action_converts_to_euler_and_back(name):
+    open_sample(name)
+    before, poses = played_actions(), keyed_poses()
+    assert before
+    for mode in ("YZX", "QUATERNION"):
+        report = run("convert", mode=mode)
+        assert not report.skipped
+        check_playback(before, 0.1)
+        if name in CHARACTERS:
+            assert keyed_poses() <= 1.3 * poses
+        before = played_actions()
+
+
+@pytest.mark.parametrize("name", EVERY_SAMPLE)
+def test_jobs_run_and_undo_restores_the_file(name):
+    open_sample(name)
+    bpy.ops.ed.undo_push()
+    before = file_state()
+    for job, options in (("bake", {"actions": "ALL"}), ("bake", {"keys": "EVERY_FRAME", "mode": "XZY"}), ("compare", {})):
+        assert getattr(ops, job)("EXEC_DEFAULT", True, **options) == {"FINISHED"}
+        assert file_state() != before
+        bpy.ops.ed.undo()
+        assert file_state() == before
+    assert all(check.passed for check in run("cross_check").checks)
+
+
+@pytest.mark.parametrize(("name", "error", "keys"), [("cartwheel.bvh", 0.38, 9368), ("dab.bvh", 0.34, 8956), ("ballet.bvh", 0.376, 8523)])
+def test_reduce_needs_half_of_decimates_keys(name, error, keys):
+    """The figures are those of Decimate at a margin of 0.004; the benchmark measures them afresh."""
+    open_sample(name)
+    rig = bpy.context.object
+    frames = np.arange(1, rig.animation_data.action.frame_range[1] + 1)
+    before = whole_playback(rig, frames)
+    run("reduce", tolerance=np.radians(error))
+    assert worst(whole_playback(rig, frames), before) <= error
+    assert sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
+
+
+@pytest.mark.parametrize("name", ["fox.glb", "mannequin.glb", "wasp.fbx", "robot.blend", "interpolation.glb"])
+def test_reduce_holds_on_imported_characters(name):
+    open_sample(name)
+    before = played_actions()
+    report = run("reduce", actions="ALL")
+    assert not report.skipped and all(edit.keys_after <= edit.keys_before for edit in report.edits)
+    for (obj, action, slot), (frames, expected) in before.items():
+        own = np.flatnonzero(np.isin(frames, sorted(set.intersection(*frames_by_owner(action).values()))))
+        off = errors(play_alone(obj, action, frames, slot), expected).reshape(len(frames), -1)
+        assert off[own].max(initial=0) <= 0.5 and np.quantile(off, 0.98) <= 0.5
+
+
+def plant(action, rig, random):
+    """Rewrite runs of keys as other names for the same poses. Gives the bones and frames where runs begin."""
+    by_path, planted = {}, set()
+    for fcurve in rotation_curves(action):
+        by_path.setdefault(fcurve.data_path, []).append(fcurve)
+    for path, fcurves in by_path.items():
+        frames = [[point.co[0] for point in fcurve.keyframe_points] for fcurve in fcurves]
+        name = path.split('"')[1] if '"' in path else ""
+        if name not in rig.pose.bones or len(frames[0]) < 2 or frames != [frames[0]] * (3 + ("quaternion" in path)):
+            continue
+        first, mode = int(random.integers(1, len(frames[0]))), rig.pose.bones[name].rotation_mode
+        scale, shift = -np.ones(4), np.zeros(4)
+        if mode != "QUATERNION":
+            wrap = (np.ones(3), np.eye(3)[random.integers(3)] * random.choice([-2, 2]) * np.pi)
+            scale, shift = wrap if random.random() < 0.5 else (np.where(np.array(list("XYZ")) == mode[1], -1, 1), np.full(3, np.pi))
+        last = first + int(random.integers(1, 40))
+        for fcurve in fcurves:
+            for point in fcurve.keyframe_points[first:last]:
+                for place in (point.handle_left, point.handle_right, point.co):
+                    place.y = place.y * scale[fcurve.array_index] + shift[fcurve.array_index]
+            fcurve.update()
+        planted.add((action.name, name, frames[0][first - 1]))
+    return planted
+
+
+@pytest.mark.parametrize("name", [*CAPTURES[:3], *CHARACTERS, "fox.glb", "mannequin.glb"])
+def test_planted_faults_are_found_and_undone(name):
+    open_sample(name)
+    run("repair", actions="ALL")
+    [rig] = [obj for obj in bpy.context.scene.objects if obj.pose]
+    for action in bpy.data.actions:
+        for fcurve in rotation_curves(action):
+            fcurve.update()  # old files hold automatic handles that today's Blender would place otherwise
+    before, random = played_actions(), np.random.default_rng(7)
+    planted = set().union(*(plant(action, rig, random) for action in bpy.data.actions))
+    found = {(f.place.action, f.place.bone, f.frame) for f in run("scan", actions="ALL").findings if f.safe}
+    assert planted and planted <= found
+    run("repair", actions="ALL")
+    for (obj, action, slot), (frames, expected) in before.items():
+        assert worst(play_alone(obj, action, frames, slot), expected) < 0.002
+    assert not run("repair", actions="ALL").changed

@@ -1,0 +1,140 @@
+"""Rotation Lab's development commands. They need Python 3.11 or later and install the rest."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import xml.etree.ElementTree as ElementTree
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from machine import ROOT, SUITES, debian_blender, find_blender, on_a_screen, packages_for, run, tool_python, version_of
+
+BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
+SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
+SCRIPTED = ("--python-use-system-env", "--python-exit-code", "1")
+
+
+@dataclass(frozen=True)
+class Installation:
+    """A Blender whose scratch profile holds the built extension."""
+
+    blender: Path
+    environment: dict[str, str]
+
+    def run(self, *command: Any) -> None:
+        run(*command, env=self.environment, cwd=ROOT)
+
+    def script(self, path: Path, *arguments: Any) -> None:
+        self.run(self.blender, "--background", *SCRIPTED, "--python", path, "--", *arguments)
+
+    def script_in_window(self, path: Path, *arguments: Any) -> None:
+        window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000
+        self.run(*on_a_screen(), self.blender, *window, *SCRIPTED, "--python", path, "--", *arguments)
+
+
+def build(blender: Path, folder: Path = BUILD) -> Path:
+    folder.mkdir(exist_ok=True)
+    archive = folder / "rotation_lab.zip"
+    run(blender, "--factory-startup", "-c", "extension", "build", "--source-dir", ROOT, "--output-filepath", archive)
+    run(blender, "--factory-startup", "-c", "extension", "validate", archive)
+    return archive
+
+
+@contextmanager
+def installed(blender: Path, with_packages: bool = False) -> Iterator[Installation]:
+    with tempfile.TemporaryDirectory(prefix="rotation-lab-") as scratch:
+        archive, profile = build(blender, Path(scratch)), Path(scratch, "profile")
+        profile.mkdir()
+        paths = [SCRIPTS, *([packages_for(blender)] if with_packages else [])]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")} | {
+            "BLENDER_USER_RESOURCES": str(profile),
+            "PYTHONPATH": os.pathsep.join(map(str, paths)),
+            "ROTATION_LAB_SAMPLES": str(SAMPLES),
+            "ROTATION_LAB_ZIP": str(archive),
+        }
+        installation = Installation(blender, environment)
+        installation.run(blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive)
+        yield installation
+
+
+def lint() -> None:
+    python = tool_python()
+    run(python, "-m", "ruff", "check", ROOT)
+    run(python, "-m", "ruff", "format", "--check", ROOT)
+    with tempfile.TemporaryDirectory() as scratch:
+        # mypy needs the package's folder to have an importable name.
+        Path(scratch, "rotation_lab").symlink_to(ROOT, target_is_directory=True)
+        mypy = python, "-m", "mypy", "--config-file", ROOT / "pyproject.toml", "--cache-dir", BUILD / "mypy"
+        run(*mypy, "-p", "rotation_lab", cwd=scratch)
+        run(*mypy, *(ROOT / "tools").glob("*.py"), *SCRIPTS.glob("*.py"), "--scripts-are-modules", cwd=scratch)
+
+
+def _count_tests(results: Path) -> tuple[int, int]:
+    suite = next(ElementTree.parse(results).iter("testsuite")).attrib if results.exists() else {"tests": "0", "skipped": "0"}
+    return int(suite["tests"]) - int(suite["skipped"]), int(suite["skipped"])
+
+
+def test(blenders: list[Path], selection: list[str]) -> None:
+    python, counts = tool_python(), []
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch, "results.xml")
+        pytest = python, "-m", "pytest", f"--junitxml={results}"
+        if not selection:
+            lint()
+            run(*pytest, "-p", "no:pytest-blender", "tests/core", cwd=ROOT)
+            counts.append(_count_tests(results))
+        for blender in blenders:
+            print("Testing in Blender {}.{}".format(*version_of(blender)))
+            results.unlink(missing_ok=True)
+            with installed(blender, with_packages=True) as installation:
+                installation.run(*pytest, "tests/blender", *selection, "--blender-executable", blender, "--", *SCRIPTED)
+                counts.append(_count_tests(results))
+                if not counts[-1][0]:
+                    sys.exit("Blender ran no test.")
+                if not selection:
+                    installation.script_in_window(ROOT / "tests" / "window" / "smoke.py")
+                    counts.append((1, 0))
+    print("{} passed, 0 failed, {} skipped".format(*map(sum, zip(*counts, strict=True))))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = {
+        "build": "build the zip into build/",
+        "demo": "bake a comparison, print the cross-check, and leave a .blend and a picture in build/demo/",
+        "test": "run the linters and every test; further arguments go to pytest for the Blender tests alone",
+        "lint": "run ruff and mypy",
+        "bench": "time every job beside its peers; further arguments name the sections to run",
+        "pictures": "remake the manual's pictures",
+    }
+    parser.add_argument("command", choices=commands, help="; ".join(f"{name}: {text}" for name, text in commands.items()))
+    parser.add_argument("--debian", action="append", choices=SUITES, help="use Debian's build of this version; repeatable")
+    arguments, rest = parser.parse_known_args()
+    if rest and arguments.command not in ("test", "bench"):
+        parser.error(f"unrecognised arguments: {' '.join(rest)}")
+    if arguments.command == "lint":
+        lint()
+        return
+    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()] or [find_blender([SAMPLES])]
+    if arguments.command == "test":
+        test(blenders, rest)
+    elif arguments.command == "build":
+        print(f"Install {build(blenders[0])} with Install from Disk.")
+    for blender in blenders if arguments.command in ("demo", "bench", "pictures") else ():
+        with installed(blender, with_packages=arguments.command == "bench") as installation:
+            if arguments.command == "pictures":
+                installation.script_in_window(SCRIPTS / "pictures.py", ROOT / "docs" / "images")
+            else:
+                installation.script(SCRIPTS / f"{arguments.command}.py", *(rest if arguments.command == "bench" else [BUILD / "demo"]))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{error.stderr or ''}Failed with status {error.returncode}: {' '.join(error.cmd)}")

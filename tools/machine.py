@@ -1,0 +1,131 @@
+"""What the development commands need of the machine: a Blender, a virtual screen and Python packages."""
+
+import hashlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rotation-lab"
+SUITES = {"4.3": "trixie", "5.2": "sid"}  # the Debian suite that carries each version
+BLENDER_PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri"
+
+
+def run(*command: Any, **options: Any) -> Any:
+    sys.stdout.flush()
+    return subprocess.run([str(part) for part in command], check=True, **options)
+
+
+def output_of(*command: Any, **options: Any) -> str:
+    return run(*command, capture_output=True, text=True, **options).stdout
+
+
+def _as_root() -> list[str]:
+    return [] if os.geteuid() == 0 else ["sudo"]
+
+
+def apt_install(*packages: str) -> None:
+    print(f"Installing {', '.join(packages)} with apt-get.")
+    run(*_as_root(), "apt-get", "update", "-qq")
+    run(*_as_root(), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-qq", "-y", *packages, stdout=subprocess.DEVNULL)
+
+
+def _unpack(suite: str, folder: Path) -> None:
+    print(f"Unpacking Blender from Debian {suite} into {folder} (about 1.2 GB, as root).")
+    apt_install("mmdebstrap", "debian-archive-keyring")
+    partial = folder.with_suffix(".partial")
+    run(*_as_root(), "rm", "-rf", partial)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    # mmdebstrap does not read the host's apt settings, so the host's own date checks are handed on.
+    checks = [f"--aptopt={line}" for line in output_of("apt-config", "dump").splitlines() if line.startswith("Acquire::Check-")]
+    keyring = "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg"
+    run(*_as_root(), "mmdebstrap", "--quiet", "--variant=apt", keyring, *checks, f"--include={BLENDER_PACKAGES}", suite, partial)
+    run(*_as_root(), "chown", "-R", f"{os.getuid()}:{os.getgid()}", partial)
+    partial.rename(folder)
+
+
+def debian_blender(version: str, shared: Sequence[Path]) -> Path:
+    """A script that runs Debian's Blender of this version, which sees the project and the `shared` folders."""
+    if not shutil.which("apt-get"):
+        sys.exit("No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER.")
+    folder = CACHE / SUITES[version]
+    if not folder.exists():
+        _unpack(SUITES[version], folder)
+    if not shutil.which("bwrap"):
+        apt_install("bubblewrap")
+    command = ["bwrap", "--bind", str(folder), "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
+    for path in dict.fromkeys([Path("/tmp"), Path(tempfile.gettempdir()), CACHE, ROOT, *shared]):
+        command += ["--bind-try", str(path), str(path)]
+    command += ["--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin", "blender"]
+    script = ROOT / "build" / f"blender-{version}"
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+def version_of(blender: Path) -> tuple[int, int]:
+    match = re.search(r"Blender (\d+)\.(\d+)", output_of(blender, "--version"))
+    return (int(match[1]), int(match[2])) if match else (0, 0)
+
+
+def find_blender(shared: Sequence[Path]) -> Path:
+    if named := os.environ.get("BLENDER"):
+        if not (found := shutil.which(named)) or version_of(Path(found)) < (4, 2):
+            sys.exit(f"BLENDER is set to {named}, which is not a Blender 4.2 or later.")
+        return Path(found)
+    if (found := shutil.which("blender")) and version_of(Path(found)) >= (4, 2):
+        return Path(found)
+    return debian_blender(max(SUITES), shared)
+
+
+def on_a_screen() -> list[str]:
+    """What to put before a command that opens a window, so that Linux opens it on a virtual screen."""
+    if sys.platform != "linux":
+        return []
+    if not (shutil.which("xvfb-run") and shutil.which("xauth")):
+        if not shutil.which("apt-get"):
+            sys.exit("The window test needs xvfb-run. Install your system's Xvfb package.")
+        apt_install("xvfb", "xauth")
+    return ["env", "-u", "WAYLAND_DISPLAY", "xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
+
+
+def tool_python() -> Path:
+    """The Python of a virtual environment that holds the linters and the test tools."""
+    requirements = ROOT / "tools" / "requirements.txt"
+    digest = hashlib.sha256(requirements.read_bytes() + sys.version.encode()).hexdigest()[:12]
+    folder = CACHE / f"tools-{digest}"
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not (folder / "complete").exists():
+        print(f"Installing the test tools into {folder}.")
+        if subprocess.run([sys.executable, "-m", "ensurepip", "--version"], capture_output=True).returncode and shutil.which("apt-get"):
+            apt_install("python3-venv")
+        run(sys.executable, "-m", "venv", "--clear", folder)
+        run(python, "-m", "pip", "install", "--quiet", "--quiet", "-r", requirements)
+        (folder / "complete").touch()
+    return python
+
+
+def packages_for(blender: Path) -> Path:
+    """A folder with pytest and SciPy, built for this Blender's own Python and NumPy."""
+    probe = "import sys, numpy; print('VERSIONS', '%d.%d' % sys.version_info[:2], numpy.__version__)"
+    answer = output_of(blender, "-b", "--factory-startup", "--python-exit-code", "1", "--python-expr", probe)
+    python, numpy = answer.split("VERSIONS")[1].split()[:2]
+    folder = CACHE / f"packages-python{python}-numpy{numpy}"
+    if not (folder / "complete").exists():
+        print(f"Installing pytest and SciPy for Blender's Python {python} into {folder}.")
+        shutil.rmtree(folder, ignore_errors=True)
+        options = "--quiet", "--quiet", "--only-binary=:all:", "--python-version", python, "--target", folder
+        run(tool_python(), "-m", "pip", "install", *options, "pytest>=8,<10", "scipy<1.18", f"numpy=={numpy}")
+        # NumPy was only there to pick a SciPy that fits; the add-on must run on Blender's own.
+        for copy in folder.glob("numpy*"):
+            shutil.rmtree(copy)
+        (folder / "complete").touch()
+    return folder
