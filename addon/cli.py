@@ -32,7 +32,7 @@ from .options import ConvertOptions
 
 DONE, ATTENTION, FAILED = 0, 1, 2
 TABLE_ROWS, PROGRESS_SECONDS = 8, 2.0
-_JOBS: dict[str, Any] = {
+JOBS: dict[str, Any] = {
     "bake": bake,
     "compare": lambda *given: compare(*given, bpy.context.scene, bpy.context.view_layer),  # type: ignore[call-arg]
     "convert": convert,
@@ -127,7 +127,7 @@ def _process(arguments: argparse.Namespace, path: Path | None, output: Path | No
     tolerance = getattr(options, "tolerance", ConvertOptions.tolerance)
     if is_glb and hasattr(options, "tolerance"):
         options = replace(options, tolerance=tolerance / 2)  # the other half is the exporter's
-    report = _with_progress(_JOBS[arguments.job](File(tuple(getattr(arguments, "action", ()))), _targets(arguments), options))
+    report = _with_progress(JOBS[arguments.job](File(tuple(getattr(arguments, "action", ()))), _targets(arguments), options))
     entry |= report.as_json()
     print(as_text(report, TABLE_ROWS))
     status = ATTENTION if report.needs_attention else DONE

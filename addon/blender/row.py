@@ -143,8 +143,8 @@ class RowBuilder:
 def remove_row(collection: Any) -> None:
     """Delete what a comparison added. Whatever else has come to use or join it stays."""
     objects = [obj for obj in collection.objects if obj.get(OWNED) and obj.users_collection[:] == (collection,)]
-    parts = {slot.material for obj in objects for slot in obj.material_slots} | {obj.data for obj in objects}
-    parts |= {obj.animation_data.action for obj in objects if obj.animation_data}
     bpy.data.batch_remove(objects)
-    unused = [part for part in parts if part and part.get(OWNED) and not part.users]
+    # This also finds the parts of copies that the user has deleted.
+    kinds: tuple[Any, ...] = (bpy.data.actions, bpy.data.meshes, bpy.data.curves, bpy.data.materials)
+    unused = [part for kind in kinds for part in kind if part.get(OWNED) and not part.users]
     bpy.data.batch_remove(unused + [collection] * (not collection.objects and not collection.children))

@@ -118,12 +118,13 @@ class Usage:
         return [use for use in self.uses(obj) if use.playing]
 
     def chosen_clips(self, obj: Any, actions: str) -> list[Clip]:
-        """ALL of an object's clips, or the ACTIVE one. With none assigned, the playing strips are active."""
+        """ALL of an object's clips, or the ACTIVE one: the assigned clip, else those that play, else its only one."""
         if actions == "ALL":
             clips = self.all_clips(obj)
         else:
             assigned = [use for use in self.uses(obj) if use.kind == "ASSIGNED"]
-            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj)))
+            held = list(dict.fromkeys(use.clip for use in self.uses(obj)))
+            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj))) or held * (len(held) == 1)
         return [clip for clip in clips if self.is_wanted(clip)]
 
     def is_wanted(self, clip: Clip) -> bool:

@@ -43,6 +43,7 @@ class Edit:
     keys_after: int
     worst_error: float
     worst_frame: float
+    between_samples: float = 0.0  # how far it rounds the corners of samples too coarse for the tolerance
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,8 @@ class Report:
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
             facts += [f"{before:,} → {counted(after, 'key')}", f"worst error {worst.worst_error:.3f}° at frame {worst.worst_frame:g}"]
+            if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
+                facts.append(f"{between:.1f}° between coarse samples")
         return facts
 
     @property

@@ -11,6 +11,7 @@ from ..blender.reading import other_modifiers, played
 from ..blender.targets import REPRESENTATIONS, Target
 from ..blender.transaction import Transaction
 from ..blender.writing import hold, new_clip, write_curves
+from ..core.arrays import Array
 from ..core.report import Edit, Message, Report
 from ..core.rotation.quaternion import angle_between
 from .plans import Change, File, Plan, Promise, check_size, place_of
@@ -63,16 +64,15 @@ def _own_clips(file: File, plans: Sequence[Plan], transaction: Transaction, repo
     return owned
 
 
-def _measured(fcurves: dict[int, Any], promise: Promise) -> tuple[float, float]:
-    """The worst error of Blender's evaluation against the promise, and its frame."""
-    frames = promise.fit.check_frames
+def _measured(fcurves: dict[int, Any], promise: Promise, frames: Array, expected: Array) -> tuple[float, float]:
+    """The worst error of Blender's evaluation against the expected poses, and its frame."""
     if not len(frames):
         return 0.0, 0.0
     modifiers = [modifier for fcurve in fcurves.values() if fcurve.modifiers for modifier in other_modifiers(fcurve)]
     try:
         for modifier in modifiers:
             modifier.mute = True
-        errors = angle_between(played(fcurves, promise.static, promise.mode, frames), promise.fit.expected)
+        errors = angle_between(played(fcurves, promise.static, promise.mode, frames), expected)
     finally:
         for modifier in modifiers:
             modifier.mute = False
@@ -99,9 +99,10 @@ def _attempt(file: File, plans: Sequence[Plan], transaction: Transaction, report
             report.notes += [Message(place, note) for note in change.notes]
             if promise := change.promise:
                 fcurves = {i: fc for i, fc in written[key].items() if not fc.is_empty and (change.muted or not fc.mute)}
-                error, frame = _measured(fcurves, promise)
+                error, frame = _measured(fcurves, promise, promise.fit.check_frames, promise.fit.expected)
+                between = _measured(fcurves, promise, *promise.fit.unsampled)[0] if promise.fit.unsampled else 0.0
                 keys = sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
-                report.edits.append(Edit(place, promise.mode, promise.keys_before, keys, math.degrees(error), round(frame, 3)))
+                report.edits.append(Edit(place, promise.mode, promise.keys_before, keys, math.degrees(error), round(frame, 3), math.degrees(between)))
                 if not error <= promise.tolerance:
                     text = f"Blender plays frame {frame:g} {math.degrees(error):.3f}° off"
                     if promise.fit.bounded:

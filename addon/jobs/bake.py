@@ -8,7 +8,7 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array
 from ..core.curves.track import Track
-from ..core.fitting.fit import Fit
+from ..core.fitting.assembly import Fit
 from ..core.interpolation.methods import METHODS, easing_named
 from ..core.planning.baking import Baking, baked
 from ..core.planning.following import Recipe

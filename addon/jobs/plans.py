@@ -14,7 +14,7 @@ from ..blender.usage import Usage
 from ..core.arrays import Array
 from ..core.curves.curve import Curve
 from ..core.errors import RotationError
-from ..core.fitting.fit import Fit
+from ..core.fitting.assembly import Fit
 from ..core.planning.planner import Planner, run_all
 from ..core.report import Message, Place, Report
 

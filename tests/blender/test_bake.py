@@ -161,7 +161,8 @@ def test_path_chooses_the_way_round(mode, path, turn, expected):
 def test_easing_spans_a_whole_spin_as_blenders_does(easing):
     obj = keyed("XYZ", (1, 41), about_z(0, 500), easing)
     for point in keys_of(obj):
-        point.easing, point.amplitude, point.period = "EASE_IN_OUT", 0.8 * np.radians(500), 40 * 4.1 / 14
+        point.easing, point.amplitude, point.period = "EASE_IN_OUT", 0, 40 * 4.1 / 14
+    curves_of(obj)[2].keyframe_points[0].amplitude = 0.8 * np.radians(500)
     before = playback(obj, quarters(1, 41))
     for _ in range(2):
         run("bake", easing=easing, mode="QUATERNION")

@@ -69,11 +69,11 @@ def test_spins_keep_their_length_and_direction(start, end, mode):
 @pytest.mark.parametrize("side", ["AUTO", "EASE_IN", "EASE_OUT", "EASE_IN_OUT"])
 @pytest.mark.parametrize("easing", EASINGS)
 def test_every_easing_keeps_its_motion(easing, side):
-    obj = keyed("XYZ", CLIP_FRAMES, ARM, easing)
+    obj = keyed("XYZ", (*CLIP_FRAMES, 55), (*ARM, ARM[-1]), easing)
     for point in keys_of(obj):
         point.easing = side
     assert all(check.passed for check in run("cross_check").checks)
-    converted(obj, "QUATERNION", quarters(1, 49))
+    converted(obj, "QUATERNION", quarters(1, 55))
 
 
 def test_an_easing_that_still_fits_stays_native():

@@ -44,13 +44,13 @@ def keyed_poses():
     return sum(len(frames) for action in bpy.data.actions for frames in frames_by_owner(action).values())
 
 
-def check_playback(before, tolerance):
+def check_playback(before, tolerance, sampled):
     """Between samples that the source joins the long way, the result has to take the short way instead."""
     for (obj, action, slot), (frames, expected) in before.items():
         now = play_alone(obj, action, frames, slot)
         off, width = errors(now, expected).reshape(len(frames), -1), len(now) // len(frames)
         for row, column in np.argwhere(off > tolerance):
-            assert frames[row] % 1, (action.name, frames[row], off[row, column])
+            assert sampled and frames[row] % 1, (action.name, frames[row], off[row, column])
             span = (row // 4 * 4 + np.arange(5)) * width + column
             arc, old, new = (errors(r[i[:-1]], r[i[1:]]).sum() for r, i in ((now, span[::4]), (expected, span), (now, span)))
             assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (action.name, frames[row], off[row, column])
@@ -64,7 +64,7 @@ def test_every_action_converts_to_euler_and_back(name):
     for mode in ("YZX", "QUATERNION"):
         report = run("convert", mode=mode)
         assert not report.skipped
-        check_playback(before, 0.1)
+        check_playback(before, 0.1, sampled=not name.endswith(".blend"))
         if name in CHARACTERS:
             assert keyed_poses() <= 1.3 * poses
         before = played_actions()

@@ -15,6 +15,7 @@ INTERPOLATIONS = (
     *("ELASTIC", "EXPO", "QUAD", "QUART", "QUINT", "SINE"),
 )
 CONSTANT, LINEAR, BEZIER = range(3)
+ELASTIC = INTERPOLATIONS.index("ELASTIC")
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 KEYFRAME, EXTREME, BREAKDOWN, JITTER, MOVING_HOLD, GENERATED = range(6)
 
@@ -76,7 +77,8 @@ class Curve:
         if self.is_straight:
             return moving
         bent = (self.right[:-1, 1] != self.values[:-1]) | (self.left[1:, 1] != self.values[1:])
-        return moving | (bent & (self.interpolation[:-1] == BEZIER))
+        kinds = self.interpolation[:-1]
+        return moving | (bent & (kinds == BEZIER)) | ((kinds == ELASTIC) & (self.settings[:-1, 1] != 0))
 
     @cached_property
     def outer_slopes(self) -> tuple[float, float]:

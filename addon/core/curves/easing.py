@@ -33,13 +33,13 @@ _EASE_IN: dict[str, Callable[[Array], Array]] = {
 EASINGS = (*_EASE_IN, "BACK", "ELASTIC")
 
 
-def _elastic(t: Array, strength: Array, period: Array, direction: Array) -> Array:
-    """A growing sine. `strength` is the amplitude over the change; below 1 it is blended up to 1."""
-    before_end = 1 - t
-    weak = strength < 1
-    phase = np.where(weak, period / 4, period / TURN * np.arcsin(direction / np.maximum(strength, 1)))
+def _elastic(t: Array, change: Any, amplitude: Any, period: Array) -> Array:
+    """A growing sine that ends on `change`. An amplitude too small for that is blended up to it."""
+    before_end, size = 1 - t, np.abs(np.asarray(change, dtype=float))
+    weak = (amplitude < size) | (amplitude == 0)
+    phase = np.where(weak, period / 4, period / TURN * np.arcsin(ratio(change, np.maximum(amplitude, size))))
     blend = np.minimum(before_end / (period / 4), 1)
-    height = np.where(weak, strength * blend + 1 - blend, strength * direction)
+    height = np.where(weak, np.sign(change) * amplitude * blend + change * (1 - blend), amplitude)
     swing = height * 2 ** (-10 * before_end) * np.sin((before_end + phase) * TURN / period)
     return np.where(t == 0, 0.0, swing)
 
@@ -52,7 +52,7 @@ def eased(
     change: Any = 1.0,
     duration: Any = 14.0,
 ) -> Array:
-    """Progress at the time fractions `t`. Only ELASTIC depends on the segment's `change` and `duration`."""
+    """How much of `change` is made by the time fractions `t`. ELASTIC swings even where there is none."""
     back, amplitude, period = settings
     side = np.where(side == EASE_AUTO, EASE_OUT if name in ("BACK", "BOUNCE", "ELASTIC") else EASE_IN, side)
     both = side == EASE_IN_OUT
@@ -61,11 +61,10 @@ def eased(
     t = np.where(mirrored, 1 - t, t) / share
     if name == "BACK":
         overshoot = back * np.where(both, 1.525, 1.0)
-        shape = t * t * ((overshoot + 1) * t - overshoot)
+        shape = change * t * t * ((overshoot + 1) * t - overshoot)
     elif name == "ELASTIC":
         cycle = np.where(period == 0, np.where(both, 0.45, 0.3), period / duration)
-        strength = ratio(amplitude, np.abs(np.asarray(change, dtype=float)))
-        shape = _elastic(t, strength, cycle, np.where(np.asarray(change) < 0, -1.0, 1.0))
+        shape = _elastic(t, change, amplitude, cycle)
     else:
-        shape = _EASE_IN[name](t)
-    return np.where(mirrored, 1 - share * shape, share * shape)
+        shape = change * _EASE_IN[name](t)
+    return np.where(mirrored, change - share * shape, share * shape)

@@ -92,6 +92,6 @@ def _between_keys(curves: list[Curve], frames: list[Array]) -> Array:
         elif kind > BEZIER:
             back, amplitude, period = joined("settings")[keys].T
             side, change = joined("easing")[keys], end - start
-            progress = eased(INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows])
-            result[rows] = start + change * progress
+            made = eased(INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows])
+            result[rows] = start + made
     return result

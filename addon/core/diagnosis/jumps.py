@@ -44,7 +44,7 @@ def _sign_flips(track: Track) -> list[Fault]:
     faults = []
     for i, arc in zip(flipped, angle_between(values[flipped], values[flipped + 1]), strict=True):
         posed = frames[i + 1] - frames[i] > SAMPLE_SPACING
-        meant = posed and (arc > np.radians(170) or (arc > np.pi / 2 and _continues_a_spin(frames, values, i)))
+        meant = posed and (arc > np.radians(170) or (arc > np.radians(119) and _continues_a_spin(frames, values, i)))
         kind, remedy = ("LONG_WAY", "May be meant; repair to go short") if meant else ("SIGN_FLIP", "Negate the keys")
         symmetry = (-np.ones(4), np.zeros(4))
         faults.append(Fault(kind, frames[i], TURN - 2 * arc, remedy, not meant, end=frames[i + 1], symmetry=symmetry))

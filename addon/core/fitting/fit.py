@@ -1,41 +1,27 @@
 """Motions in, curves out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, argmax_of_runs, offsets_of, stack
-from ..curves.curve import AUTO_CLAMPED, BEZIER, BREAKDOWN, CONSTANT, FREE, GENERATED, KEYFRAME, LINEAR, Curve
+from ..arrays import Array
+from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, LINEAR, Curve
 from ..curves.editing import joined
 from ..curves.evaluation import evaluate_many
 from ..curves.track import Track
-from ..rotation.modes import quaternion_from_values
+from .assembly import Fit, assembled
 from .knots import split_to_fit
-from .metric import SCALAR, squared_gap
+from .metric import squared_gap
 from .motion import Motion
+from .pruning import pruned
 from .samples import Samples, sample
-from .segments import REACH_IN, REACH_OUT, SLOPE_IN, SLOPE_OUT, START, Problem, Segments, fit_segments
+from .segments import Problem, Segments, fit_segments, offsets_from
 from .spins import carrying_keys
 from .tangents import tangents_of
 
 BATCH_FRAMES = 80_000  # bounds memory, and the wait for a cancel
 MARGIN = 0.99  # of the tolerance, for Blender's float32 playback
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """Curves, and what they must play: the orientation on each segment's worst frame."""
-
-    curves: tuple[Curve | None, ...]  # None leaves a channel as it is
-    check_frames: Array
-    expected: Array
-    notes: tuple[str, ...] = ()
-    bounded: bool = True  # False where the keys were not chosen by the tolerance
-
-    @property
-    def key_count(self) -> int:
-        return sum(len(curve) for curve in self.curves if curve is not None)
 
 
 def fit_all(motions: Sequence[Motion]) -> list[Fit]:
@@ -71,8 +57,8 @@ def _limits(samples: Samples) -> Array:
     return np.maximum(tolerance * MARGIN - rounding, tolerance / 2)
 
 
-def _native_errors(samples: Samples, flat: Array, keys: Curve) -> tuple[Array, Array]:
-    """Per key, the worst error and its sample if the segment after it keeps the key's own interpolation."""
+def _native_offsets(samples: Samples, flat: Array, keys: Curve) -> Array:
+    """How far each channel plays from each sample if the kept keys are joined by their own interpolation."""
     at, frames = samples.keys, samples.frames
     counts = np.diff(at, append=len(frames))
     values = flat.take(at, axis=1)
@@ -84,9 +70,7 @@ def _native_errors(samples: Samples, flat: Array, keys: Curve) -> tuple[Array, A
         eased = keys.keys_at(own)
         eased = replace(eased, interpolation=np.where(eased.interpolation == BEZIER, LINEAR, eased.interpolation))
         played[:, rows] = evaluate_many([replace(eased, values=row[own]) for row in values], [frames[rows]] * len(values))
-    gap = squared_gap(played - samples.values, samples.values, samples.mode)
-    worst = argmax_of_runs(gap, offsets_of(counts))
-    return np.sqrt(gap[worst]), worst
+    return played - samples.values
 
 
 def _kept_keys(samples: Samples) -> Curve:
@@ -115,13 +99,13 @@ def _fit_batch(motions: Sequence[Motion]) -> list[Fit]:
         counts = np.diff(samples.offsets)
         flat = np.where(moving.repeat(counts, axis=1), values, values[:, starts].repeat(counts, axis=1))
 
-    owner = samples.motion_of(samples.keys)
-    error, worst = _native_errors(samples, flat, keys)
-    has_segment = np.append(owner[1:] == owner[:-1], False)
-    native = (error <= goals[owner]) & (keys.interpolation != BEZIER) | (keys.interpolation == CONSTANT)
-    to_fit = np.flatnonzero(has_segment & ~native & moving.any(axis=0)[owner])
+    owner, offsets = samples.motion_of(samples.keys), _native_offsets(samples, flat, keys)
+    gap = squared_gap(offsets, values, samples.mode)
+    native = (np.maximum.reduceat(gap, samples.keys) <= goals[owner] ** 2) & (keys.interpolation != BEZIER)
+    open_ended = np.append(owner[1:] == owner[:-1], False) & (keys.interpolation != CONSTANT)
+    to_fit = np.flatnonzero(open_ended & ~native & moving.any(axis=0)[owner])
     first, last = samples.keys[to_fit], samples.keys[to_fit + 1]
-    segments = Segments(first, last, np.zeros((6, len(values), 0)), np.zeros(0), first)
+    segments, lasts = Segments(first, last, np.zeros((6, len(values), 0)), np.zeros(0)), np.tile(last, (len(values), 1))
     if len(to_fit):
         tangents = tangents_of(samples)
         loose = tangents.dense & ~tangents.smooth
@@ -132,70 +116,9 @@ def _fit_batch(motions: Sequence[Motion]) -> list[Fit]:
         failed = segments.error > limits[owner[to_fit]]
         if failed.any():
             segments = Segments.joined([segments[~failed], split_to_fit(problem, segments[failed])])
-    return _as_curves(samples, keys, worst, segments, flat, moving)
-
-
-def _as_curves(samples: Samples, keys: Curve, worst: Array, segments: Segments, flat: Array, moving: Array) -> list[Fit]:
-    is_key = np.zeros(len(samples.frames), dtype=bool)
-    is_key[samples.keys] = is_key[segments.first] = True
-    at = np.flatnonzero(is_key)
-    bounds, frames, values = at.searchsorted(samples.offsets), samples.frames[at], flat.take(at, axis=1)
-    origin = samples.keys.searchsorted(at, side="right") - 1
-    kept, fitted = samples.keys[origin] == at, at.searchsorted(segments.first)
-    keys, check = keys.keys_at(origin), worst[origin]
-    thinned = np.array([motion.thins for motion in samples.motions]).repeat(np.diff(bounds))
-    types = np.where(kept, keys.types, GENERATED).astype(np.uint8)
-    types[thinned & (types == GENERATED)] = KEYFRAME
-    kinds = keys.interpolation
-    # With no sample inside it, nothing is known of a segment that a straight line does not say.
-    kinds[fitted] = np.where(segments.last - segments.first > 1, BEZIER, LINEAR)
-    check[fitted], values[:, fitted] = segments.worst, segments.shape[START]
-    ends = bounds[1:] - 1
-    kinds[ends] = np.where((kinds[ends] == CONSTANT) | (ends == bounds[:-1]), kinds[ends], kinds[ends - 1])
-
-    durations = np.maximum(np.diff(frames), 1e-9)
-    secants = np.diff(values) / durations * (kinds[:-1] == LINEAR)
-    slope_out, slope_in, reach_out, reach_in = np.zeros((4, *values.shape))
-    slope_out[:, :-1], slope_in[:, 1:] = secants, secants
-    reach_out[:, :-1], reach_in[:, 1:] = durations / 3, durations / 3
-    shape, length = segments.shape, durations[fitted]
-    slope_out[:, fitted], slope_in[:, fitted + 1] = shape[SLOPE_OUT] / length, shape[SLOPE_IN] / length
-    reach_out[:, fitted], reach_in[:, fitted + 1] = shape[REACH_OUT] * length, shape[REACH_IN] * length
-    slope_out[:, ends], reach_out[:, ends] = slope_in[:, ends], reach_in[:, ends]
-    slope_in[:, bounds[:-1]], reach_in[:, bounds[:-1]] = slope_out[:, bounds[:-1]], reach_out[:, bounds[:-1]]
-    left, right = _handles(frames, values, slope_in, -reach_in), _handles(frames, values, slope_out, reach_out)
-    is_fitted = np.zeros(len(at), dtype=bool)
-    is_fitted[fitted] = True
-    needs_handles = moving & np.logical_or.reduceat(is_fitted, bounds[:-1])
-
-    expected = stack(samples.values.take(check, axis=1))
-    expected = (expected if samples.mode == SCALAR else quaternion_from_values(expected, samples.mode)).astype(np.float32)
-    check_frames, frames, values = (array.astype(np.float32) for array in (samples.frames[check], frames, values))
-    handle_types = {kind: np.full((np.diff(bounds).max(), 2), kind, dtype=np.uint8) for kind in (FREE, AUTO_CLAMPED)}
-    fits = []
-    for number, (motion, start, end) in enumerate(zip(samples.motions, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
-        rows, curves = slice(start, end), []
-        for channel in range(len(values)):
-            curve = Curve(
-                frames[rows], values[channel, rows], left[channel, rows], right[channel, rows],
-                handle_types[FREE if needs_handles[channel, number] else AUTO_CLAMPED][: end - start],
-                kinds[rows], keys.easing[rows], keys.settings[rows], types[rows],
-            )  # fmt: skip
-            if not moving[channel, number]:
-                curve = _held(curve, np.arange(1) if motion.thins else np.flatnonzero(kept[rows]))
-            curves.append(curve)
-        fits.append(Fit(tuple(curves), check_frames[rows], expected[rows]))
-    return fits
-
-
-def _held(curve: Curve, keys: Array) -> Curve:
-    """A still channel needs none of the added keys."""
-    return curve if len(keys) == len(curve) else curve.keys_at(keys)
-
-
-def _handles(frames: Array, values: Array, slopes: Array, reaches: Array) -> Array:
-    """Handle points whose slopes survive the rounding of their frames."""
-    points = np.empty((*values.shape, 2), dtype=np.float32)
-    points[..., 0] = frames + reaches
-    points[..., 1] = values + slopes * (points[..., 0] - frames)
-    return points
+            segments = segments[segments.first.argsort()]
+        index, fitted_offsets = offsets_from(samples, segments)
+        offsets[:, index] = fitted_offsets
+        lasts = pruned(problem, segments, offsets)
+        gap[index] = squared_gap(offsets.take(index, axis=1), values.take(index, axis=1), samples.mode)
+    return assembled(samples, keys, segments, lasts, flat, moving, gap)

@@ -10,6 +10,7 @@ from ..curves.editing import joined
 from ..curves.track import Track
 from ..errors import RotationError
 from ..interpolation.keys import Sampler
+from ..rotation.modes import QUATERNION
 from .metric import SCALAR
 
 LONGEST_RANGE = 2_100_000  # frames; Blender plays about a million either side of zero
@@ -30,8 +31,10 @@ class Motion:
     tolerance: float
     polish: float | None = None  # handles are refined towards this smaller error, but no key is added for it
     rounded: bool = True  # False if every joint is known to be a corner
+    sampled: bool = False  # the keys are whole poses joined by straight lines, as in a capture
     carries: bool = False  # add the keys that a later bake needs in order to keep spins
     thins: bool = False  # the joints are dense samples to choose from
+    unsampled: Array | None = None  # the gaps between joints in which the tolerance is not checked
     delta: Array | None = None  # a constant turn to apply after the source's
 
     def __post_init__(self) -> None:
@@ -40,6 +43,12 @@ class Motion:
                 f"keys run from frame {self.joints[0]:g} to {self.joints[-1]:g}, more than Blender can play. "
                 "Delete the stray key"
             )
+
+    @property
+    def gives_its_values(self) -> bool:
+        """Whether the source's values can be written as they are. A method's quaternions may change sign."""
+        signed = isinstance(self.source, Track) or self.mode != QUATERNION
+        return self.source_mode == self.mode and self.delta is None and signed
 
     @property
     def is_still(self) -> bool:
@@ -128,7 +137,8 @@ def playback(
         nearest = np.abs(joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra).min(axis=0)
         joints = np.union1d(joints, extra[nearest > MERGE_DISTANCE])
     rounded = not all(curve.is_straight and not curve.modified for curve in track.moving)
-    return Motion(track, track.mode, mode, keys, joints, start, tolerance, rounded=rounded, carries=mode != SCALAR, thins=thins, delta=delta)
+    sampled = not (rounded or span) and all(track.spans(curve) for curve in track.moving)
+    return Motion(track, track.mode, mode, keys, joints, start, tolerance, rounded=rounded, sampled=sampled, carries=mode != SCALAR, thins=thins, delta=delta)
 
 
 def _truly_held(keys: Curve, track: Track) -> Array:

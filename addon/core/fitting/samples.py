@@ -18,6 +18,7 @@ from .motion import Motion
 SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
 FAST_STEP = 0.25  # a channel that moves further between samples is looked at more closely
 VANISHED = 1e-9  # the squared length of a quaternion that is only rounding noise
+FLIP = np.radians(30)
 SUBDIVISIONS = 16  # of a quarter frame, down to the finest step between keys
 
 
@@ -69,6 +70,9 @@ def _grid(motions: Sequence[Motion]) -> Samples:
     held = np.concatenate([(motion.keys.interpolation == CONSTANT) | motion.is_still for motion in motions])
     held = held.repeat(np.diff(keys, append=len(joints)))
     held[joint_offsets[1:] - 1] = True
+    for motion, start in zip(motions, joint_offsets.tolist(), strict=False):
+        if motion.unsampled is not None:
+            held[start : start + len(motion.unsampled)] |= motion.unsampled
     first = np.floor(4 * (joints + SAME_FRAME)).astype(np.intp)
     counts = np.ones(len(joints), dtype=np.intp)
     counts[:-1] = np.maximum(np.ceil(4 * (joints[1:] - SAME_FRAME)) - first[:-1], 1)
@@ -103,9 +107,12 @@ def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array
     first, last = played[bounds[:-1]], played[bounds[1:] - 1]
     legs = np.append(angle_between(played[:-1], played[1:]), 0)
     legs[bounds[1:] - 1] = 0
-    tolerance = np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(start)]
-    strays = np.add.reduceat(legs, bounds[:-1]) > 1.1 * angle_between(first, last) + tolerance
-    strays |= (dot(first, last) < 0) | (change[suspect] > np.pi)
+    # Curves that someone shaped are followed unless they flip outright.
+    allowed = np.array([motion.tolerance if motion.sampled else FLIP for motion in samples.motions])
+    strays = np.add.reduceat(legs, bounds[:-1]) > 1.1 * angle_between(first, last) + allowed[samples.motion_of(start)]
+    # Samples may be too few to show the detour, and from q to −q there is none to see.
+    unseen = (end - start < 4) | (samples.motions[0].source_mode == QUATERNION)
+    strays |= unseen & ((dot(first, last) < 0) | (change[suspect] > np.pi / 2))
     return start[strays], end[strays]
 
 
@@ -132,7 +139,7 @@ def _subdivided(samples: Samples, steps: Array) -> tuple[Samples, Array]:
 def _channel_values(samples: Samples, source: Array, strays: tuple[Array, Array]) -> Array:
     """The source as continuous values of the mode to write. A sound source in that mode is left as it is."""
     motions, offsets = samples.motions, samples.offsets
-    converted = np.array([motion.source_mode != motion.mode or motion.delta is not None for motion in motions])
+    converted = np.array([not motion.gives_its_values for motion in motions])
     converted[samples.motion_of(strays[0])] = True
     sizes = dot(source, source) if motions[0].source_mode == QUATERNION else np.ones(1)
     converted[samples.motion_of(np.flatnonzero(sizes < 0.1))] = True
@@ -175,6 +182,7 @@ def sample(motions: Sequence[Motion]) -> Samples:
             strays = _strays(samples, source, steps)
         values = _channel_values(samples, source, strays)
         unresolved = np.flatnonzero(_unresolved_steps(samples, source, values, strays) & steps)
+        unresolved = unresolved[np.diff(samples.frames)[unresolved] < 0.26]
         if len(unresolved):
             samples, old = _subdivided(samples, unresolved)
             counts = np.diff(old)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..arrays import Array, argmax_of_runs, joined_ranges, offsets_of
+from ..arrays import Array, joined_ranges, offsets_of
 from ..curves.bezier import cubic, parameter_at
 from .metric import squared_gap
 from .reaches import refined
@@ -12,9 +12,7 @@ from .samples import Samples
 from .tangents import Tangents
 
 START, END, SLOPE_OUT, SLOPE_IN, REACH_OUT, REACH_IN = range(6)
-REWEIGHTS = 3
-WITHIN_REWEIGHTING = 1.6  # how many times too large an error may be for each remedy to be worth its time
-WITHIN_REFINING = 40.0
+WITHIN_REFINING = 40.0  # an error more times too large than this needs a key, not better handles
 
 
 @dataclass(eq=False)
@@ -25,13 +23,12 @@ class Segments:
     last: Array
     shape: Array  # (6, channels, n): end values, slopes per segment length, handle reaches
     error: Array
-    worst: Array  # the sample with that error
 
     def __len__(self) -> int:
         return len(self.first)
 
     def __getitem__(self, index: Array) -> "Segments":
-        return Segments(self.first[index], self.last[index], self.shape[..., index], self.error[index], self.worst[index])
+        return Segments(self.first[index], self.last[index], self.shape[..., index], self.error[index])
 
     def __setitem__(self, index: Array, other: "Segments") -> None:
         for name in _FIELDS:
@@ -57,111 +54,97 @@ class Problem:
     limits: Array  # per motion, the error that no segment may pass
 
 
-def _covered(samples: Samples, first: Array, last: Array) -> tuple[Array, Array, Array]:
+def covered(samples: Samples, first: Array, last: Array) -> tuple[Array, Array, Array]:
     """The samples after each start up to its end, their counts, and their fractions of time."""
     counts, frames = last - first, samples.frames
     index, start = joined_ranges(first + 1, counts), frames[first]
     return index, counts, (frames[index] - start.repeat(counts)) / (frames[last] - start).repeat(counts)
 
 
-def _note_worst(segments: Segments, gap: Array, bounds: Array) -> None:
-    worst = argmax_of_runs(gap, bounds)
-    segments.error, segments.worst = np.sqrt(gap[worst]), segments.first + 1 + worst - bounds[:-1]
+def basis_at(x: Array) -> Array:
+    """With handles at a third, a segment is a straight line plus multiples of these three shapes.
 
-
-def _least_squares(problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, limit: Array) -> Segments:
-    """Handles at a third of the segment. Slopes at corners, and a loose end's value, are solved for."""
-    samples, tangents = problem.samples, problem.tangents
-    index, counts, x = _covered(samples, first, last)
-    duration, change = samples.frames[last] - samples.frames[first], end - start
-    reference = samples.values.take(index, axis=1)
-    goal = reference if problem.flat is samples.values else problem.flat.take(index, axis=1)
-
-    # The curve is a straight line, plus multiples of these three shapes.
-    basis = np.empty((3, len(x)))
-    bulge = x * (1 - x)
+    They change its first slope, its last slope, and its end value.
+    """
+    basis, bulge = np.empty((3, len(x))), x * (1 - x)
     basis[1] = bulge * -x
     basis[0], basis[2] = bulge + basis[1], x
-    free = np.array([~tangents.smooth[first], ~tangents.smooth[last], free_end])
-    weights = np.zeros((3, *change.shape))
-    weights[0] = (tangents.slopes.take(first, axis=1) * duration - change) * ~free[0]
-    weights[1] = (tangents.slopes.take(last, axis=1) * duration - change) * ~free[1]
-    weights *= problem.moving[:, samples.motion_of(first)]
-    line = start.repeat(counts, axis=1) + change.repeat(counts, axis=1) * x
-    wanted, line_offset = goal - line, line - reference
-
-    segments = Segments(first, last, np.empty((6, *change.shape)), np.empty(len(first)), first.copy())
-    chosen, emphasis, best = np.arange(len(first)), None, weights
-    for attempt in range(REWEIGHTS + 1):
-        bounds = offsets_of(counts)
-        if free.any():
-            weights = _solved(basis, wanted, emphasis, bounds, free, weights)
-        offset = line_offset + np.einsum("kcn,kn->cn", weights.repeat(counts, axis=2), basis)
-        gap = squared_gap(offset, reference, samples.mode)
-        worst = argmax_of_runs(gap, bounds)
-        error = np.sqrt(gap[worst])
-        better = np.flatnonzero(error < segments.error[chosen]) if attempt else slice(None)
-        rows = chosen[better]
-        best = best if attempt else weights.copy()
-        segments.error[rows], segments.worst[rows], best[..., rows] = error[better], index[worst[better]], weights[..., better]
-        # Lawson's reweighting moves least squares towards the least worst error.
-        near = (error > limit[chosen]) & (error < WITHIN_REWEIGHTING ** (1 / (attempt + 1)) * limit[chosen]) & free[0] & free[1]
-        if attempt == REWEIGHTS or not near.any():
-            break
-        keep = np.flatnonzero(near.repeat(counts))
-        chosen, counts, free, weights = chosen[near], counts[near], free[:, near], weights[..., near]
-        share = gap[keep] / (error[near] ** 2).repeat(counts)
-        emphasis = share + 0.02 if emphasis is None else emphasis[keep] * (np.sqrt(share) + 0.02)
-        basis, wanted, line_offset, reference, index = (
-            array.take(keep, axis=-1) for array in (basis, wanted, line_offset, reference, index)
-        )
-    shape = segments.shape
-    shape[START], shape[END], shape[REACH_OUT:] = start, end + best[2], 1 / 3
-    shape[SLOPE_OUT : SLOPE_IN + 1] = best[:2] + (change + best[2])
-    return segments
+    return basis
 
 
 _PAIRS = np.triu_indices(3)
-_SYMMETRIC = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 
 
-def _solved(basis: Array, wanted: Array, emphasis: Array | None, bounds: Array, free: Array, weights: Array) -> Array:
-    """The weights of the basis that fit best, those that are not free staying as they are."""
+def solved(basis: Array, wanted: Array, starts: Array, free: Array, emphasis: Array | None = None) -> Array:
+    """Per segment, the weights (3, channels, n) of the `free` shapes that come nearest to `wanted`."""
     weighted = basis if emphasis is None else basis * emphasis
-    gram = np.add.reduceat(weighted[_PAIRS[0]] * basis[_PAIRS[1]], bounds[:-1], axis=-1)[_SYMMETRIC]
-    known = np.add.reduceat(weighted[:, None] * wanted, bounds[:-1], axis=-1)
-    fixed = weights * ~free[:, None]
-    known = (known - np.einsum("jkn,kcn->jcn", gram, fixed)) * free[:, None]
+    gram = np.add.reduceat(weighted[_PAIRS[0]] * basis[_PAIRS[1]], starts, axis=-1)
+    a, b, c, d, e, f = gram * (free[_PAIRS[0]] & free[_PAIRS[1]])
     # The small ridge leaves a segment with too few samples straight.
-    system = gram * (free[:, None] & free) + np.eye(3)[..., None] * (1e-7 + ~free)
-    return fixed + np.linalg.solve(system.transpose(2, 0, 1), known.transpose(2, 0, 1)).transpose(1, 2, 0)
+    a, d, f = a + 1e-7, d + 1e-7, f + 1e-7
+    p, q, r = np.add.reduceat(weighted[:, None] * wanted, starts, axis=-1) * free[:, None]
+    # Gaussian elimination, written out: it is several times faster than a general solver.
+    by_b, by_c = b / a, c / a
+    d, e = d - by_b * b, e - by_b * c
+    q, by_e = q - by_b * p, e / d
+    third = (r - by_c * p - by_e * q) / (f - by_c * c - by_e * e)
+    second = (q - e * third) / d
+    return np.array([(p - b * second - c * third) / a, second, third])
 
 
-def _measure(samples: Samples, segments: Segments) -> None:
-    """Set the errors of segments with any reaches."""
-    index, counts, x = _covered(samples, segments.first, segments.last)
-    start, end, slope_out, slope_in, reach_out, reach_in = segments.shape.repeat(counts, axis=2)
-    u = parameter_at(np.broadcast_to(x, start.shape), reach_out, reach_in)
+def combined(weights: Array, counts: Array, basis: Array) -> Array:
+    return np.einsum("kcn,kn->cn", weights.repeat(counts, axis=2), basis)
+
+
+def _least_squares(problem: Problem, first: Array, last: Array, start: Array, end: Array, free: Array) -> Segments:
+    """Handles at a third of the segment. Slopes at corners, and a loose end's value, are solved for."""
+    samples = problem.samples
+    index, counts, x = covered(samples, first, last)
+    change, basis = end - start, basis_at(x)
     reference = samples.values.take(index, axis=1)
-    values = cubic(start, start + slope_out * reach_out, end - slope_in * reach_in, end, u)
-    _note_worst(segments, squared_gap(values - reference, reference, samples.mode), offsets_of(counts))
+    given = np.zeros((3, *change.shape))
+    given[2] = change
+    if not free[:2].all():
+        duration = samples.frames[last] - samples.frames[first]
+        slopes = problem.tangents.slopes[:, [first, last]].swapaxes(0, 1) * problem.moving[:, samples.motion_of(first)]
+        given[:2] = (slopes * duration - change) * ~free[:2, None]
+    known = start.repeat(counts, axis=1) + combined(given, counts, basis)
+    known_offset = known - reference
+    wanted = -known_offset if problem.flat is samples.values else problem.flat.take(index, axis=1) - known
+
+    starts = offsets_of(counts)[:-1]
+    weights = solved(basis, wanted, starts, free) if free.any() else 0 * given
+    gap = squared_gap(known_offset + combined(weights, counts, basis), reference, samples.mode)
+    weights += given
+    shape = np.empty((6, *change.shape))
+    shape[START], shape[END], shape[SLOPE_OUT:REACH_OUT], shape[REACH_OUT:] = start, start + weights[2], weights[:2] + weights[2], 1 / 3
+    return Segments(first, last, shape, np.sqrt(np.maximum.reduceat(gap, starts)))
 
 
-def fit_segments(
-    problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, goal: Array
-) -> Segments:
+def offsets_from(samples: Samples, segments: Segments) -> tuple[Array, Array]:
+    """The samples that segments cover, and how far each channel plays from them."""
+    index, counts, x = covered(samples, segments.first, segments.last)
+    start, end, slope_out, slope_in, reach_out, reach_in = segments.shape.repeat(counts, axis=2)
+    u = x if (segments.shape[REACH_OUT:] == 1 / 3).all() else parameter_at(np.broadcast_to(x, start.shape), reach_out, reach_in)
+    return index, cubic(start, start + slope_out * reach_out, end - slope_in * reach_in, end, u) - samples.values.take(index, axis=1)
+
+
+def fit_segments(problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, goal: Array) -> Segments:
     """The best segments found from the values `start` to `end`. Effort stops once the error is down to `goal`."""
     samples, tangents = problem.samples, problem.tangents
-    segments = _least_squares(problem, first, last, start, end, free_end, goal)
-    noisy = problem.loose[first] | problem.loose[last] | (tangents.dense[first] & ~tangents.smooth[first] & ~tangents.smooth[last])
-    hopeless = segments.error > WITHIN_REFINING * np.maximum(problem.limits[samples.motion_of(first)], 1e-3)
-    rows = np.flatnonzero((segments.error > goal) & ~hopeless & (last - first > 3) & ~noisy)
+    corners = ~tangents.smooth[np.array([first, last])]
+    segments = _least_squares(problem, first, last, start, end, np.vstack([corners, free_end]))
+    # The refinement looks at a few samples only, so it cannot follow noise.
+    noisy = tangents.dense[first] & corners[0] & corners[1]
+    rows = np.flatnonzero((segments.error > goal) & (last - first > 3) & ~noisy)
     if len(rows):
-        trial = segments[rows]
-        free = np.array([~tangents.smooth[trial.first], ~tangents.smooth[trial.last]])
-        moving = problem.moving[:, samples.motion_of(trial.first)]
-        trial.shape[SLOPE_OUT:] = refined(samples, trial.first, trial.last, trial.shape, free[:, None] & moving, goal[rows])
-        _measure(samples, trial)
+        rows = rows[segments.error[rows] < WITHIN_REFINING * np.maximum(problem.limits[samples.motion_of(first[rows])], 1e-3)]
+    if len(rows):
+        trial, moving = segments[rows], problem.moving[:, samples.motion_of(first[rows])]
+        trial.shape[SLOPE_OUT:] = refined(samples, trial.first, trial.last, trial.shape, corners[:, None, rows] & moving, goal[rows])
+        index, offsets = offsets_from(samples, trial)
+        gap = squared_gap(offsets, samples.values.take(index, axis=1), samples.mode)
+        trial.error = np.sqrt(np.maximum.reduceat(gap, offsets_of(trial.last - trial.first)[:-1]))
         better = trial.error < segments.error[rows]
         segments[rows[better]] = trial[better]
     return segments

@@ -12,7 +12,7 @@ from .metric import SCALAR
 from .samples import Samples, orientations, source_values
 
 PROBE = 1e-5  # frames either side of a joint
-CLEAN = 0.02  # of the tolerance: samples whose fourth differences stay below it come from a smooth curve
+CLEAN = 0.1  # of the tolerance: samples whose sixth differences stay below it come from a smooth curve
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +74,10 @@ def tangents_of(samples: Samples) -> Tangents:
     if among_samples.any():
         joint_slopes, joint_bends = _central(frames[joints], samples.values.take(joints, axis=1))
         roughness = np.zeros(len(joints))
-        roughness[1:-1] = _size(np.diff(joint_bends, 2))
-        known = ~_widened(~among_samples, 1)
+        roughness[2:-2] = _size(np.diff(joint_bends, 4))
+        known = ~_widened(~among_samples, 2)
         tolerance = np.array([motion.tolerance for motion in motions])[owner]
-        clean = among_samples & ~_widened(known & (roughness > CLEAN * tolerance), 3)
+        clean = among_samples & ~_widened(known & (roughness > CLEAN * tolerance), 4)
         slopes[:, joints[clean]], smooth[joints[clean]] = joint_slopes[:, clean], True
 
     rounded = np.array([motion.rounded and not motion.is_still for motion in motions])

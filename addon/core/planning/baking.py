@@ -9,7 +9,7 @@ from ..curves.curve import FREE, Curve
 from ..curves.editing import with_fixed_handles
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.fit import Fit
+from ..fitting.assembly import Fit
 from ..fitting.motion import Motion
 from ..rotation.modes import rest_values
 from .continuation import cycles_as_one, drifts, in_other_mode, in_same_mode

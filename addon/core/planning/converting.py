@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..curves.curve import GENERATED
 from ..curves.track import Track
-from ..fitting.fit import Fit
+from ..fitting.assembly import Fit
 from ..fitting.motion import playback
 from ..rotation.euler import ORDERS, gimbal_distance
 from ..rotation.modes import rest_values

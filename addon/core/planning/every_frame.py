@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..curves.curve import CONSTANT, GENERATED, LINEAR, MERGE_DISTANCE, plain_curve
-from ..fitting.fit import Fit
+from ..curves.curve import BREAKDOWN, CONSTANT, GENERATED, LINEAR, MERGE_DISTANCE, plain_curve
+from ..fitting.assembly import Fit
 from ..fitting.motion import Motion
-from ..fitting.samples import orientations, source_values
+from ..fitting.samples import Samples, orientations, source_values
+from ..fitting.spins import carrying_keys
 from ..rotation.modes import continuous_values
 
 SUSPECTS = 6  # the most sharply bent frames, which are the ones measured between their keys
@@ -19,11 +20,15 @@ def on_every_frame(motion: Motion) -> Fit:
     frames.sort()
     bounds = np.array([0, len(frames)])
     values = source_values([motion], frames, bounds)
-    if motion.source_mode != motion.mode or motion.delta is not None:
+    if not motion.gives_its_values:
         values = continuous_values(orientations([motion], values, bounds), motion.mode, starts=motion.start[None])
     rows = frames.searchsorted(keys)
     types = np.full(len(frames), GENERATED, dtype=np.uint8)
     types[rows] = motion.keys.types
+    if motion.carries:
+        samples = Samples([motion], bounds, frames, rows, rows)
+        samples.values = values.T
+        types[carrying_keys(samples)] = BREAKDOWN
     kinds = np.where(motion.keys.interpolation == CONSTANT, CONSTANT, LINEAR).repeat(np.diff(rows, append=len(frames)))
 
     bends = np.zeros(len(frames))

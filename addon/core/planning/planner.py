@@ -7,7 +7,8 @@ from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 from ..errors import RotationError
-from ..fitting.fit import Fit, fit_all
+from ..fitting.assembly import Fit
+from ..fitting.fit import fit_all
 from ..fitting.motion import Motion
 
 T = TypeVar("T")

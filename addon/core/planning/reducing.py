@@ -4,21 +4,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..curves.curve import GENERATED, KEYFRAME, Curve
+from ..arrays import Array
+from ..curves.curve import GENERATED, KEYFRAME, SAMPLE_SPACING, Curve
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
-from ..fitting.fit import Fit
+from ..fitting.assembly import Fit
 from ..fitting.metric import SCALAR
 from ..fitting.motion import Motion, playback
-from ..rotation.modes import AXIS_ANGLE, QUATERNION
+from ..rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values
 from ..rotation.vector import length
 from .continuation import cycles_as_one, in_same_mode
 from .planner import Planner
+
+GLITCH = np.radians(3)  # a bow this large is a jump in the data, which a smooth curve would ring around
 
 
 def _thinning(track: Track, tolerance: float) -> Motion:
     keep = np.zeros(len(track.frames), dtype=bool)
     return playback(track, track.mode, track.key_values[0], tolerance, keep=keep, thins=True)
+
+
+def _bows(track: Track) -> Array:
+    """Per gap between samples, how far a smooth curve through them lies from the straight line. Else zero."""
+    widths, bends = np.diff(track.frames), np.zeros(len(track.frames))
+    sampled = widths <= SAMPLE_SPACING
+    changes = np.diff(np.diff(track.key_values.T) / widths).T
+    bends[1:-1] = length(changes) * (sampled[1:] & sampled[:-1]) * (2 if track.mode == QUATERNION else 1)
+    return np.maximum(bends[1:], bends[:-1]) * widths / 8
+
+
+def _together(track: Track, tolerance: float) -> Planner[Fit]:
+    """All channels at once, by true angle.
+
+    Samples that bend more sharply than the tolerance do not say that closely what lies between them.
+    There the result matches the samples and is free to be smooth, and the report says how far that took it.
+    """
+    motion, bows = _thinning(track, tolerance), _bows(track)
+    coarse = (bows > tolerance) & (bows < GLITCH) & ~track.steps[0]
+    if not coarse.any() or len(motion.joints) != len(track.frames):
+        return (yield [motion])[0]
+    [fit] = yield [replace(motion, unsampled=coarse)]
+    worst = np.flatnonzero(coarse)[bows[coarse].argsort()[-12:]]
+    halfway = quaternion_from_values((track.key_values[worst] + track.key_values[worst + 1]) / 2, track.mode)
+    return replace(fit, unsampled=((track.frames[worst] + track.frames[worst + 1]) / 2, halfway))
 
 
 def _one_key(curve: Curve) -> Curve:
@@ -58,8 +86,7 @@ def _thinned(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
     if not track.moving:
         return Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
     if not literal and cycles_as_one(track):
-        [fit] = yield [_thinning(track, tolerance)]
-        fit = in_same_mode(track, fit)
+        fit = in_same_mode(track, (yield from _together(track, tolerance)))
         if all(len(new or ()) <= len(old or ()) for old, new in zip(track.curves, fit.curves, strict=True)):
             return fit if fit.key_count < track.key_count else Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
     return (yield from _channel_by_channel(track, tolerance))

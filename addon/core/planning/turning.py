@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..curves.curve import BEZIER, FINEST_STEP, LINEAR, plain_curve
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.fit import Fit
+from ..fitting.assembly import Fit
 from ..fitting.metric import SCALAR
 from ..fitting.motion import Motion
 from ..interpolation.keys import Sampler

@@ -1,0 +1,163 @@
+"""Every job through every interface, beside Blender's own tools."""
+
+import io
+import math
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+import workloads
+from bl_ext.user_default.rotation_lab.addon import api, arguments, cli, options, results
+from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, played
+from bl_ext.user_default.rotation_lab.addon.jobs.plans import finish
+from timing import duration, fastest, row, table
+from workloads import SAMPLES, context, open_for_timing, ops
+
+Work = Callable[[], Any]
+
+
+def _timed(work: Work, path: Path) -> float:
+    with redirect_stdout(io.StringIO()):
+        return fastest(work, partial(open_for_timing, path))
+
+
+def _saved(folder: str, build: Work) -> Path:
+    build()
+    path = Path(folder, f"{len(list(Path(folder).iterdir()))}.blend")
+    files.save_blend(path)
+    return path
+
+
+def _samples(*names: str) -> list[Path]:
+    missing = [name for name in names if not (SAMPLES / name).exists()]
+    if missing:
+        print(f"Left out, as they are not in {SAMPLES}: {', '.join(missing)}")
+    return [SAMPLES / name for name in names if name not in missing]
+
+
+def _blender(*command: Any) -> str:
+    return subprocess.run([bpy.app.binary_path, "-b", *map(str, command)], capture_output=True, text=True).stdout
+
+
+def bake() -> None:
+    table("An every-frame bake of 100 bones × 1,000 frames, keyed every 20", "Mode", "Operator", "Bake Action", "Ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        for mode in ("QUATERNION", "XYZ"):
+            path = _saved(folder, partial(workloads.rig, 100, 1000, mode, 20))
+            ours, theirs = _timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path), _timed(workloads.bake_action, path)
+            row(mode, duration(ours), duration(theirs), f"{theirs / ours:.1f}×")
+
+
+def _poses_and_keys() -> tuple[Any, int]:
+    file, targets = workloads.everything()
+    [clip] = file.all_clips(context.object)
+    frames, poses, keys = np.arange(1, clip.frame_range[1] + 1), [], 0
+    for target in targets:
+        if fcurves := live_fcurves(file, target, clip, target.mode):
+            poses.append(played(fcurves, target.values(target.mode), target.mode, frames))
+            keys += sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
+    return np.array(poses), keys
+
+
+def reduce() -> None:
+    table("Reduce, given the worst error that Decimate leaves", "Capture", "Keys", "Error", "Decimate", "Reduce", "Share of keys", "Ratio")
+    for path in _samples("cartwheel.bvh", "dab.bvh", "ballet.bvh"):
+        open_for_timing(path)
+        before, keys = _poses_and_keys()
+        theirs = _timed(workloads.decimate, path)
+        after, their_keys = _poses_and_keys()
+        error = float(api.angle_between(before, after).max())
+        ours = _timed(partial(ops.rotation_lab.reduce, tolerance=error), path)
+        after, our_keys = _poses_and_keys()
+        row(
+            path.name, f"{keys:,}", f"{math.degrees(error):.3f}°", f"{their_keys:,} keys, {duration(theirs)}",
+            f"{our_keys:,} keys, {math.degrees(api.angle_between(before, after).max()):.3f}°, {duration(ours)}",
+            f"{our_keys / their_keys:.0%}", f"{theirs / ours:.1f}×",
+        )  # fmt: skip
+
+
+def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, Work]:
+    """Blender's tools for a job. Those that handle one action at a time are no peers for many."""
+    rigify = {"Rigify": partial(workloads.rigify_convert, settings.get("mode", ""))} if context.object.pose else {}
+    is_euler = (context.selected_pose_bones or [context.object])[0].rotation_mode in api.ORDERS
+    single: dict[str, dict[str, Work]] = {
+        "bake": {"Bake Action": workloads.bake_action},
+        "convert": {"Bake and Decimate": workloads.bake_then_decimate},
+        "reduce": {"Decimate": workloads.decimate},
+        "repair": {"Euler filter": workloads.euler_filter} if is_euler else {},
+    }
+    return ({} if many_actions else single.get(job, {})) | (rigify if job == "convert" else {})  # type: ignore[operator]
+
+
+def _job_row(job: str, mode: str, path: Path) -> None:
+    kind = arguments.JOBS[job][0]
+    settings = {name: value for name, value in (("mode", mode), ("actions", "ALL")) if hasattr(kind, name) and (job, name) != ("bake", "mode")}
+    operator = _timed(partial(getattr(ops.rotation_lab, job.replace("-", "_")), **settings), path)
+    worst = results.reports[job.replace("-", "_")].worst
+    direct = _timed(lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
+    flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
+    command = fastest(partial(_blender, "-c", "rotation_lab", job, path, *flags), most=2)
+    peers = {name: _timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()}
+    ratio = f"{min(peers.values()) / operator:.2g}×" if peers else ""
+    listed = ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers.items())
+    row(job, duration(operator), duration(direct), duration(command), f"{worst.worst_error:.3f}°" if worst else "", listed, ratio)
+
+
+def _with_a_wrap(path: Path) -> None:
+    """A capture in which every bone has one wrapped key, so that there is something to repair."""
+    open_for_timing(path)
+    file, targets = workloads.everything()
+    for target in targets[1:]:
+        for clip in file.all_clips(target.obj):
+            live_fcurves(file, target, clip, target.mode)[0].keyframe_points[100].co.y += 2 * math.pi
+
+
+def jobs() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = [("One object, five keys", "XYZ", _saved(folder, workloads.five_keys))]
+        for name in ("knight.blend", "mannequin.glb"):
+            inputs += [(f"Many short actions: {name}", "XYZ", _saved(folder, partial(open_for_timing, path))) for path in _samples(name)]
+        inputs += [("A long capture: ballet.bvh, a wrap in each bone", "QUATERNION", _saved(folder, partial(_with_a_wrap, path))) for path in _samples("ballet.bvh")]
+        for title, mode, path in inputs:
+            table(title, "Job", "Operator", "From Python", "Command line", "Worst error", "Peers", "Ratio")
+            for job in arguments.JOBS:
+                _job_row(job, mode, path)
+        table("Other times", "What", "Time")
+        row("Starting Blender, part of every command line", duration(fastest(partial(_blender, "--python-expr", "0"))))
+        enable = "import addon_utils, numpy, time; t = time.perf_counter(); addon_utils.enable('bl_ext.user_default.rotation_lab'); print('TOOK', time.perf_counter() - t)"
+        took = min(float(_blender("--factory-startup", "--python-expr", enable).split("TOOK")[1].split()[0]) for _ in range(3))
+        row("Enabling the add-on, beyond importing NumPy", duration(took))
+        for path in _samples("indian_dance.bvh"):
+            importing = fastest(partial(files.IMPORTERS[".bvh"], path), files.empty_file)
+            scanning = _timed(ops.rotation_lab.scan, path)
+            row(f"Scanning {path.name}, which takes {duration(importing)} to import", f"{duration(scanning)} ({scanning / importing:.0%})")
+
+
+def _peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def measure_one(job: str, bones: int, frames: int, step: int) -> None:
+    """Runs in a Blender of its own, since a process's peak memory never falls."""
+    workloads.rig(bones, frames, "XYZ", step)
+    before = _peak_megabytes()
+    seconds = fastest(getattr(ops.rotation_lab, job), most=1)
+    print("MEASURED", seconds, _peak_megabytes() - before, _peak_megabytes())
+
+
+def scaling() -> None:
+    table("Growth with size", "Job", "Bones × frames", "Time", "Memory added", "Peak of the whole process")
+    for job, step in (("convert", 20), ("convert", 1), ("reduce", 1)):
+        for bones, frames in ((10, 3600), (100, 3600), (10, 36_000), (100, 36_000)):
+            code = f"import bench_jobs; bench_jobs.measure_one('{job}', {bones}, {frames}, {step})"
+            seconds, added, peak = map(float, _blender("--python-use-system-env", "--python-expr", code).split("MEASURED")[1].split()[:3])
+            row(f"{job}, a key every {step}", f"{bones} × {frames:,}", duration(seconds), f"{added:,.0f} MB", f"{peak:,.0f} MB")

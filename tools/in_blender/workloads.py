@@ -1,0 +1,112 @@
+"""Seeded animation for the benchmark, and Blender's own tools for the same jobs."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import addon_utils
+import bpy
+import numpy as np
+from bl_ext.user_default.rotation_lab.addon import api
+from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, targets_of
+from bl_ext.user_default.rotation_lab.addon.blender.transaction import Transaction
+from bl_ext.user_default.rotation_lab.addon.blender.writing import new_clip, write_curves
+from bl_ext.user_default.rotation_lab.addon.core.curves.curve import BEZIER, LINEAR, plain_curve
+from bl_ext.user_default.rotation_lab.addon.jobs.plans import File
+
+SAMPLES = Path(os.environ["ROTATION_LAB_SAMPLES"])
+ops: Any = bpy.ops
+context: Any = bpy.context
+
+
+def _key(target: Any, clip: Any, mode: str, frames: Any, angles: Any, interpolation: int) -> None:
+    target.owner.rotation_mode = mode
+    values = api.quaternion_from_euler(angles) if mode == "QUATERNION" else angles
+    curves = [plain_curve(frames, channel, interpolation) for channel in values.T]
+    write_curves(Transaction(), clip, target, target.property_for(mode), curves)
+
+
+def _add(data: Any) -> Any:
+    obj = bpy.data.objects.new("Subject", data)
+    context.scene.collection.objects.link(obj)
+    obj.select_set(True)
+    context.view_layer.objects.active = obj
+    return obj
+
+
+def five_keys() -> None:
+    files.empty_file()
+    obj, poses = _add(None), np.radians([(0, 0, 0), (40, 30, -20), (100, 75, 60), (150, 20, 130), (30, -40, 200)])
+    _key(Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), poses, BEZIER)
+
+
+def rig(bones: int, frames: int, mode: str, step: int) -> None:
+    """Bones that sway, keyed every `step` frames. A step of one makes a capture, noise included."""
+    files.empty_file()
+    obj, random = _add(bpy.data.armatures.new("Subject")), np.random.default_rng(bones)
+    ops.object.mode_set(mode="EDIT")
+    for number in range(bones):
+        obj.data.edit_bones.new(f"Bone {number}").tail = (0, 0, 1)
+    ops.object.mode_set(mode="OBJECT")
+    clip, at = new_clip(Transaction(), obj), np.append(np.arange(1, frames, step), frames)
+    for bone in obj.pose.bones:
+        paces, phases = random.uniform(0.01, 0.12, (2, 3, 3))
+        angles = 0.4 * np.sin(at[:, None, None] * paces + 50 * phases).sum(axis=1) + random.normal(0, 1e-3, (len(at), 3))
+        _key(Target(obj, bone.name), clip, mode, at, angles, LINEAR if step == 1 else BEZIER)
+
+
+def open_for_timing(path: Path) -> None:
+    """A file with its animated object selected; a rig in Pose mode, with every bone selected."""
+    files.open_file(path)
+    obj = next((obj for obj in context.scene.objects if obj.pose), context.object)
+    context.view_layer.objects.active = obj
+    obj.select_set(True)
+    if obj.pose:
+        ops.object.mode_set(mode="POSE")
+        ops.pose.reveal()
+        ops.pose.select_all(action="SELECT")
+    context.view_layer.update()
+
+
+def everything() -> tuple[Any, Any]:
+    """What a job takes when a script calls it directly."""
+    return File(), targets_of([context.object])
+
+
+def _in_graph_editor(operator: Any, **settings: Any) -> None:
+    window = context.window_manager.windows[0]
+    area = window.screen.areas[-1]
+    area.type = "GRAPH_EDITOR"
+    filters = area.spaces.active.dopesheet
+    filters.filter_text, filters.show_hidden = "Rotation", True
+    with context.temp_override(window=window, area=area, region=area.regions[-1]):
+        ops.graph.select_all(action="SELECT")
+        operator(**settings)
+
+
+def bake_action() -> None:
+    first, last = map(round, context.object.animation_data.action.frame_range)
+    kinds = {"POSE" if context.object.pose else "OBJECT"}
+    ops.nla.bake(frame_start=first, frame_end=last, use_current_action=True, bake_types=kinds, channel_types={"ROTATION"})
+
+
+def decimate() -> None:
+    _in_graph_editor(ops.graph.decimate, mode="ERROR", remove_error_margin=0.004)
+
+
+def euler_filter() -> None:
+    _in_graph_editor(ops.graph.euler_filter)
+
+
+def bake_then_decimate() -> None:
+    """Less work than converting takes, since the mode does not even change."""
+    bake_action()
+    decimate()
+
+
+def rigify_convert(mode: str) -> None:
+    ops.pose.convert_rotation(target_rotation_mode=mode, affected_bones="ALL", affected_actions="ALL")
+
+
+addon_utils.enable("rigify", default_set=True, persistent=True)
