@@ -109,7 +109,9 @@ nlerp = checked(spherical.nlerp, _QUATERNION, _QUATERNION, _NUMBER)
 def _sequences(kind: Kind, name: str, value: ArrayLike) -> Array:
     array = kind.checked(name, value)
     if array.ndim < 2 or not array.size:
-        raise RotationError(f"{name} must hold a sequence, of shape (..., n, {kind.shapes[0][0]}); got {array.shape}")
+        raise RotationError(
+            f"{name} must hold a sequence, of shape (..., n, {kind.shapes[0][0]}); got {array.shape}"
+        )
     return array
 
 
@@ -131,14 +133,18 @@ def continuous_eulers(quaternions: ArrayLike, order: str = "XYZ") -> Array:
     return _continuous(quaternions, order)
 
 
-def _interpolate(name: str, times: ArrayLike, poses: Array, at: ArrayLike, method: str, order: str, easing: str, ease: str) -> Array:
+def _interpolate(
+    name: str, times: ArrayLike, poses: Array, at: ArrayLike, method: str, order: str, easing: str, ease: str
+) -> Array:
     row = methods.METHODS[method]
     shape = methods.easing_named(easing, ease)
     if shape and method != "SLERP":
         raise RotationError(f"easing applies to SLERP alone; got the method {method!r}")
     key_times, frames = _NUMBER.checked("times", times), _NUMBER.checked("at", at)
     if key_times.shape != poses.shape[-2:-1]:
-        raise RotationError(f"times must have shape ({poses.shape[-2]},) to match {name}; got {key_times.shape}")
+        raise RotationError(
+            f"times must have shape ({poses.shape[-2]},) to match {name}; got {key_times.shape}"
+        )
     if (key_times[1:] <= key_times[:-1]).any():
         raise RotationError("times must rise from each key to the next")
     if len(key_times) == 1:
@@ -147,7 +153,9 @@ def _interpolate(name: str, times: ArrayLike, poses: Array, at: ArrayLike, metho
     def follow(sequence: Array) -> Array:
         sampler = row.build(Keys(key_times, sequence, easing=shape))
         if row.on_angles:
-            return in_blocks(lambda block: euler.quaternion_from_euler(sampler(block), order), frames.shape, frames.ravel())
+            return in_blocks(
+                lambda block: euler.quaternion_from_euler(sampler(block), order), frames.shape, frames.ravel()
+            )
         return in_blocks(sampler, frames.shape, frames.ravel())
 
     if poses.ndim == 2:
@@ -184,4 +192,6 @@ def interpolate_eulers(
     allowed = [row.name for row in methods.METHODS.values() if row.on_angles]
     if method not in allowed:
         raise RotationError(f"method must be one of {', '.join(allowed)}; got {method!r}")
-    return _interpolate("angles", times, _sequences(_VECTOR, "angles", angles), at, method, order, "NONE", "IN")
+    return _interpolate(
+        "angles", times, _sequences(_VECTOR, "angles", angles), at, method, order, "NONE", "IN"
+    )

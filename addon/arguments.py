@@ -11,7 +11,10 @@ from .options import Option, built, declared
 
 JOBS: dict[str, tuple[type, str]] = {
     "bake": (options.BakeOptions, "Join the rotation keys with an interpolation method"),
-    "compare": (options.CompareOptions, "Add a row of copies, one per method, for the target that turns most"),
+    "compare": (
+        options.CompareOptions,
+        "Add a row of copies, one per method, for the target that turns most",
+    ),
     "convert": (options.ConvertOptions, "Change the rotation mode without changing the motion"),
     "reduce": (options.ReduceOptions, "Remove the rotation keys that the motion does not need"),
     "scan": (options.ScanOptions, "List rotation faults"),
@@ -32,14 +35,18 @@ def _chooser(option: Option) -> Callable[[str], Any]:
             raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(names).lower()}")
         return name
 
-    return choose if option.kind == "ENUM" else lambda text: [choose(part) for part in text.split(",") if part]
+    return (
+        choose if option.kind == "ENUM" else lambda text: [choose(part) for part in text.split(",") if part]
+    )
 
 
 def _angle(option: Option) -> Callable[[str], float]:
     def degrees(text: str) -> float:
         low, high = option.limits
         if not low <= math.radians(float(text)) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {math.degrees(low):g} to {math.degrees(high):g} degrees")
+            raise argparse.ArgumentTypeError(
+                f"must be from {math.degrees(low):g} to {math.degrees(high):g} degrees"
+            )
         return math.radians(float(text))
 
     return degrees
@@ -48,14 +55,21 @@ def _angle(option: Option) -> Callable[[str], float]:
 def _add_option(parser: Any, name: str, default: Any, option: Option) -> None:
     flag, choices = f"--{name.replace('_', '-')}", ", ".join(item[0].lower() for item in option.items)
     if option.kind == "ANGLE":
-        parser.add_argument(flag, type=_angle(option), metavar="DEGREES", help=f"{option.help} (default: {math.degrees(default):g})")
+        parser.add_argument(
+            flag,
+            type=_angle(option),
+            metavar="DEGREES",
+            help=f"{option.help} (default: {math.degrees(default):g})",
+        )
     elif option.kind == "FRAME":
         parser.add_argument(flag, type=int, metavar="FRAME", help=option.help)
     elif option.kind == "SET":
         text = f"{option.help}: {choices} (default: {','.join(sorted(default)).lower() or 'none'})"
         parser.add_argument(flag, type=_chooser(option), metavar="A,B", action="extend", help=text)
     else:
-        parser.add_argument(flag, type=_chooser(option), help=f"{option.help}: {choices} (default: {default.lower()})")
+        parser.add_argument(
+            flag, type=_chooser(option), help=f"{option.help}: {choices} (default: {default.lower()})"
+        )
 
 
 def parser() -> argparse.ArgumentParser:
@@ -65,24 +79,58 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = root.add_subparsers(dest="job", required=True, metavar="JOB")
     for job, (job_options, text) in JOBS.items():
-        command = commands.add_parser(job, help=text, description=text, epilog=root.epilog, allow_abbrev=False)
+        command = commands.add_parser(
+            job, help=text, description=text, epilog=root.epilog, allow_abbrev=False
+        )
         inputs = "+" if job != "cross-check" else "*"
-        command.add_argument("inputs", nargs=inputs, type=Path, metavar="INPUT", help="A .blend, .bvh, .glb, .gltf or .fbx file, or a folder of them")
+        command.add_argument(
+            "inputs",
+            nargs=inputs,
+            type=Path,
+            metavar="INPUT",
+            help="A .blend, .bvh, .glb, .gltf or .fbx file, or a folder of them",
+        )
         for name, default, option in declared(job_options):
             if name not in _IMPLIED:
                 _add_option(command, name, _DEFAULTS.get(name, default), option)
         # A mode changes for all of a target's actions or for none.
         for noun in ("object", "bone") if job == "convert" else ("object", "bone", "action"):
-            command.add_argument(f"--{noun}", action="append", default=[], metavar="PATTERN", help=f"Only {noun}s of this name; * and ? match. Repeatable")
+            command.add_argument(
+                f"--{noun}",
+                action="append",
+                default=[],
+                metavar="PATTERN",
+                help=f"Only {noun}s of this name; * and ? match. Repeatable",
+            )
         if job not in READ_ONLY:
-            command.add_argument("--output", "-o", metavar="PATH", help="A .blend or .glb file, or a folder. Without it, nothing is saved")
-            command.add_argument("--format", type=str.lower, choices=("blend", "glb"), default="blend", help="For a folder (default: blend)")
+            command.add_argument(
+                "--output",
+                "-o",
+                metavar="PATH",
+                help="A .blend or .glb file, or a folder. Without it, nothing is saved",
+            )
+            command.add_argument(
+                "--format",
+                type=str.lower,
+                choices=("blend", "glb"),
+                default="blend",
+                help="For a folder (default: blend)",
+            )
         command.add_argument("--report", type=Path, metavar="FILE", help="Write the report as JSON")
-        command.add_argument("--overwrite", action="store_true", help="Allow replacing existing files, inputs included")
+        command.add_argument(
+            "--overwrite", action="store_true", help="Allow replacing existing files, inputs included"
+        )
     return root
 
 
 def job_options(arguments: argparse.Namespace) -> Any:
     kind = JOBS[arguments.job][0]
     given = {name: getattr(arguments, name, None) for name, _, _ in declared(kind)}
-    return built(kind, {name: _DEFAULTS[name] if value is None else value for name, value in given.items() if value is not None or name in _DEFAULTS})
+    return built(
+        kind,
+        {
+            name: _DEFAULTS[name] if value is None else value
+            for name, value in given.items()
+            if value is not None or name in _DEFAULTS
+        },
+    )

@@ -51,7 +51,11 @@ def _complain(path: Path | None, text: object) -> None:
 def _inputs(given: list[Path]) -> list[Path]:
     found: list[Path] = []
     for path in given:
-        inside = sorted(p for p in path.iterdir() if p.suffix.lower() in files.READABLE and p.name[0] != ".") if path.is_dir() else [path]
+        inside = (
+            sorted(p for p in path.iterdir() if p.suffix.lower() in files.READABLE and p.name[0] != ".")
+            if path.is_dir()
+            else [path]
+        )
         if not inside:
             raise FileError(f"{path}: the folder holds no file that can be read")
         found += inside
@@ -83,13 +87,23 @@ def _check_no_rival(output: Path, earlier: list[Path], later: list[Path], output
 
 
 def _targets(arguments: argparse.Namespace) -> list[Target]:
-    objects = [obj for obj in bpy.data.objects if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)]
-    targets = [t for t in targets_of(objects) if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))]
+    objects = [
+        obj
+        for obj in bpy.data.objects
+        if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)
+    ]
+    targets = [
+        t
+        for t in targets_of(objects)
+        if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))
+    ]
     patterns = tuple(getattr(arguments, "action", ()))
     if patterns and not any(matches(action.name, patterns) for action in bpy.data.actions):
         raise RotationError("no action fits the name patterns")
     if not targets and (arguments.job != "cross-check" or arguments.object or arguments.bone):
-        raise RotationError("nothing fits the name patterns" if arguments.object or arguments.bone else "it holds no objects")
+        raise RotationError(
+            "nothing fits the name patterns" if arguments.object or arguments.bone else "it holds no objects"
+        )
     return targets
 
 
@@ -110,7 +124,9 @@ def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any
     export = export_checked(path, max(tolerance - math.radians(job_error), tolerance / 2))
     entry["glb"] = asdict(export)
     holds = export.worst_error <= max(math.degrees(tolerance) - job_error, math.degrees(tolerance) / 2)
-    print(f"Reimported .glb: worst error {export.worst_error:.3f}° at frame {export.worst_frame:g}, {export.samples_per_frame} samples per frame")
+    print(
+        f"Reimported .glb: worst error {export.worst_error:.3f}° at frame {export.worst_frame:g}, {export.samples_per_frame} samples per frame"
+    )
     if not holds:
         print(f"That is over the tolerance, on {export.place}")
     for place in export.missing:
@@ -118,7 +134,9 @@ def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any
     return DONE if holds and not export.missing else ATTENTION
 
 
-def _process(arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]) -> int:
+def _process(
+    arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]
+) -> int:
     if output:
         _check_free(output, arguments.overwrite)
     if path:
@@ -127,7 +145,9 @@ def _process(arguments: argparse.Namespace, path: Path | None, output: Path | No
     tolerance = getattr(options, "tolerance", ConvertOptions.tolerance)
     if is_glb and hasattr(options, "tolerance"):
         options = replace(options, tolerance=tolerance / 2)  # the other half is the exporter's
-    report = _with_progress(JOBS[arguments.job](File(tuple(getattr(arguments, "action", ()))), _targets(arguments), options))
+    report = _with_progress(
+        JOBS[arguments.job](File(tuple(getattr(arguments, "action", ()))), _targets(arguments), options)
+    )
     entry |= report.as_json()
     print(as_text(report, TABLE_ROWS))
     status = ATTENTION if report.needs_attention else DONE
@@ -168,11 +188,20 @@ def _run(arguments: argparse.Namespace) -> int:
             _complain(path, entry["error"])
         entries.append(entry)
     if arguments.report:
-        document = {"format": FORMAT, "job": arguments.job, "blender": bpy.app.version_string, "files": entries}
+        document = {
+            "format": FORMAT,
+            "job": arguments.job,
+            "blender": bpy.app.version_string,
+            "files": entries,
+        }
         # JSON has no NaN, which a damaged key's frame can be.
         document = json.loads(json.dumps(document), parse_constant=lambda _: None)
         with files.replacing(arguments.report) as scratch:
-            scratch.write_text(json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8", errors="backslashreplace")
+            scratch.write_text(
+                json.dumps(document, indent=1, ensure_ascii=False) + "\n",
+                encoding="utf-8",
+                errors="backslashreplace",
+            )
     return max(entry["status"] for entry in entries)
 
 

@@ -33,7 +33,13 @@ def _choice(label: str, help: str, items: Items) -> Any:
 
 def _tolerance(degrees: float) -> Any:
     limits = (math.radians(0.001), math.radians(45))
-    return _option(math.radians(degrees), "Tolerance", "The largest angle by which playback may stray", "ANGLE", limits=limits)
+    return _option(
+        math.radians(degrees),
+        "Tolerance",
+        "The largest angle by which playback may stray",
+        "ANGLE",
+        limits=limits,
+    )
 
 
 def _actions() -> Any:
@@ -55,7 +61,9 @@ _MODES: Items = (
 )
 _METHODS: Items = tuple((method.name, method.label, method.description) for method in METHODS.values())
 _AXES: Items = tuple(
-    (prefix + axis, sign + axis, f"The local {sign}{axis} axis") for prefix, sign in (("", ""), ("NEGATIVE_", "-")) for axis in "XYZ"
+    (prefix + axis, sign + axis, f"The local {sign}{axis} axis")
+    for prefix, sign in (("", ""), ("NEGATIVE_", "-"))
+    for axis in "XYZ"
 )
 
 
@@ -65,31 +73,42 @@ def _use_range(label: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class _Range:
-    use_range: bool = _use_range("Key Over a Range", "Write keys over a range of frames instead of changing the pose")
+    use_range: bool = _use_range(
+        "Key Over a Range", "Write keys over a range of frames instead of changing the pose"
+    )
     frame_start: int = _option(1, "Start", "The first frame of the range", "FRAME")
     frame_end: int = _option(48, "End", "The last frame of the range", "FRAME")
 
     @property
     def frames(self) -> tuple[int, int] | None:
         if self.use_range and self.frame_end <= self.frame_start:
-            raise RotationError(f"The range from frame {self.frame_start} to {self.frame_end} is empty. Put its end after its start")
+            raise RotationError(
+                f"The range from frame {self.frame_start} to {self.frame_end} is empty. Put its end after its start"
+            )
         return (self.frame_start, self.frame_end) if self.use_range else None
 
 
 @dataclass(frozen=True)
 class BakeOptions(_Range):
-    method: str = _choice("Method", "How to get from key to key", tuple(item for item in _METHODS if METHODS[item[0]].hits_keys))
+    method: str = _choice(
+        "Method", "How to get from key to key", tuple(item for item in _METHODS if METHODS[item[0]].hits_keys)
+    )
     easing: str = _choice(
         "Easing",
         "How Slerp speeds up and slows down along the arc",
-        (("NONE", "None", "An even speed"), *((name, name.title(), f"Blender's {name.title()} easing") for name in EASINGS)),
+        (
+            ("NONE", "None", "An even speed"),
+            *((name, name.title(), f"Blender's {name.title()} easing") for name in EASINGS),
+        ),
     )
     ease: str = _choice(
         "Ease",
         "Which ends of each segment are eased",
         (("IN_OUT", "In and Out", "Both ends"), ("IN", "In", "The start"), ("OUT", "Out", "The end")),
     )
-    mode: str = _choice("Mode", "The rotation mode to write", (("KEEP", "Keep", "Each target's own mode"), *_MODES))
+    mode: str = _choice(
+        "Mode", "The rotation mode to write", (("KEEP", "Keep", "Each target's own mode"), *_MODES)
+    )
     keys: str = _choice(
         "Keys",
         "Where to put keys",
@@ -103,7 +122,11 @@ class BakeOptions(_Range):
         "Path",
         "Which way round to go between keys",
         (
-            ("AUTO", "Auto", "The shortest arc, but keep keyed full turns. Euler methods follow the keyed angles"),
+            (
+                "AUTO",
+                "Auto",
+                "The shortest arc, but keep keyed full turns. Euler methods follow the keyed angles",
+            ),
             ("SHORTEST", "Shortest", "Always the shortest way, even if that removes spins"),
             ("AS_KEYED", "As Keyed", "The way that the keyed signs and angles say, however long"),
         ),
@@ -115,7 +138,11 @@ class BakeOptions(_Range):
 @dataclass(frozen=True)
 class CompareOptions:
     methods: frozenset[str] = _option(
-        frozenset({"SLERP", "NLERP", "EULER_LINEAR"}), "Methods", "The methods to show beside the original", "SET", _METHODS
+        frozenset({"SLERP", "NLERP", "EULER_LINEAR"}),
+        "Methods",
+        "The methods to show beside the original",
+        "SET",
+        _METHODS,
     )
     orders: frozenset[str] = _option(
         frozenset(), "Orders", "Also play the same keyed angles in these Euler orders", "SET",
@@ -153,23 +180,35 @@ class NoOptions:
 @dataclass(frozen=True)
 class RotateOptions(_Range):
     angle: float = _option(math.pi / 2, "Angle", "How far to turn; any number of turns", "ANGLE")
-    axis: tuple[float, float, float] = _option((0.0, 0.0, 1.0), "Axis", "The direction to turn about", "VECTOR")
+    axis: tuple[float, float, float] = _option(
+        (0.0, 0.0, 1.0), "Axis", "The direction to turn about", "VECTOR"
+    )
     space: str = _choice(
-        "Space", "Whose axes the direction is given in", (("WORLD", "World", "The world's"), ("LOCAL", "Local", "The target's own"))
+        "Space",
+        "Whose axes the direction is given in",
+        (("WORLD", "World", "The world's"), ("LOCAL", "Local", "The target's own")),
     )
     around: str = _choice(
         "Around",
         "The point that the axis passes through",
-        (("ORIGIN", "Own Origin", "Each target's origin or head"), ("CURSOR", "3D Cursor", "The 3D cursor"), ("PIVOT", "Pivot", "The point below")),
+        (
+            ("ORIGIN", "Own Origin", "Each target's origin or head"),
+            ("CURSOR", "3D Cursor", "The 3D cursor"),
+            ("PIVOT", "Pivot", "The point below"),
+        ),
     )
-    pivot: tuple[float, float, float] = _option((0.0, 0.0, 0.0), "Pivot", "A point on the axis, in the world", "POINT")
+    pivot: tuple[float, float, float] = _option(
+        (0.0, 0.0, 0.0), "Pivot", "A point on the axis, in the world", "POINT"
+    )
     tolerance: float = _tolerance(0.1)
 
 
 @dataclass(frozen=True)
 class AimOptions(_Range):
     target: str = _option("", "Target", "The object to look at. With none, the 3D cursor", "NAME")
-    forward: str = _choice("Forward", "The axis to point", (("AUTO", "Auto", "-Z for cameras and lights, else Y"), *_AXES))
+    forward: str = _choice(
+        "Forward", "The axis to point", (("AUTO", "Auto", "-Z for cameras and lights, else Y"), *_AXES)
+    )
     up: str = _choice("Up", "The axis to keep upright", (("AUTO", "Auto", "Y if Z points, else Z"), *_AXES))
     tolerance: float = _tolerance(0.1)
 

@@ -17,15 +17,21 @@ def _property(default: Any, option: Option) -> Any:
     if option.kind == "ENUM":
         return props.EnumProperty(items=option.items, default=default, **common)
     if option.kind == "SET":
-        return props.EnumProperty(items=option.items, default=set(default), **common | {"options": {"ENUM_FLAG"}})
+        return props.EnumProperty(
+            items=option.items, default=set(default), **common | {"options": {"ENUM_FLAG"}}
+        )
     if option.kind == "ANGLE":
         low, high = option.limits
         step = 100 if low < 0 else 100 * math.radians(1)
-        return props.FloatProperty(default=default, min=low, max=high, subtype="ANGLE", precision=3, step=step, **common)
+        return props.FloatProperty(
+            default=default, min=low, max=high, subtype="ANGLE", precision=3, step=step, **common
+        )
     if option.kind == "FRAME":
         return props.IntProperty(default=default, min=-LAST_FRAME, max=LAST_FRAME, **common)
     if option.kind in ("VECTOR", "POINT"):
-        return props.FloatVectorProperty(default=default, subtype="XYZ" if option.kind == "VECTOR" else "TRANSLATION", **common)
+        return props.FloatVectorProperty(
+            default=default, subtype="XYZ" if option.kind == "VECTOR" else "TRANSLATION", **common
+        )
     return (props.BoolProperty if option.kind == "FLAG" else props.StringProperty)(default=default, **common)
 
 
@@ -56,12 +62,16 @@ class ROTATION_LAB_PG_row(PropertyGroup):
     copy: props.PointerProperty(type=bpy.types.Object)
 
 
-_item_strings: dict[tuple[str, ...], list[tuple[str, str, str]]] = {}  # Blender keeps no copy of dynamic items
+_item_strings: dict[
+    tuple[str, ...], list[tuple[str, str, str]]
+] = {}  # Blender keeps no copy of dynamic items
 
 
 def _reference_items(study: Any, _context: Any) -> list[tuple[str, str, str]]:
     labels = tuple(row.label for row in study.rows)
-    return _item_strings.setdefault(labels, [(str(i), label, f"Measure against {label}") for i, label in enumerate(labels)])
+    return _item_strings.setdefault(
+        labels, [(str(i), label, f"Measure against {label}") for i, label in enumerate(labels)]
+    )
 
 
 class ROTATION_LAB_PG_study(PropertyGroup):
@@ -75,7 +85,12 @@ class ROTATION_LAB_PG_study(PropertyGroup):
     step: props.FloatProperty()
     radius: props.FloatProperty()
     stamp: props.StringProperty()
-    reference: props.EnumProperty(name="Against", description="The row that deviations are measured from", items=_reference_items, options=set())
+    reference: props.EnumProperty(
+        name="Against",
+        description="The row that deviations are measured from",
+        items=_reference_items,
+        options=set(),
+    )
 
 
 def _toggle(name: str, description: str) -> Any:
@@ -95,11 +110,19 @@ class ROTATION_LAB_PG_overlay(PropertyGroup):
     )
 
 
-_KEPT = {"comparison": ROTATION_LAB_PG_study, "focus": ROTATION_LAB_PG_study, "overlay": ROTATION_LAB_PG_overlay}
+_KEPT = {
+    "comparison": ROTATION_LAB_PG_study,
+    "focus": ROTATION_LAB_PG_study,
+    "overlay": ROTATION_LAB_PG_overlay,
+}
 ROTATION_LAB_PG_scene = type(
     "ROTATION_LAB_PG_scene",
     (PropertyGroup,),
-    {"__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}},
+    {
+        "__annotations__": {
+            name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()
+        }
+    },
 )
 
 
@@ -112,10 +135,19 @@ class ROTATION_LAB_PG_listing(PropertyGroup):
     """One item for each finding in `results`, which is what a list widget needs."""
 
     findings: props.CollectionProperty(type=PropertyGroup)
-    index: props.IntProperty(name="Fault", description="Select the target and go to the frame", default=-1, update=_show_finding)
+    index: props.IntProperty(
+        name="Fault", description="Select the target and go to the frame", default=-1, update=_show_finding
+    )
 
 
-CLASSES = (*_GROUPS.values(), ROTATION_LAB_PG_row, ROTATION_LAB_PG_study, ROTATION_LAB_PG_overlay, ROTATION_LAB_PG_scene, ROTATION_LAB_PG_listing)
+CLASSES = (
+    *_GROUPS.values(),
+    ROTATION_LAB_PG_row,
+    ROTATION_LAB_PG_study,
+    ROTATION_LAB_PG_overlay,
+    ROTATION_LAB_PG_scene,
+    ROTATION_LAB_PG_listing,
+)
 
 
 def attach() -> None:

@@ -20,7 +20,9 @@ def list_findings(found: list[Finding]) -> None:
         listing.index = -1
         listing.findings.clear()
         for finding in findings:
-            listing.findings.add().name = f"{finding.place.bone or finding.place.object} {finding.place.action}"
+            listing.findings.add().name = (
+                f"{finding.place.bone or finding.place.object} {finding.place.action}"
+            )
 
 
 def record(report: Report) -> None:

@@ -25,9 +25,13 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
     if context.mode not in ("OBJECT", "POSE"):
         cls.poll_message_set("Switch to Object or Pose mode")
     elif not (context.selected_pose_bones if context.mode == "POSE" else objects):
-        cls.poll_message_set("Select some bones" if context.mode == "POSE" else "Select an object, or bones in Pose mode")
+        cls.poll_message_set(
+            "Select some bones" if context.mode == "POSE" else "Select an object, or bones in Pose mode"
+        )
     elif animated and not any(obj.animation_data or obj.pose for obj in objects):
-        cls.poll_message_set(f'"{objects[0].name}" has no rotation keys. Key a rotation first, or open an example')
+        cls.poll_message_set(
+            f'"{objects[0].name}" has no rotation keys. Key a rotation first, or open an example'
+        )
     else:
         return True
     return False
@@ -80,7 +84,11 @@ class JobOperator(bpy.types.Operator):
         from ..addon.jobs.plans import File
 
         names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]
-        return (yield from self.start(context, File(), built(self.job_options, {name: getattr(self, name) for name in names})))
+        return (
+            yield from self.start(
+                context, File(), built(self.job_options, {name: getattr(self, name) for name in names})
+            )
+        )
 
     def _advance(self, context: Any, seconds: float) -> set[str]:
         deadline = time.perf_counter() + seconds

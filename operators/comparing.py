@@ -24,7 +24,9 @@ class ROTATION_LAB_OT_compare(JobOperator):
         from ..addon.jobs.compare import compare
 
         self._is_first = not context.scene.rotation_lab.comparison.rows
-        return compare(file, self.targets(context), options, context.scene, context.view_layer, active_target(context))
+        return compare(
+            file, self.targets(context), options, context.scene, context.view_layer, active_target(context)
+        )
 
     def done(self, context: Any, report: Report) -> None:
         if self._is_first:
@@ -90,4 +92,9 @@ class ROTATION_LAB_OT_cross_check(JobOperator):
         return cross_check(file, self.targets(context), options)
 
 
-CLASSES = (ROTATION_LAB_OT_compare, ROTATION_LAB_OT_remove_comparison, ROTATION_LAB_OT_add_example, ROTATION_LAB_OT_cross_check)
+CLASSES = (
+    ROTATION_LAB_OT_compare,
+    ROTATION_LAB_OT_remove_comparison,
+    ROTATION_LAB_OT_add_example,
+    ROTATION_LAB_OT_cross_check,
+)

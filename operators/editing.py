@@ -80,7 +80,9 @@ class ROTATION_LAB_OT_rotate_about_axis(JobOperator):
     def start(self, context: Any, file: Any, options: Any) -> Job:
         from ..addon.jobs.rotate import rotate
 
-        return rotate(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)
+        return rotate(
+            file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer
+        )
 
 
 @with_options
@@ -94,7 +96,9 @@ class ROTATION_LAB_OT_aim(JobOperator):
     def start(self, context: Any, file: Any, options: Any) -> Job:
         from ..addon.jobs.aim import aim
 
-        return aim(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)
+        return aim(
+            file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer
+        )
 
 
 class ROTATION_LAB_OT_copy_report(bpy.types.Operator):

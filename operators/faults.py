@@ -70,7 +70,10 @@ class ROTATION_LAB_OT_repair(FaultOperator):
     bl_idname = "rotation_lab.repair"
     bl_label = "Repair Rotation Faults"
     finding: bpy.props.IntProperty(
-        name="Fault", description="Mend this one item of the scan's list instead", default=-1, options={"SKIP_SAVE", "HIDDEN"}
+        name="Fault",
+        description="Mend this one item of the scan's list instead",
+        default=-1,
+        options={"SKIP_SAVE", "HIDDEN"},
     )
 
     @classmethod
@@ -86,19 +89,30 @@ class ROTATION_LAB_OT_repair(FaultOperator):
         from ..addon.jobs.repair import repair
 
         if self.finding < 0:
-            return repair(file, self.targets(context) if options.whole_file else selected_targets(context), options)
+            return repair(
+                file, self.targets(context) if options.whole_file else selected_targets(context), options
+            )
         chosen, target = _listed(self.finding)
         return repair(file, [target], options, chosen)
 
     def done(self, context: Any, report: Report) -> None:
         focus = context.scene.rotation_lab.focus
         for finding in report.repaired:
-            if focus.source and (finding.place.object, finding.place.bone, finding.place.action) == (focus.source.name, focus.bone, focus.action):
+            if focus.source and (finding.place.object, finding.place.bone, finding.place.action) == (
+                focus.source.name,
+                focus.bone,
+                focus.action,
+            ):
                 _refresh_overlay(context, finding, Target(focus.source, focus.bone))
                 break
         # Faults of targets that this repair did not look at stay in the list.
-        looked_at = {(finding.place.object, finding.place.bone, finding.place.action) for finding in report.repaired + report.findings}
-        rest = [f for f in results.findings if (f.place.object, f.place.bone, f.place.action) not in looked_at]
+        looked_at = {
+            (finding.place.object, finding.place.bone, finding.place.action)
+            for finding in report.repaired + report.findings
+        }
+        rest = [
+            f for f in results.findings if (f.place.object, f.place.bone, f.place.action) not in looked_at
+        ]
         results.list_findings(sorted(rest + report.findings, key=lambda finding: -finding.size))
 
 
@@ -115,7 +129,9 @@ class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
             finding, target = _listed(self.index)
             scale, offset = _refresh_overlay(context, finding, target)
             frame = finding.frame * scale + offset
-            context.scene.frame_set(round(frame) if abs(frame) < options.LAST_FRAME else context.scene.frame_current)
+            context.scene.frame_set(
+                round(frame) if abs(frame) < options.LAST_FRAME else context.scene.frame_current
+            )
             select_only(target, context.view_layer)
         except RotationError as error:
             self.report({"WARNING"}, str(error))

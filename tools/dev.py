@@ -12,7 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from machine import ROOT, SUITES, debian_blender, find_blender, on_a_screen, packages_for, run, tool_python, version_of
+from machine import (
+    ROOT,
+    SUITES,
+    debian_blender,
+    find_blender,
+    on_a_screen,
+    packages_for,
+    run,
+    tool_python,
+    version_of,
+)
 
 BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
 SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
@@ -40,7 +50,17 @@ class Installation:
 def build(blender: Path, folder: Path = BUILD) -> Path:
     folder.mkdir(exist_ok=True)
     archive = folder / "rotation_lab.zip"
-    run(blender, "--factory-startup", "-c", "extension", "build", "--source-dir", ROOT, "--output-filepath", archive)
+    run(
+        blender,
+        "--factory-startup",
+        "-c",
+        "extension",
+        "build",
+        "--source-dir",
+        ROOT,
+        "--output-filepath",
+        archive,
+    )
     run(blender, "--factory-startup", "-c", "extension", "validate", archive)
     return archive
 
@@ -58,7 +78,9 @@ def installed(blender: Path, with_packages: bool = False) -> Iterator[Installati
             "ROTATION_LAB_ZIP": str(archive),
         }
         installation = Installation(blender, environment)
-        installation.run(blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive)
+        installation.run(
+            blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive
+        )
         yield installation
 
 
@@ -71,11 +93,17 @@ def lint() -> None:
         Path(scratch, "rotation_lab").symlink_to(ROOT, target_is_directory=True)
         mypy = python, "-m", "mypy", "--config-file", ROOT / "pyproject.toml", "--cache-dir", BUILD / "mypy"
         run(*mypy, "-p", "rotation_lab", cwd=scratch)
-        run(*mypy, *(ROOT / "tools").glob("*.py"), *SCRIPTS.glob("*.py"), "--scripts-are-modules", cwd=scratch)
+        run(
+            *mypy, *(ROOT / "tools").glob("*.py"), *SCRIPTS.glob("*.py"), "--scripts-are-modules", cwd=scratch
+        )
 
 
 def _count_tests(results: Path) -> tuple[int, int]:
-    suite = next(ElementTree.parse(results).iter("testsuite")).attrib if results.exists() else {"tests": "0", "skipped": "0"}
+    suite = (
+        next(ElementTree.parse(results).iter("testsuite")).attrib
+        if results.exists()
+        else {"tests": "0", "skipped": "0"}
+    )
     return int(suite["tests"]) - int(suite["skipped"]), int(suite["skipped"])
 
 
@@ -92,7 +120,9 @@ def test(blenders: list[Path], selection: list[str]) -> None:
             print("Testing in Blender {}.{}".format(*version_of(blender)))
             results.unlink(missing_ok=True)
             with installed(blender, with_packages=True) as installation:
-                installation.run(*pytest, "tests/blender", *selection, "--blender-executable", blender, "--", *SCRIPTED)
+                installation.run(
+                    *pytest, "tests/blender", *selection, "--blender-executable", blender, "--", *SCRIPTED
+                )
                 counts.append(_count_tests(results))
                 if not counts[-1][0]:
                     sys.exit("Blender ran no test.")
@@ -112,15 +142,21 @@ def main() -> None:
         "bench": "time every job beside its peers; further arguments name the sections to run",
         "pictures": "remake the manual's pictures",
     }
-    parser.add_argument("command", choices=commands, help="; ".join(f"{name}: {text}" for name, text in commands.items()))
-    parser.add_argument("--debian", action="append", choices=SUITES, help="use Debian's build of this version; repeatable")
+    parser.add_argument(
+        "command", choices=commands, help="; ".join(f"{name}: {text}" for name, text in commands.items())
+    )
+    parser.add_argument(
+        "--debian", action="append", choices=SUITES, help="use Debian's build of this version; repeatable"
+    )
     arguments, rest = parser.parse_known_args()
     if rest and arguments.command not in ("test", "bench"):
         parser.error(f"unrecognised arguments: {' '.join(rest)}")
     if arguments.command == "lint":
         lint()
         return
-    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()] or [find_blender([SAMPLES])]
+    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()] or [
+        find_blender([SAMPLES])
+    ]
     if arguments.command == "test":
         test(blenders, rest)
     elif arguments.command == "build":
@@ -130,7 +166,10 @@ def main() -> None:
             if arguments.command == "pictures":
                 installation.script_in_window(SCRIPTS / "pictures.py", ROOT / "docs" / "images")
             else:
-                installation.script(SCRIPTS / f"{arguments.command}.py", *(rest if arguments.command == "bench" else [BUILD / "demo"]))
+                installation.script(
+                    SCRIPTS / f"{arguments.command}.py",
+                    *(rest if arguments.command == "bench" else [BUILD / "demo"]),
+                )
 
 
 if __name__ == "__main__":

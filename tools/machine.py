@@ -15,7 +15,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rotation-lab"
 SUITES = {"4.3": "trixie", "5.2": "sid"}  # the Debian suite that carries each version
-BLENDER_PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri"
+BLENDER_PACKAGES = (
+    "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri"
+)
 
 
 def run(*command: Any, **options: Any) -> Any:
@@ -34,7 +36,17 @@ def _as_root() -> list[str]:
 def apt_install(*packages: str) -> None:
     print(f"Installing {', '.join(packages)} with apt-get.")
     run(*_as_root(), "apt-get", "update", "-qq")
-    run(*_as_root(), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-qq", "-y", *packages, stdout=subprocess.DEVNULL)
+    run(
+        *_as_root(),
+        "env",
+        "DEBIAN_FRONTEND=noninteractive",
+        "apt-get",
+        "install",
+        "-qq",
+        "-y",
+        *packages,
+        stdout=subprocess.DEVNULL,
+    )
 
 
 def _unpack(suite: str, folder: Path) -> None:
@@ -44,9 +56,23 @@ def _unpack(suite: str, folder: Path) -> None:
     run(*_as_root(), "rm", "-rf", partial)
     CACHE.mkdir(parents=True, exist_ok=True)
     # mmdebstrap does not read the host's apt settings, so the host's own date checks are handed on.
-    checks = [f"--aptopt={line}" for line in output_of("apt-config", "dump").splitlines() if line.startswith("Acquire::Check-")]
+    checks = [
+        f"--aptopt={line}"
+        for line in output_of("apt-config", "dump").splitlines()
+        if line.startswith("Acquire::Check-")
+    ]
     keyring = "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg"
-    run(*_as_root(), "mmdebstrap", "--quiet", "--variant=apt", keyring, *checks, f"--include={BLENDER_PACKAGES}", suite, partial)
+    run(
+        *_as_root(),
+        "mmdebstrap",
+        "--quiet",
+        "--variant=apt",
+        keyring,
+        *checks,
+        f"--include={BLENDER_PACKAGES}",
+        suite,
+        partial,
+    )
     run(*_as_root(), "chown", "-R", f"{os.getuid()}:{os.getgid()}", partial)
     partial.rename(folder)
 
@@ -54,13 +80,27 @@ def _unpack(suite: str, folder: Path) -> None:
 def debian_blender(version: str, shared: Sequence[Path]) -> Path:
     """A script that runs Debian's Blender of this version, which sees the project and the `shared` folders."""
     if not shutil.which("apt-get"):
-        sys.exit("No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER.")
+        sys.exit(
+            "No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER."
+        )
     folder = CACHE / SUITES[version]
     if not folder.exists():
         _unpack(SUITES[version], folder)
     if not shutil.which("bwrap"):
         apt_install("bubblewrap")
-    command = ["bwrap", "--bind", str(folder), "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
+    command = [
+        "bwrap",
+        "--bind",
+        str(folder),
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+        "--ro-bind",
+        "/sys",
+        "/sys",
+    ]
     for path in dict.fromkeys([Path("/tmp"), Path(tempfile.gettempdir()), CACHE, ROOT, *shared]):
         command += ["--bind-try", str(path), str(path)]
     command += ["--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin", "blender"]
@@ -94,7 +134,14 @@ def on_a_screen() -> list[str]:
         if not shutil.which("apt-get"):
             sys.exit("The window test needs xvfb-run. Install your system's Xvfb package.")
         apt_install("xvfb", "xauth")
-    return ["env", "-u", "WAYLAND_DISPLAY", "xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
+    return [
+        "env",
+        "-u",
+        "WAYLAND_DISPLAY",
+        "xvfb-run",
+        "--auto-servernum",
+        "--server-args=-screen 0 1600x1000x24",
+    ]
 
 
 def tool_python() -> Path:
@@ -105,7 +152,9 @@ def tool_python() -> Path:
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not (folder / "complete").exists():
         print(f"Installing the test tools into {folder}.")
-        if subprocess.run([sys.executable, "-m", "ensurepip", "--version"], capture_output=True).returncode and shutil.which("apt-get"):
+        if subprocess.run(
+            [sys.executable, "-m", "ensurepip", "--version"], capture_output=True
+        ).returncode and shutil.which("apt-get"):
             apt_install("python3-venv")
         run(sys.executable, "-m", "venv", "--clear", folder)
         run(python, "-m", "pip", "install", "--quiet", "--quiet", "-r", requirements)

@@ -22,7 +22,11 @@ def _animated_data() -> Iterator[Any]:
                 if not hasattr(block, "animation_data"):
                     break
                 # Embedded node trees have drivers of their own.
-                yield from (owner for owner in (block, getattr(block, "node_tree", None)) if owner and owner.animation_data)
+                yield from (
+                    owner
+                    for owner in (block, getattr(block, "node_tree", None))
+                    if owner and owner.animation_data
+                )
 
 
 def _rotation_in(obj: Any, path: str) -> tuple[Any, str, str] | None:
@@ -54,16 +58,26 @@ class Drivers:
                     index.setdefault((block, str(bone)), []).append(("READS", "", block))
                 for variable in fcurve.driver.variables:
                     source = variable.targets[0]
-                    if variable.type == "SINGLE_PROP" and (found := _rotation_in(source.id, source.data_path)):
+                    if variable.type == "SINGLE_PROP" and (
+                        found := _rotation_in(source.id, source.data_path)
+                    ):
                         index.setdefault(found[:2], []).append(("READS", found[2], block))
-                    elif variable.type == "TRANSFORMS" and source.id and source.transform_type.startswith("ROT"):
+                    elif (
+                        variable.type == "TRANSFORMS"
+                        and source.id
+                        and source.transform_type.startswith("ROT")
+                    ):
                         if source.rotation_mode == "AUTO":
                             bone = source.bone_target if source.id.type == "ARMATURE" else ""
                             index.setdefault((source.id, bone), []).append(("DECOMPOSES", "", source))
         return index
 
     def _of(self, target: Target, kind: str, props: tuple[str, ...] = ("",)) -> list[Any]:
-        return [item for how, prop, item in self._index.get((target.obj, target.bone), ()) if how == kind and prop in props]
+        return [
+            item
+            for how, prop, item in self._index.get((target.obj, target.bone), ())
+            if how == kind and prop in props
+        ]
 
     def check_undriven(self, target: Target, *modes: str) -> None:
         """Keys cannot be judged on channels that a driver overrides."""
@@ -82,7 +96,11 @@ class Drivers:
     def use_values(self, target: Target) -> bool:
         """Whether any driver makes the channel values matter, apart from the pose that they give."""
         written = self._of(target, "WRITES", (target.property_for(target.mode),))
-        return bool(written or self.readers(target, target.mode) or (target.mode in ORDERS and self.decomposers(target)))
+        return bool(
+            written
+            or self.readers(target, target.mode)
+            or (target.mode in ORDERS and self.decomposers(target))
+        )
 
 
 def implied_order(mode: str) -> str:
@@ -103,11 +121,19 @@ def constraint_pins(target: Target, mode: str) -> list[Setting]:
     reordered = order != implied_order(mode)
     for constraint in target.owner.constraints:
         if reordered:
-            pins += [(constraint, name, order) for name in _ORDER_SETTINGS.get(constraint.type, ()) if getattr(constraint, name) == "AUTO"]
+            pins += [
+                (constraint, name, order)
+                for name in _ORDER_SETTINGS.get(constraint.type, ())
+                if getattr(constraint, name) == "AUTO"
+            ]
     if not (target.bone or (target.mode in ORDERS and mode in ORDERS)):
         for constraint in constraints_of(target.obj):
             own = constraint in target.obj.constraints[:]
-            if constraint.type == "ACTION" and constraint.action and (own or constraint.use_bone_object_action):
+            if (
+                constraint.type == "ACTION"
+                and constraint.action
+                and (own or constraint.use_bone_object_action)
+            ):
                 raise RotationError(
                     f'Action constraint "{constraint.name}" plays object rotation differently in each mode. '
                     "Choose an Euler order, or bake the constraint first"

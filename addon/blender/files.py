@@ -27,7 +27,11 @@ def quietly(action: str) -> Iterator[None]:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             yield
     except (RuntimeError, OSError) as error:
-        lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+        lines = [
+            line.strip()
+            for line in str(error).splitlines()
+            if line.strip() and not line.startswith("Location:")
+        ]
         cause = (lines or ["no reason given"])[-1].removeprefix("Error: ")
         raise FileError(f"{action}: {cause}") from error
 
@@ -47,7 +51,13 @@ def _import_bvh(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, path.name)
         plain.write_text(text)
-        _call("io_anim_bvh", ops.import_anim.bvh, filepath=str(plain), update_scene_fps=True, update_scene_duration=True)
+        _call(
+            "io_anim_bvh",
+            ops.import_anim.bvh,
+            filepath=str(plain),
+            update_scene_fps=True,
+            update_scene_duration=True,
+        )
 
 
 def import_gltf(path: Path) -> None:
@@ -58,7 +68,12 @@ def _import_fbx(path: Path) -> None:
     _call("io_scene_fbx", ops.import_scene.fbx, filepath=str(path))
 
 
-IMPORTERS: dict[str, Callable[[Path], None]] = {".bvh": _import_bvh, ".glb": import_gltf, ".gltf": import_gltf, ".fbx": _import_fbx}
+IMPORTERS: dict[str, Callable[[Path], None]] = {
+    ".bvh": _import_bvh,
+    ".glb": import_gltf,
+    ".gltf": import_gltf,
+    ".fbx": _import_fbx,
+}
 READABLE = (".blend", *IMPORTERS)
 
 
@@ -108,4 +123,11 @@ def save_blend(path: Path) -> None:
 
 def export_glb(path: Path) -> None:
     with quietly("cannot be exported"):
-        _call("io_scene_gltf2", ops.export_scene.gltf, filepath=str(path), export_format="GLB", export_cameras=True, export_lights=True)
+        _call(
+            "io_scene_gltf2",
+            ops.export_scene.gltf,
+            filepath=str(path),
+            export_format="GLB",
+            export_cameras=True,
+            export_lights=True,
+        )

@@ -39,7 +39,11 @@ def _is_partial(use: Use) -> bool:
     if not strip.use_animated_influence:
         return strip.blend_in > 0 or strip.blend_out > 0
     keyed = strip.fcurves.find("influence")
-    return any(key.co[1] < 1 for key in keyed.keyframe_points) if keyed and keyed.keyframe_points else strip.influence < 1
+    return (
+        any(key.co[1] < 1 for key in keyed.keyframe_points)
+        if keyed and keyed.keyframe_points
+        else strip.influence < 1
+    )
 
 
 def _transitions(target: Target, layers: list[Use]) -> list[tuple[Use | None, Use | None]]:
@@ -65,13 +69,18 @@ def blending(usage: Usage, target: Target) -> str | None:
             return f"{_name(use)} blends with {_blend_type(use).title()}"
         if _is_partial(use):
             return f"{_name(use)} has partial influence"
-        if use.kind == "STRIP" and any(not modifier.mute and modifier.type != "STEPPED" for modifier in use.holder.modifiers):
+        if use.kind == "STRIP" and any(
+            not modifier.mute and modifier.type != "STEPPED" for modifier in use.holder.modifiers
+        ):
             return f"{_name(use)} has a modifier"
     if layers and _transitions(target, layers):
         return "an NLA transition blends it"
     channels = [set(live_fcurves(usage, target, use.clip, mode)) for use in layers]
     for upper, (use, own) in enumerate(zip(layers, channels, strict=True)):
-        if any(lower.track != use.track and keyed - own for lower, keyed in zip(layers[:upper], channels, strict=False)):
+        if any(
+            lower.track != use.track and keyed - own
+            for lower, keyed in zip(layers[:upper], channels, strict=False)
+        ):
             return f"{_name(use)} lets channels of a lower track show through"
         unkeyed = np.delete(unkeyed_values(usage, target, use.clip, mode) - rest_values(mode), list(own))
         if use.kind == "STRIP" and use.holder.extrapolation != "HOLD" and unkeyed.any():
@@ -91,14 +100,21 @@ def _clip_frame(use: Use, frame: float) -> float:
 
 def _sounds_at(use: Use, frame: float) -> bool:
     strip = use.holder
-    return (frame >= strip.frame_start or strip.extrapolation == "HOLD") and (frame <= strip.frame_end or strip.extrapolation != "NOTHING")
+    return (frame >= strip.frame_start or strip.extrapolation == "HOLD") and (
+        frame <= strip.frame_end or strip.extrapolation != "NOTHING"
+    )
 
 
 def seams(usage: Usage, target: Target) -> list[Seam]:
     """Transitions, and the middles of fades between a layer and the one below it."""
     layers = _layers(usage, target)
     found = [
-        Seam(before, _clip_frame(before, before.holder.frame_end), after, _clip_frame(after, after.holder.frame_start))
+        Seam(
+            before,
+            _clip_frame(before, before.holder.frame_end),
+            after,
+            _clip_frame(after, after.holder.frame_start),
+        )
         for before, after in (_transitions(target, layers) if layers else ())
         if before and after
     ]
@@ -116,9 +132,13 @@ def seams(usage: Usage, target: Target) -> list[Seam]:
             fades = ((strip.frame_start, strip.blend_in), (strip.frame_end, -strip.blend_out))
             frames = [edge + length / 2 for edge, length in fades if length]
         for frame in frames:
-            below = [lower for lower in layers[:upper] if lower.track != use.track and _sounds_at(lower, frame)]
+            below = [
+                lower for lower in layers[:upper] if lower.track != use.track and _sounds_at(lower, frame)
+            ]
             if below:
                 on_top = [lower for lower in below if lower.track == below[-1].track]
-                lower = next((lower for lower in reversed(on_top) if lower.holder.frame_start <= frame), on_top[0])
+                lower = next(
+                    (lower for lower in reversed(on_top) if lower.holder.frame_start <= frame), on_top[0]
+                )
                 found.append(Seam(lower, _clip_frame(lower, frame), use, _clip_frame(use, frame)))
     return found

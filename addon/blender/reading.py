@@ -1,6 +1,5 @@
 """F-curves into frozen tracks, and Blender's own evaluation of them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,21 +7,32 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, stack
-from ..core.curves.curve import BEZIER, Curve, Cycles, default_settings, plain_curve
+from ..core.curves.curve import (
+    BEZIER,
+    CONSTANT,
+    LINEAR,
+    Curve,
+    Cycles,
+    default_settings,
+    plain_curve,
+    uses_only,
+)
 from ..core.curves.track import Track
 from ..core.rotation.modes import QUATERNION, quaternion_from_values, rest_values
 from .clips import SLOTTED, Clip
 from .targets import Target
 from .usage import Usage
 
+POINTS = ("co", "handle_left", "handle_right")
+ENUMS = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
 EASING_SETTINGS = ("back", "amplitude", "period")
 
 
-def column(points: Any, name: str, dtype: Any, width: int = 1) -> Array:
+def _column(points: Any, name: str, dtype: Any, shape: int | tuple[int, int]) -> Array:
     """One property of every key. Enumerations as unsigned bytes take Blender's fast path."""
-    array = np.empty(len(points) * width, dtype=dtype)
-    points.foreach_get(name, array)
-    return array.reshape(-1, width) if width > 1 else array
+    array = np.empty(shape, dtype)
+    points.foreach_get(name, array.ravel())
+    return array
 
 
 def evaluated(fcurve: Any, frames: Array) -> Array:
@@ -40,7 +50,11 @@ def plain_cycles(fcurve: Any) -> Any:
 
 def other_modifiers(fcurve: Any) -> list[Any]:
     cycles = plain_cycles(fcurve)
-    return [modifier for modifier in fcurve.modifiers if modifier != cycles and modifier.is_valid and not modifier.mute]
+    return [
+        modifier
+        for modifier in fcurve.modifiers
+        if modifier != cycles and modifier.is_valid and not modifier.mute
+    ]
 
 
 def read_curve(fcurve: Any) -> Curve:
@@ -50,23 +64,27 @@ def read_curve(fcurve: Any) -> Curve:
         if (first := plain_cycles(fcurve)) and (first.mode_before, first.mode_after) != ("NONE", "NONE"):
             cycles = Cycles(first.mode_before, first.mode_after, first.cycles_before, first.cycles_after)
         modified = partial(evaluated, fcurve) if other_modifiers(fcurve) else None
-    if not points:
-        samples = column(fcurve.sampled_points, "co", np.float32, 2)
+    count = len(points)
+    if not count:
+        samples = _column(fcurve.sampled_points, "co", np.float32, (len(fcurve.sampled_points), 2))
         return replace(plain_curve(samples[:, 0], samples[:, 1]), cycles=cycles, modified=modified)
-    co, kinds = column(points, "co", np.float32, 2), column(points, "interpolation", np.uint8)
-    handle_types = np.empty((len(co), 2), dtype=np.uint8)
-    handle_types[:, 0], handle_types[:, 1] = (column(points, f"handle_{side}_type", np.uint8) for side in ("left", "right"))
-    eases = kinds.max() > BEZIER
+    co, left, right = (_column(points, name, np.float32, (count, 2)) for name in POINTS)
+    enums = np.empty((len(ENUMS), count), np.uint8)
+    for name, row in zip(ENUMS, enums, strict=True):
+        points.foreach_get(name, row)
+    eases = not uses_only(enums[0], CONSTANT, LINEAR, BEZIER)
     return Curve(
         frames=co[:, 0],
         values=co[:, 1],
-        left=column(points, "handle_left", np.float32, 2),
-        right=column(points, "handle_right", np.float32, 2),
-        handle_types=handle_types,
-        interpolation=kinds,
-        easing=column(points, "easing", np.uint8),
-        settings=np.column_stack([column(points, name, np.float32) for name in EASING_SETTINGS]) if eases else default_settings(len(co)),
-        types=column(points, "type", np.uint8),
+        left=left,
+        right=right,
+        interpolation=enums[0],
+        easing=enums[1],
+        types=enums[2],
+        handle_types=enums[3:].T,
+        settings=np.column_stack([_column(points, name, np.float32, count) for name in EASING_SETTINGS])
+        if eases
+        else default_settings(count),
         extrapolates=fcurve.extrapolation == "LINEAR",
         cycles=cycles,
         modified=modified,
@@ -75,12 +93,18 @@ def read_curve(fcurve: Any) -> Curve:
 
 def present(clip: Clip, target: Target, prop: str, width: int = 4) -> dict[int, Any]:
     """The curves of a property that hold anything."""
-    return {channel: fcurve for channel, fcurve in clip.fcurves(target, prop).items() if channel < width and not fcurve.is_empty}
+    return {
+        channel: fcurve
+        for channel, fcurve in clip.fcurves(target, prop).items()
+        if channel < width and not fcurve.is_empty
+    }
 
 
 def audible(usage: Usage, target: Target, clip: Clip, prop: str, width: int = 4) -> dict[int, Any]:
     """The curves of a property that play when the clip does."""
-    fcurves = {channel: fcurve for channel, fcurve in present(clip, target, prop, width).items() if not fcurve.mute}
+    fcurves = {
+        channel: fcurve for channel, fcurve in present(clip, target, prop, width).items() if not fcurve.mute
+    }
     silenced = [channel for channel, fcurve in fcurves.items() if fcurve.group and fcurve.group.mute]
     # With slots, a muted group silences its curves only on their way through the NLA stack.
     if not silenced or (SLOTTED and _plays_directly(usage, target, clip)):
@@ -111,7 +135,9 @@ def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: str) -> Array
 
 
 def track_from(fcurves: dict[int, Any], mode: str, static: Array) -> Track:
-    return Track(mode, tuple(read_curve(fcurves[i]) if i in fcurves else None for i in range(len(static))), static)
+    return Track(
+        mode, tuple(read_curve(fcurves[i]) if i in fcurves else None for i in range(len(static))), static
+    )
 
 
 def read_track(usage: Usage, target: Target, clip: Clip, mode: str | None = None) -> Track | None:
@@ -121,7 +147,14 @@ def read_track(usage: Usage, target: Target, clip: Clip, mode: str | None = None
     return track_from(fcurves, mode, unkeyed_values(usage, target, clip, mode)) if fcurves else None
 
 
-def played(fcurves: dict[int, Any], static: Sequence[float] | Array, mode: str, frames: Array) -> Array:
-    """The orientations that Blender's own evaluation of these curves gives."""
-    channels = [evaluated(fcurves[i], frames) if i in fcurves else np.full(len(frames), value) for i, value in enumerate(static)]
-    return quaternion_from_values(stack(channels), mode)
+def channels_at(fcurves: dict[int, Any], static: Array, frames: Array) -> list[Array]:
+    """Blender's own evaluation of each channel."""
+    return [
+        evaluated(fcurves[i], frames) if i in fcurves else np.full(len(frames), value)
+        for i, value in enumerate(static)
+    ]
+
+
+def played(fcurves: dict[int, Any], static: Array, mode: str, frames: Array) -> Array:
+    """The orientations that Blender's own evaluation gives."""
+    return quaternion_from_values(stack(channels_at(fcurves, static, frames)), mode)

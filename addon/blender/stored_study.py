@@ -31,13 +31,27 @@ def clear(stored: Any) -> None:
     stored.stamp = ""
 
 
-def store(stored: Any, target: Target, action: str, timing: tuple[float, float], frames: Array, radius: float, rows: Sequence[Row]) -> None:
+def store(
+    stored: Any,
+    target: Target,
+    action: str,
+    timing: tuple[float, float],
+    frames: Array,
+    radius: float,
+    rows: Sequence[Row],
+) -> None:
     stored.rows.clear()
     stored.source, stored.bone, stored.action, stored.radius = target.obj, target.bone, action, radius
     stored.first_frame, stored.step, stored.timing = frames[0], frames[1] - frames[0], timing
     for row in rows:
         entry = stored.rows.add()
-        entry.name, entry.label, entry.colour, entry.key_count, entry.copy = row.name, row.label, row.colour, row.keys, row.copy
+        entry.name, entry.label, entry.colour, entry.key_count, entry.copy = (
+            row.name,
+            row.label,
+            row.colour,
+            row.keys,
+            row.copy,
+        )
         entry["poses"] = np.ascontiguousarray(row.poses, dtype=np.float32).ravel()
     names = [row.name for row in rows]
     stored["reference"] = names.index("SLERP") if "SLERP" in names else 0
@@ -47,7 +61,11 @@ def store(stored: Any, target: Target, action: str, timing: tuple[float, float],
 def source_of(stored: Any) -> Target | None:
     """The studied target, if it is still there."""
     obj = stored.source
-    return Target(obj, stored.bone) if obj and (not stored.bone or (obj.pose and stored.bone in obj.pose.bones)) else None
+    return (
+        Target(obj, stored.bone)
+        if obj and (not stored.bone or (obj.pose and stored.bone in obj.pose.bones))
+        else None
+    )
 
 
 _loaded: dict[tuple[str, int], tuple[Study, list[Comparison]]] = {}
@@ -61,5 +79,8 @@ def load(stored: Any) -> tuple[Study, list[Comparison]]:
         study = Study(stored.first_frame + stored.step * np.arange(poses.shape[1]), poses, key[1])
         if len(_loaded) > 3:
             _loaded.clear()
-        _loaded[key] = study, [study.summary(i, row.label, row.key_count) for i, row in enumerate(stored.rows)]
+        _loaded[key] = (
+            study,
+            [study.summary(i, row.label, row.key_count) for i, row in enumerate(stored.rows)],
+        )
     return _loaded[key]

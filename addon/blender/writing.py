@@ -2,50 +2,94 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.curves.curve import ALIGNED, BEZIER, FREE, Curve, Cycles
+from ..core.curves.curve import (
+    AUTO,
+    AUTO_CLAMPED,
+    BEZIER,
+    CONSTANT,
+    FREE,
+    LINEAR,
+    VECTOR,
+    Curve,
+    Cycles,
+    uses_only,
+)
 from ..core.curves.easing import DEFAULT_SETTINGS
 from .clips import Clip, assign, slot_of
-from .reading import EASING_SETTINGS, column, plain_cycles
+from .reading import EASING_SETTINGS, ENUMS, POINTS, plain_cycles
 from .targets import Target
 from .transaction import Transaction
 
-_POINTS = ("co", "handle_left", "handle_right")
-_ENUMS = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+Columns = dict[str, Array]
 _FLAGS = ("select_control_point", "select_left_handle", "select_right_handle")
 
 
-def _snapshot(points: Any) -> dict[str, Array]:
-    columns = {name: column(points, name, np.float32, 2) for name in _POINTS}
-    for names, dtype in ((_ENUMS, np.uint8), (EASING_SETTINGS, np.float32), (_FLAGS, bool)):
-        columns |= {name: column(points, name, dtype) for name in names}
-    return columns
-
-
-def _fill(points: Any, columns: dict[str, Array]) -> None:
-    points.clear()
-    points.add(len(columns["co"]))
+def _snapshot(points: Any) -> Columns:
+    count = len(points)
+    blocks = (
+        np.empty((3, 2 * count), np.float32),
+        np.empty((5, count), np.uint8),
+        np.empty((3, count), np.float32),
+        np.empty((3, count), bool),
+    )
+    columns = dict(zip((*POINTS, *ENUMS, *EASING_SETTINGS, *_FLAGS), chain(*blocks), strict=True))
     for name, array in columns.items():
-        points.foreach_set(name, array.ravel())
-
-
-def _columns(curve: Curve) -> dict[str, Array]:
-    co = np.empty((len(curve), 2), dtype=np.float32)
-    co[:, 0], co[:, 1] = curve.frames, curve.values
-    columns = {"co": co}
-    enums = curve.interpolation, curve.easing, curve.types, *curve.handle_types.T
-    columns |= {name: np.ascontiguousarray(array, dtype=np.uint8) for name, array in zip(_ENUMS, enums, strict=True)}
-    eases = len(curve) and curve.interpolation.max() > BEZIER
-    for name, default, values in zip(EASING_SETTINGS, DEFAULT_SETTINGS, curve.settings.T, strict=True):
-        columns[name] = np.ascontiguousarray(values, np.float32) if eases else np.full(len(curve), default, np.float32)
-    if ((curve.handle_types == FREE) | (curve.handle_types == ALIGNED)).any():
-        columns["handle_left"], columns["handle_right"] = (np.asarray(side, np.float32) for side in (curve.left, curve.right))
+        points.foreach_get(name, array)
     return columns
+
+
+def _fill(points: Any, count: int, columns: Columns) -> None:
+    points.clear()
+    points.add(count)
+    for name, array in columns.items():
+        points.foreach_set(name, array)
+
+
+@lru_cache(maxsize=8)
+def _default_settings(count: int) -> Columns:
+    return {
+        name: np.full(count, value, np.float32)
+        for name, value in zip(EASING_SETTINGS, DEFAULT_SETTINGS, strict=True)
+    }
+
+
+def _write_points(fcurve: Any, curve: Curve) -> None:
+    """Each property costs a pass over the keys, so those that `add` has already set right are left out."""
+    count, kinds, handle_types = len(curve), curve.interpolation, curve.handle_types.T
+    co = np.empty((count, 2), dtype=np.float32)
+    co[:, 0], co[:, 1] = curve.frames, curve.values
+    # Keys with no use for handles get them on the key itself, until an edit makes Blender place them.
+    unplaced = curve.left is curve.right and uses_only(kinds, CONSTANT, LINEAR)
+    columns = {
+        "co_ui" if unplaced else "co": co.ravel(),
+        "interpolation": curve.interpolation,
+        "type": curve.types,
+    }
+    if not uses_only(kinds, CONSTANT, LINEAR, BEZIER):
+        columns |= {"easing": curve.easing} | dict(
+            zip(EASING_SETTINGS, curve.settings.T.astype(np.float32), strict=True)
+        )
+    else:
+        columns |= _default_settings(count)
+    if not uses_only(handle_types, AUTO_CLAMPED):
+        columns["handle_left_type"], columns["handle_right_type"] = handle_types
+    if not uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR):
+        columns["handle_left"], columns["handle_right"] = (
+            np.asarray(side, np.float32).ravel() for side in (curve.left, curve.right)
+        )
+    _fill(
+        fcurve.keyframe_points, count, {name: np.ascontiguousarray(array) for name, array in columns.items()}
+    )
+    if not (unplaced or uses_only(handle_types, FREE)):
+        fcurve.update()
 
 
 def _set_cycles(transaction: Transaction, fcurve: Any, cycles: Cycles | None) -> None:
@@ -61,18 +105,13 @@ def _set_cycles(transaction: Transaction, fcurve: Any, cycles: Cycles | None) ->
 def write_keys(transaction: Transaction, fcurve: Any, curve: Curve) -> None:
     """Replace a curve's keys, extrapolation and Cycles. Its other modifiers stay."""
     points = fcurve.keyframe_points
-    if points:
-        before = _snapshot(points)
-        transaction.on_rollback(lambda: _fill(points, before))
-    else:
-        transaction.on_rollback(points.clear)
+    count, before = len(points), _snapshot(points) if points else {}
+    transaction.on_rollback(lambda: _fill(points, count, before))
     if curve.extrapolates != (fcurve.extrapolation == "LINEAR"):
         transaction.set(fcurve, "extrapolation", "LINEAR" if curve.extrapolates else "CONSTANT")
     if curve.modified is None and (curve.cycles or fcurve.modifiers):
         _set_cycles(transaction, fcurve, curve.cycles)
-    _fill(points, _columns(curve))
-    if not (curve.handle_types == FREE).all():
-        fcurve.update()
+    _write_points(fcurve, curve)
 
 
 def retire(transaction: Transaction, clip: Clip, fcurve: Any) -> None:
@@ -89,12 +128,19 @@ def _group_for(transaction: Transaction, container: Any, target: Target, sibling
     if name not in container.groups:
         container.groups.new(name)
         # With slots, a group goes by itself when its last curve does.
-        transaction.on_rollback(lambda: name in container.groups and container.groups.remove(container.groups[name]))
+        transaction.on_rollback(
+            lambda: name in container.groups and container.groups.remove(container.groups[name])
+        )
     return container.groups[name]
 
 
 def write_curves(
-    transaction: Transaction, clip: Clip, target: Target, prop: str, curves: Sequence[Curve | None], drop: Sequence[str] = ()
+    transaction: Transaction,
+    clip: Clip,
+    target: Target,
+    prop: str,
+    curves: Sequence[Curve | None],
+    drop: Sequence[str] = (),
 ) -> dict[int, Any]:
     """Write a property's channels, after dropping the curves of the properties in `drop`. Gives its F-curves."""
     container = clip.container(ensure=True)
@@ -112,7 +158,9 @@ def write_curves(
             fcurve = None
         if fcurve is None:
             group = _group_for(transaction, container, target, siblings)
-            fcurve = transaction.created(container.fcurves, container.fcurves.new(target.path_of(prop), index=channel))
+            fcurve = transaction.created(
+                container.fcurves, container.fcurves.new(target.path_of(prop), index=channel)
+            )
             fcurve.color_mode = "AUTO_YRGB" if len(curves) == 4 else "AUTO_RGB"
             if group:
                 fcurve.group = group

@@ -12,7 +12,7 @@ import numpy as np
 from .arrays import Array
 from .errors import RotationError
 
-BLOCK = 4096  # rows whose temporaries stay in the processor's cache
+BLOCK = 8192  # rows whose temporaries stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,18 @@ class Kind:
             raise RotationError(f"{name} must be an array of numbers") from error
         tail = array.shape[array.ndim - self.ndim :]
         if array.ndim < self.ndim or (self.shapes and tail not in self.shapes):
-            wanted = " or ".join(f"(..., {', '.join(map(str, shape))})" for shape in self.shapes) or "(..., n)"
+            wanted = (
+                " or ".join(f"(..., {', '.join(map(str, shape))})" for shape in self.shapes) or "(..., n)"
+            )
             raise RotationError(f"{name} must have shape {wanted}; got {array.shape}")
         return array
 
     def check(self, name: str, array: Array) -> None:
         if not np.isfinite(array).all():
             raise RotationError(f"{name} holds NaN or infinity")
-        if self.nonzero_from is not None and not array[..., self.nonzero_from :].any(axis=-1).all():
+        if self.nonzero_from is None or not array.size or array[..., -1].all():
+            return
+        if not array[..., self.nonzero_from :].any(axis=-1).all():
             raise RotationError(f"{name} holds a zero {self.zero_name}")
 
     def checked(self, name: str, value: Any) -> Array:
@@ -54,7 +58,10 @@ class Kind:
 def in_blocks(function: Callable[..., Array], leading: tuple[int, ...], *rows: Array) -> Array:
     """Apply a function to arrays with one row per item, a block at a time, and shape the result."""
     count, result = math.prod(leading), None
-    for start in range(0, max(count, 1), BLOCK):
+    if count <= BLOCK:
+        whole = np.ascontiguousarray(function(*map(np.asfortranarray, rows)))
+        return whole.reshape(leading + whole.shape[1:])[()]
+    for start in range(0, count, BLOCK):
         block = function(*(np.asfortranarray(array[start : start + BLOCK]) for array in rows))
         if result is None:
             result = np.empty((count, *block.shape[1:]), dtype=block.dtype)
@@ -78,7 +85,10 @@ def checked(function: Callable[..., Any], *kinds: Kind, blocks: bool = True) -> 
         shapes = [array.shape[: array.ndim - kind.ndim] for kind, array in zip(kinds, arrays, strict=True)]
         try:
             leading = shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
-            if len({array.shape[-1] for kind, array in zip(kinds, arrays, strict=True) if not kind.shapes}) > 1:
+            if (
+                len({array.shape[-1] for kind, array in zip(kinds, arrays, strict=True) if not kind.shapes})
+                > 1
+            ):
                 raise ValueError("vectors of different sizes")
         except ValueError as error:
             listed = ", ".join(f"{name} {array.shape}" for name, array in zip(names, arrays, strict=True))
@@ -94,7 +104,9 @@ def checked(function: Callable[..., Any], *kinds: Kind, blocks: bool = True) -> 
         rows = []
         for array, shape in zip(arrays, shapes, strict=True):
             tail = array.shape[len(shape) :]
-            rows.append((array if shape == leading else np.broadcast_to(array, leading + tail)).reshape(-1, *tail))
+            rows.append(
+                (array if shape == leading else np.broadcast_to(array, leading + tail)).reshape(-1, *tail)
+            )
         return in_blocks(call, leading, *rows)
 
     return wrapper

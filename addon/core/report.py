@@ -122,8 +122,13 @@ class Report:
         """The summary, in pieces short enough for the sidebar."""
         facts = [self.headline]
         if worst := self.worst:
-            before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
-            facts += [f"{before:,} → {counted(after, 'key')}", f"worst error {worst.worst_error:.3f}° at frame {worst.worst_frame:g}"]
+            before, after = (
+                sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after")
+            )
+            facts += [
+                f"{before:,} → {counted(after, 'key')}",
+                f"worst error {worst.worst_error:.3f}° at frame {worst.worst_frame:g}",
+            ]
             if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
                 facts.append(f"{between:.1f}° between coarse samples")
         return facts

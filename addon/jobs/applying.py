@@ -1,20 +1,17 @@
 """Plans written into the file, and checked against Blender's own evaluation."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
 from ..blender.clips import Clip
-from ..blender.reading import other_modifiers, played
 from ..blender.targets import REPRESENTATIONS, Target
 from ..blender.transaction import Transaction
 from ..blender.writing import hold, new_clip, write_curves
-from ..core.arrays import Array
-from ..core.report import Edit, Message, Report
-from ..core.rotation.quaternion import angle_between
-from .plans import Change, File, Plan, Promise, check_size, place_of
+from ..core.report import Message, Report
+from .plans import Change, File, Plan, check_size, place_of
+from .verifying import Written, measured
 
 
 def _would_notice(obj: Any, clip: Clip, changes: Sequence[Change]) -> bool:
@@ -27,7 +24,9 @@ def _would_notice(obj: Any, clip: Clip, changes: Sequence[Change]) -> bool:
     )
 
 
-def _own_clips(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> dict[tuple[Any, Clip | None], Clip]:
+def _own_clips(
+    file: File, plans: Sequence[Plan], transaction: Transaction, report: Report
+) -> dict[tuple[Any, Clip | None], Clip]:
     """For each object and clip, the clip to write.
 
     Objects go on sharing a clip only if every one of them gets the same changes.
@@ -36,18 +35,26 @@ def _own_clips(file: File, plans: Sequence[Plan], transaction: Transaction, repo
     for plan in plans:
         for change in plan.changes:
             wanted.setdefault(change.clip, {}).setdefault(plan.target.obj, []).append(change)
-    owned: dict[tuple[Any, Clip | None], Clip] = {(obj, None): new_clip(transaction, obj) for obj in wanted.pop(None, {})}
+    owned: dict[tuple[Any, Clip | None], Clip] = {
+        (obj, None): new_clip(transaction, obj) for obj in wanted.pop(None, {})
+    }
     for clip, by_object in wanted.items():
         assert clip
         groups: list[list[Any]] = []
         for obj, changes in by_object.items():
-            alike = (g for g in groups if len(by_object[g[0]]) == len(changes) and all(map(Change.same_as, by_object[g[0]], changes)))
+            alike = (
+                g
+                for g in groups
+                if len(by_object[g[0]]) == len(changes) and all(map(Change.same_as, by_object[g[0]], changes))
+            )
             if group := next(alike, None):
                 group.append(obj)
             else:
                 groups.append([obj])
         every = [change for changes in by_object.values() for change in changes]
-        others = file.users.get(clip) or [obj for obj in file.candidates.get(clip, ()) if _would_notice(obj, clip, every)]
+        others = file.users.get(clip) or [
+            obj for obj in file.candidates.get(clip, ()) if _would_notice(obj, clip, every)
+        ]
         shared = any(obj not in by_object for obj in others)
         for number, group in enumerate(groups):
             own = clip
@@ -59,24 +66,14 @@ def _own_clips(file: File, plans: Sequence[Plan], transaction: Transaction, repo
                     for use in file.uses(obj):
                         if use.clip is clip:
                             hold(transaction, use.holder, own)
-                    report.notes.append(Message(place_of(Target(obj), own), f'copied from "{clip.action.name}", which other objects use'))
+                    report.notes.append(
+                        Message(
+                            place_of(Target(obj), own),
+                            f'copied from "{clip.action.name}", which other objects use',
+                        )
+                    )
             owned |= {(obj, clip): own for obj in group}
     return owned
-
-
-def _measured(fcurves: dict[int, Any], promise: Promise, frames: Array, expected: Array) -> tuple[float, float]:
-    """The worst error of Blender's evaluation against the expected poses, and its frame."""
-    if not len(frames):
-        return 0.0, 0.0
-    modifiers = [modifier for fcurve in fcurves.values() if fcurve.modifiers for modifier in other_modifiers(fcurve)]
-    try:
-        for modifier in modifiers:
-            modifier.mute = True
-        errors = angle_between(played(fcurves, promise.static, promise.mode, frames), expected)
-    finally:
-        for modifier in modifiers:
-            modifier.mute = False
-    return float(errors.max()), float(frames[errors.argmax()])
 
 
 def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, Any]:
@@ -88,31 +85,36 @@ def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, An
 
 def _attempt(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> dict[Plan, str]:
     """Write the plans. Gives those whose result Blender does not play as promised."""
-    clips, failures = _own_clips(file, plans, transaction, report), {}
-    written: dict[tuple[Clip, str, str], dict[int, Any]] = {}
+    clips = _own_clips(file, plans, transaction, report)
+    done: dict[tuple[Clip, str, str], dict[int, Any]] = {}
+    owners: dict[Written, Plan] = {}
     for plan in plans:
         for change in plan.changes:
             clip = clips[plan.target.obj, change.clip]
             key, place = (clip, change.target.bone, change.prop), place_of(change.target, clip)
-            if key not in written:
-                written[key] = _write(change, clip, transaction)
+            if key not in done:
+                done[key] = _write(change, clip, transaction)
             report.notes += [Message(place, note) for note in change.notes]
-            if promise := change.promise:
-                fcurves = {i: fc for i, fc in written[key].items() if not fc.is_empty and (change.muted or not fc.mute)}
-                error, frame = _measured(fcurves, promise, promise.fit.check_frames, promise.fit.expected)
-                between = _measured(fcurves, promise, *promise.fit.unsampled)[0] if promise.fit.unsampled else 0.0
-                keys = sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
-                report.edits.append(Edit(place, promise.mode, promise.keys_before, keys, math.degrees(error), round(frame, 3), math.degrees(between)))
-                if not error <= promise.tolerance:
-                    text = f"Blender plays frame {frame:g} {math.degrees(error):.3f}° off"
-                    if promise.fit.bounded:
-                        failures[plan] = f'in "{clip.action.name}", {text}. Allow a larger tolerance'
-                    else:
-                        report.notes.append(Message(place, f"{text}, between keys. Fitted keys would hold the tolerance"))
+            if change.promise:
+                fcurves = {
+                    i: fc for i, fc in done[key].items() if not fc.is_empty and (change.muted or not fc.mute)
+                }
+                owners[Written(place, fcurves, change.promise)] = plan
         _set(plan, transaction)
         report.notes += [Message(plan.target.place, note) for note in plan.notes]
     for clip in set(clips.values()):
         clip.action.update_tag()
+
+    failures = {}
+    for (written, plan), (edit, holds) in zip(owners.items(), measured(list(owners)), strict=True):
+        report.edits.append(edit)
+        text = f"Blender plays frame {edit.worst_frame:g} {edit.worst_error:.3f}° off"
+        if not holds and written.promise.fit.bounded:
+            failures[plan] = f'in "{edit.place.action}", {text}. Allow a larger tolerance'
+        elif not holds:
+            report.notes.append(
+                Message(edit.place, f"{text}, between keys. Fitted keys would hold the tolerance")
+            )
     return failures
 
 
@@ -128,7 +130,9 @@ def _set(plan: Plan, transaction: Transaction) -> None:
 
 def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> list[Plan]:
     """Write the plans and add them to the report. Gives those that changed something."""
-    check_size(sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve))
+    check_size(
+        sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve)
+    )
     while True:
         mark, attempt = transaction.mark(), Report(report.job)
         failures = _attempt(file, plans, transaction, attempt)

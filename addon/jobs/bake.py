@@ -25,14 +25,18 @@ from .rewriting import keyed_clips, rewriting
 def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
     method = METHODS[options.method]
     easing = easing_named(options.easing, options.ease) if method.name == "SLERP" else None
-    baking = Baking(Recipe(method, options.path, easing), options.tolerance, options.keys == "EVERY_FRAME", options.frames)
+    baking = Baking(
+        Recipe(method, options.path, easing), options.tolerance, options.keys == "EVERY_FRAME", options.frames
+    )
     clips, weights = keyed_clips(file, targets, options.actions)
 
     def mode_of(target: Target) -> str:
         return target.mode if options.mode == "KEEP" else options.mode
 
     def plan(target: Target) -> Planner[Plan]:
-        def follow(clip: Clip, track: Track, tolerance: float = options.tolerance, delta: Array | None = None) -> Planner[Fit]:
+        def follow(
+            clip: Clip, track: Track, tolerance: float = options.tolerance, delta: Array | None = None
+        ) -> Planner[Fit]:
             scale, offset = file.timing(target.obj, clip)
             ends = sorted((frame - offset) / scale for frame in baking.frames or ())
             own = replace(baking, tolerance=tolerance, frames=(ends[0], ends[1]) if ends else None)
@@ -50,9 +54,16 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
 
     if baking.every_frame:
         longest = baking.frames[1] - baking.frames[0] + 1 if baking.frames else float("inf")
-        check_size(sum(min(frames, longest * len(clips[t])) * len(rest_values(mode_of(t))) for t, frames in weights.items()))
+        check_size(
+            sum(
+                min(frames, longest * len(clips[t])) * len(rest_values(mode_of(t)))
+                for t, frames in weights.items()
+            )
+        )
     report = Report("bake")
     plans = yield from planned(file, report, plan, weights)
     with Transaction() as transaction:
-        report.headline = f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
+        report.headline = (
+            f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
+        )
     return report

@@ -23,12 +23,19 @@ from ..core.planning.copies import retimed, with_method, with_order
 from ..core.planning.planner import run, together
 from ..core.report import Message, Report, counted
 from ..core.rotation.euler import ORDERS
-from ..core.rotation.modes import quaternion_from_values, values_near, rest_values
+from ..core.rotation.modes import quaternion_from_values, rest_values, values_near
 from ..core.study import study_frames
 from ..options import CompareOptions
 from .plans import File, Job, no_keys_error, place_of
 
-ORDER_COLOURS = ((0.95, 0.42, 0.42), (0.98, 0.72, 0.55), (0.55, 0.85, 0.62), (0.35, 0.72, 0.68), (0.55, 0.66, 0.98), (0.85, 0.55, 0.85))
+ORDER_COLOURS = (
+    (0.95, 0.42, 0.42),
+    (0.98, 0.72, 0.55),
+    (0.55, 0.85, 0.62),
+    (0.35, 0.72, 0.68),
+    (0.55, 0.66, 0.98),
+    (0.85, 0.55, 0.85),
+)
 
 
 def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tuple[Target, Clip, Track]:
@@ -42,17 +49,26 @@ def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tu
                 if (track := read_track(file, target, clip)) and len(track.frames) > 1:
                     if target == active and track.moving:
                         return target, clip, track
-                    turned = np.nan_to_num(travel(quaternion_from_values(track.key_values, track.mode)), nan=np.inf)
+                    turned = np.nan_to_num(
+                        travel(quaternion_from_values(track.key_values, track.mode)), nan=np.inf
+                    )
                     if turned + bool(track.moving) > most:
                         best, most = (target, clip, track), turned + bool(track.moving)
         if best:
             return best
-    raise RotationError(f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets)))
+    raise RotationError(
+        f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets))
+    )
 
 
 def _original_row(file: File, target: Target, clip: Clip, keys: int, frames: Array) -> Row:
     mode, (scale, offset) = target.mode, file.timing(target.obj, clip)
-    poses = played(live_fcurves(file, target, clip, mode), unkeyed_values(file, target, clip, mode), mode, (frames - offset) / scale)
+    poses = played(
+        live_fcurves(file, target, clip, mode),
+        unkeyed_values(file, target, clip, mode),
+        mode,
+        (frames - offset) / scale,
+    )
     return Row(ORIGINAL, "Original", ORIGINAL_COLOUR, keys, np.nan_to_num(poses))
 
 
@@ -66,34 +82,62 @@ def focus(file: File, scene: Any, target: Target, clip: Clip) -> None:
     scale, offset = timing = file.timing(target.obj, clip)
     frames = study_frames(known[0] * scale + offset, known[-1] * scale + offset)
     rows = [_original_row(file, target, clip, track.key_count, frames)]
-    stored_study.store(scene.rotation_lab.focus, target, clip.action.name, timing, frames, stage_for(target).radius, rows)
+    stored_study.store(
+        scene.rotation_lab.focus, target, clip.action.name, timing, frames, stage_for(target).radius, rows
+    )
 
 
-def _animate(transaction: Transaction, obj: Any, track: Track, timing: tuple[float, float], space: Array, frames: Array) -> Array:
+def _animate(
+    transaction: Transaction, obj: Any, track: Track, timing: tuple[float, float], space: Array, frames: Array
+) -> Array:
     """Give a copy its curves. Gives what Blender plays of them."""
     copy, clip = Target(obj), new_clip(transaction, obj)
     obj.rotation_mode = track.mode
     # The delta rotation stands in for the original's parents and rest pose.
-    setattr(obj, copy.as_delta.property_for(track.mode), values_near(space, rest_values(track.mode), track.mode).tolist())
+    setattr(
+        obj,
+        copy.as_delta.property_for(track.mode),
+        values_near(space, rest_values(track.mode), track.mode).tolist(),
+    )
     curves = [retimed(curve, *timing) for curve in track.keyed]
-    return played(write_curves(transaction, clip, copy, copy.property_for(track.mode), curves), track.static, track.mode, frames)
+    return played(
+        write_curves(transaction, clip, copy, copy.property_for(track.mode), curves),
+        track.static,
+        track.mode,
+        frames,
+    )
 
 
-def compare(file: File, targets: Sequence[Target], options: CompareOptions, scene: Any, view_layer: Any, active: Target | None = None) -> Job:
+def compare(
+    file: File,
+    targets: Sequence[Target],
+    options: CompareOptions,
+    scene: Any,
+    view_layer: Any,
+    active: Target | None = None,
+) -> Job:
     if not (options.methods or options.orders):
         raise RotationError("Nothing to compare. Choose a method or an order")
     stored = scene.rotation_lab.comparison
-    if targets and all(OWNED in target.obj for target in targets) and (source := stored_study.source_of(stored)):
+    if (
+        targets
+        and all(OWNED in target.obj for target in targets)
+        and (source := stored_study.source_of(stored))
+    ):
         targets = [source]  # a copy stands for its original
     target, clip, track = _subject(file, targets, active)
     methods = [method for method in METHODS.values() if method.name in options.methods]
     yield 0.2
     try:
         track.check()
-        tracks = run(together([with_method(track, method, file.span(target.obj, clip)) for method in methods]))
+        tracks = run(
+            together([with_method(track, method, file.span(target.obj, clip)) for method in methods])
+        )
     except RotationError as error:
         raise RotationError(f"{place_of(target, clip)}: {error}") from error
-    members = [(method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)]
+    members = [
+        (method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)
+    ]
     members += [
         (order, f"{order} Euler", colour, with_order(track, order))
         for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)
@@ -104,30 +148,49 @@ def compare(file: File, targets: Sequence[Target], options: CompareOptions, scen
     view_layer.update()
     scale, offset = timing = file.timing(target.obj, clip)
     frames = study_frames(*(track.frames[[0, -1]] * scale + offset))
-    space, rows = orientation_of(rotation_space(target)), [_original_row(file, target, clip, track.key_count, frames)]
+    space, rows = (
+        orientation_of(rotation_space(target)),
+        [_original_row(file, target, clip, track.key_count, frames)],
+    )
     with Transaction() as transaction:
         builder = RowBuilder(transaction, scene, view_layer, target)
         if builder.stage.has_own_shape:
             builder.label("Original", builder.stage.origin[0], builder.material("Original", ORIGINAL_COLOUR))
         for name, label, colour, own in members:
             obj = builder.copy(label, colour)
-            rows.append(Row(name, label, colour, own.key_count, _animate(transaction, obj, own, timing, space, frames), obj))
+            rows.append(
+                Row(
+                    name,
+                    label,
+                    colour,
+                    own.key_count,
+                    _animate(transaction, obj, own, timing, space, frames),
+                    obj,
+                )
+            )
             builder.claim(obj.animation_data.action)
     remove_comparison(scene)
     builder.take_free_names()
     stored_study.store(stored, target, clip.action.name, timing, frames, builder.stage.radius, rows)
     stored.collection = builder.collection
-    report = Report("compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True)
+    report = Report(
+        "compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True
+    )
     report.comparison = stored_study.load(stored)[1]
     if not any(use.clip is clip for use in file.playing(target.obj)):
-        report.notes.append(Message(place_of(target, clip), "this action is not playing, so the original stands still"))
+        report.notes.append(
+            Message(place_of(target, clip), "this action is not playing, so the original stands still")
+        )
     return report
 
 
 def remove_comparison(scene: Any) -> bool:
     """Remove the row and the overlay's data. Gives whether there was anything to remove."""
     settings = scene.rotation_lab
-    collection, existed = settings.comparison.collection, bool(settings.comparison.rows or settings.focus.rows)
+    collection, existed = (
+        settings.comparison.collection,
+        bool(settings.comparison.rows or settings.focus.rows),
+    )
     stored_study.clear(settings.comparison)
     stored_study.clear(settings.focus)
     if collection:

@@ -26,7 +26,12 @@ BEZIER_SOLVER = 3e-3  # of a segment's height: Blender's float32 cubic solver wh
 
 def _singular_angles() -> Array:
     """Gimbal lock for each middle axis, exactly and nearly; half turns; tiny turns; many turns."""
-    locks = [np.roll([0.4, sign * (np.pi / 2 - gap), -0.9], shift) for shift in range(3) for sign in (1, -1) for gap in (0, 1e-3)]
+    locks = [
+        np.roll([0.4, sign * (np.pi / 2 - gap), -0.9], shift)
+        for shift in range(3)
+        for sign in (1, -1)
+        for gap in (0, 1e-3)
+    ]
     return np.vstack([*locks, np.zeros(3), np.pi * np.eye(3), 1e-5 * np.eye(3), [20.0, -35.0, 50.0]])
 
 
@@ -35,7 +40,9 @@ def _cases(tracks: Sequence[Track]) -> Cases:
     angles = [singular, random.uniform(-np.pi, np.pi, (RANDOM_CASES, 3))]
     # Each locked pose is built in an order whose middle axis is the one at ±90°.
     orders = ["XYZ"] * 4 + ["XZY"] * 4 + ["YXZ"] * (len(singular) - 8)
-    poses = [np.vstack([quaternion_from_euler(row, order) for row, order in zip(singular, orders, strict=True)])]
+    poses = [
+        np.vstack([quaternion_from_euler(row, order) for row, order in zip(singular, orders, strict=True)])
+    ]
     poses.append(unit(random.normal(size=(RANDOM_CASES, 4))))
     stride = sum(len(track.frames) for track in tracks) // MOST_KEYS + 1
     for track in tracks:
@@ -57,9 +64,17 @@ def _playback(track: Track, fcurves: dict[int, Any], stride: int) -> Iterator[Ou
     for channel, curve in enumerate(track.curves):
         if curve and len(curve) > 1 and not curve.modified:
             frames = (curve.frames[:-1] + np.float32(0.37) * np.diff(curve.frames))[::stride].astype(float)
-            heights = np.ptp([curve.values[:-1], curve.right[:-1, 1], curve.left[1:, 1], curve.values[1:]], axis=0)[::stride]
-            allowed = ROUNDING * (1 + np.abs(curve.values).max()) + BEZIER_SOLVER * heights * (not curve.is_straight)
-            yield "F-curve playback", np.abs(evaluate(curve, frames) - evaluated(fcurves[channel], frames)), allowed
+            heights = np.ptp(
+                [curve.values[:-1], curve.right[:-1, 1], curve.left[1:, 1], curve.values[1:]], axis=0
+            )[::stride]
+            allowed = ROUNDING * (1 + np.abs(curve.values).max()) + BEZIER_SOLVER * heights * (
+                not curve.is_straight
+            )
+            yield (
+                "F-curve playback",
+                np.abs(evaluate(curve, frames) - evaluated(fcurves[channel], frames)),
+                allowed,
+            )
 
 
 def _table(results: Iterator[Outcome]) -> list[Check]:

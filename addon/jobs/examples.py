@@ -45,7 +45,9 @@ def _subject(transaction: Transaction, scene: Any, name: str, example: Example) 
     obj.rotation_mode, angles = example.mode, np.radians(example.poses)
     values = angles if example.mode == "XYZ" else quaternion_from_euler(angles)
     curves = [plain_curve(np.array([1, LAST_FRAME]), channel, LINEAR) for channel in values.T]
-    write_curves(transaction, new_clip(transaction, obj), Target(obj), Target(obj).property_for(example.mode), curves)
+    write_curves(
+        transaction, new_clip(transaction, obj), Target(obj), Target(obj).property_for(example.mode), curves
+    )
     return obj
 
 
@@ -73,7 +75,10 @@ def add_example(options: ExampleOptions) -> tuple[Any, Report]:
         obj.select_set(True, view_layer=view_layer)
         view_layer.objects.active = obj
         chosen = CompareOptions(frozenset(example.methods), frozenset(example.orders))
-        scene.rotation_lab.compare.methods, scene.rotation_lab.compare.orders = set(chosen.methods), set(chosen.orders)
+        scene.rotation_lab.compare.methods, scene.rotation_lab.compare.orders = (
+            set(chosen.methods),
+            set(chosen.orders),
+        )
         report = finish(compare(File(), [Target(obj)], chosen, scene, view_layer))
         _add_camera(scene)
     scene.frame_set(1 + (LAST_FRAME - 1) // 3)

@@ -49,8 +49,15 @@ def _playback(obj: Any, clip: Clip, frames: Array) -> dict[str, Array]:
     axes = matrices[..., :3, :3].astype(float)
     own = {"": axes[:, -1]}
     for i, bone in enumerate(bones):
-        own[bone.name] = axes[:, i] @ np.linalg.pinv(axes[:, obj.pose.bones.find(bone.parent.name)]) if bone.parent else axes[:, i]
-    poses = {name: quaternion_from_matrix((unit(m) * np.sign(np.linalg.det(m))[:, None, None]).swapaxes(1, 2)) for name, m in own.items()}
+        own[bone.name] = (
+            axes[:, i] @ np.linalg.pinv(axes[:, obj.pose.bones.find(bone.parent.name)])
+            if bone.parent
+            else axes[:, i]
+        )
+    poses = {
+        name: quaternion_from_matrix((unit(m) * np.sign(np.linalg.det(m))[:, None, None]).swapaxes(1, 2))
+        for name, m in own.items()
+    }
     # The importer folds a parent's inverse into its child, so an object is judged by its change of pose.
     return poses | {"": turn_between(poses[""][0], poses[""])}
 
@@ -79,7 +86,9 @@ def _export(path: Path, rate: int) -> None:
     files.export_glb(path)
 
 
-def _measured(path: Path, recorded: dict[Place, tuple[Array, dict[str, Array]]], fps: tuple[int, float], rate: int) -> Export:
+def _measured(
+    path: Path, recorded: dict[Place, tuple[Array, dict[str, Array]]], fps: tuple[int, float], rate: int
+) -> Export:
     with files.quietly("cannot be read back"):
         files.empty_file()
         render: Any = bpy.data.scenes[0].render
@@ -95,7 +104,11 @@ def _measured(path: Path, recorded: dict[Place, tuple[Array, dict[str, Array]]],
             continue
         for bone, played in _playback(obj, Clip(strip.action, slot_of(strip)), frames).items():
             if bone in poses and (errors := np.degrees(angle_between(played, poses[bone]))).max() >= worst[0]:
-                worst = float(errors.max()), float(frames[errors.argmax()]), Place(place.object, bone, place.action)
+                worst = (
+                    float(errors.max()),
+                    float(frames[errors.argmax()]),
+                    Place(place.object, bone, place.action),
+                )
     return Export(*worst, rate, missing)
 
 

@@ -27,13 +27,18 @@ class Reading:
 def _cells(values: Array, angles: int) -> Cells:
     """Rows of text, in which the first `angles` entries are shown in degrees."""
     return [
-        [f"{round(np.degrees(value), 1) + 0:.1f}°" if i < angles else f"{round(value, 3) + 0:.3f}" for i, value in enumerate(row)]
+        [
+            f"{round(np.degrees(value), 1) + 0:.1f}°" if i < angles else f"{round(value, 3) + 0:.3f}"
+            for i, value in enumerate(row)
+        ]
         for row in np.atleast_2d(values).tolist()
     ]
 
 
 @lru_cache(maxsize=4)
-def _readings(values: tuple[float, ...], mode: str, location: tuple[float, ...], scale: tuple[float, ...]) -> list[Reading]:
+def _readings(
+    values: tuple[float, ...], mode: str, location: tuple[float, ...], scale: tuple[float, ...]
+) -> list[Reading]:
     quaternion = quaternion_from_values(np.array(values), mode)
     if not (quaternion.any() and np.isfinite([*values, *location, *scale]).all()):
         return []
@@ -41,13 +46,19 @@ def _readings(values: tuple[float, ...], mode: str, location: tuple[float, ...],
     for order in ORDERS:
         angles = euler_from_quaternion(quaternion, order)
         # Blender shows whichever solution has the smaller angles.
-        angles = min(angles, wrap_angles(other_solution(angles, order)), key=lambda solution: np.abs(solution).sum())
+        angles = min(
+            angles, wrap_angles(other_solution(angles, order)), key=lambda solution: np.abs(solution).sum()
+        )
         distance = float(np.degrees(gimbal_distance(angles, order)))
         found.append(Reading(order, _cells(angles, 3), _cells(theirs[order], 3), distance))
     matrix = transform_from_trs(np.array(location), quaternion, np.array(scale))
     return [
         *found,
-        Reading("Angle and Axis", _cells(axis_angle_from_quaternion(quaternion), 1), _cells(theirs["AXIS_ANGLE"], 1)),
+        Reading(
+            "Angle and Axis",
+            _cells(axis_angle_from_quaternion(quaternion), 1),
+            _cells(theirs["AXIS_ANGLE"], 1),
+        ),
         Reading("Quaternion W X Y Z", _cells(quaternion, 0), _cells(theirs["QUATERNION"], 0)),
         Reading("Matrix T·R·S", _cells(matrix, 0), _cells(theirs["MATRIX"], 0)),
     ]
@@ -55,4 +66,9 @@ def _readings(values: tuple[float, ...], mode: str, location: tuple[float, ...],
 
 def inspected(target: Target) -> list[Reading]:
     """The readings of a target's own channels; none if they give no orientation."""
-    return _readings(tuple(target.values(target.mode).tolist()), target.mode, target.owner.location[:], target.owner.scale[:])
+    return _readings(
+        tuple(target.values(target.mode).tolist()),
+        target.mode,
+        target.owner.location[:],
+        target.owner.scale[:],
+    )

@@ -47,15 +47,25 @@ def sources_of(file: File, target: Target) -> list[Source]:
                 live = live_fcurves(file, part, clip, mode)
                 # Curves that are all muted are converted and stay muted.
                 track = track_from(live or stored, mode, unkeyed_values(file, part, clip, mode))
-                notes = ("its muted channels had no effect, and were replaced",) if 0 < len(live) < len(stored) else ()
-                sources.append(Source(part, clip, track, not live and any(fc.mute for fc in stored.values()), notes))
+                notes = (
+                    ("its muted channels had no effect, and were replaced",)
+                    if 0 < len(live) < len(stored)
+                    else ()
+                )
+                sources.append(
+                    Source(part, clip, track, not live and any(fc.mute for fc in stored.values()), notes)
+                )
     return sources
 
 
 def _within_one_solution(angles: Array, order: str) -> bool:
     """Whether Blender would read these very angles back from their matrices."""
     size = np.abs(angles)
-    return bool(size.max() < np.pi and size[:, axes_of(order)[1]].max() < np.pi / 2 and size.sum(axis=1).max() < 1.5 * np.pi)
+    return bool(
+        size.max() < np.pi
+        and size[:, axes_of(order)[1]].max() < np.pi / 2
+        and size.sum(axis=1).max() < 1.5 * np.pi
+    )
 
 
 def _driver_pins(file: File, target: Target, mode: str, sources: Sequence[Source]) -> list[Setting]:
@@ -63,13 +73,19 @@ def _driver_pins(file: File, target: Target, mode: str, sources: Sequence[Source
     for part in (target, target.as_delta):
         file.drivers.check_undriven(part, old, mode)
         if readers := file.drivers.readers(part, old, mode):
-            raise RotationError(f'a driver on "{readers[0].name}" reads its rotation channels. Make the driver read a Transform Channel')
+            raise RotationError(
+                f'a driver on "{readers[0].name}" reads its rotation channels. Make the driver read a Transform Channel'
+            )
     variables = file.drivers.decomposers(target)
     if variables and old in ORDERS:
         tracks = [source.track for source in sources if not source.target.delta and len(source.track.frames)]
-        paths = [track.values_at(np.linspace(*track.frames[[0, -1]], 8 * len(track.frames))) for track in tracks]
+        paths = [
+            track.values_at(np.linspace(*track.frames[[0, -1]], 8 * len(track.frames))) for track in tracks
+        ]
         if not _within_one_solution(np.vstack([target.values(old), *paths]), old):
-            raise RotationError("a driver reads its Euler angles, whole turns included. Give the driver's variable a fixed mode")
+            raise RotationError(
+                "a driver reads its Euler angles, whole turns included. Give the driver's variable a fixed mode"
+            )
     return [(variable, "rotation_mode", implied_order(old)) for variable in variables]
 
 
@@ -79,19 +95,33 @@ def _keyed_mode_changes(file: File, target: Target, mode: str) -> list[Change]:
         for fcurve in present(clip, target, "rotation_mode").values():
             curve = read_curve(fcurve)
             if (curve.values != _MODE_KEY_VALUES[target.mode]).any() or curve.modified:
-                raise RotationError(f'"{clip.action.name}" keys another rotation mode. Delete the Rotation Mode keys first')
+                raise RotationError(
+                    f'"{clip.action.name}" keys another rotation mode. Delete the Rotation Mode keys first'
+                )
             keys = rescaled(curve, 0.0, _MODE_KEY_VALUES[mode])
             changes.append(Change(target, clip, "rotation_mode", (keys,), muted=fcurve.mute))
     return changes
 
 
-def _settings(file: File, target: Target, mode: str, sources: Sequence[Source], delta: Array | None) -> list[Setting]:
+def _settings(
+    file: File, target: Target, mode: str, sources: Sequence[Source], delta: Array | None
+) -> list[Setting]:
     """The mode, the pose in it, and the pins that keep dependents as they are."""
     if reason := blending(file, target) or (not target.bone and blending(file, target.as_delta)):
-        raise RotationError(f"{reason}, which gives another pose in another mode. Bake the NLA stack to one action first")
-    if implied_order(mode) != implied_order(target.mode) and (name := file.partial_child_ofs.get((target.obj, target.bone))):
-        raise RotationError(f'Child Of constraint "{name}" drops axes in its Euler order. Bake the constraint first')
-    settings = [*_driver_pins(file, target, mode, sources), *constraint_pins(target, mode), (target.owner, "rotation_mode", mode)]
+        raise RotationError(
+            f"{reason}, which gives another pose in another mode. Bake the NLA stack to one action first"
+        )
+    if implied_order(mode) != implied_order(target.mode) and (
+        name := file.partial_child_ofs.get((target.obj, target.bone))
+    ):
+        raise RotationError(
+            f'Child Of constraint "{name}" drops axes in its Euler order. Bake the constraint first'
+        )
+    settings = [
+        *_driver_pins(file, target, mode, sources),
+        *constraint_pins(target, mode),
+        (target.owner, "rotation_mode", mode),
+    ]
     for part in (target,) if target.bone or mode == AXIS_ANGLE else (target, target.as_delta):
         pose = part.quaternion if delta is None else quaternion_product(delta, part.quaternion)
         if not np.isfinite(pose).all():
@@ -101,7 +131,9 @@ def _settings(file: File, target: Target, mode: str, sources: Sequence[Source], 
         pose = pose if pose.any() else np.array([0.0, 1.0, 0.0, 0.0])
         settings.append((part.owner, part.property_for(mode), values_near(pose, near, mode).tolist()))
     if delta is not None:
-        settings.append((target.obj, target.as_delta.property_for(target.mode), rest_values(target.mode).tolist()))
+        settings.append(
+            (target.obj, target.as_delta.property_for(target.mode), rest_values(target.mode).tolist())
+        )
     return settings
 
 
@@ -123,29 +155,70 @@ def _dormant_changes(file: File, target: Target, mode: str, sources: Sequence[So
         for clip in dict.fromkeys(use.clip for use in file.uses(target.obj)):
             rewritten = any(source.clip is clip and source.target == part for source in sources)
             if prop != part.property_for(target.mode) and not rewritten and audible(file, part, clip, prop):
-                changes.append(Change(part, clip, prop, muted=True, notes=("its dead curves were muted, so that they stay silent",)))
+                changes.append(
+                    Change(
+                        part,
+                        clip,
+                        prop,
+                        muted=True,
+                        notes=("its dead curves were muted, so that they stay silent",),
+                    )
+                )
     return changes
 
 
 def changing_mode(
-    file: File, target: Target, mode: str, tolerance: float, sources: Sequence[Source], rewriter: Rewriter | None = None
+    file: File,
+    target: Target,
+    mode: str,
+    tolerance: float,
+    sources: Sequence[Source],
+    rewriter: Rewriter | None = None,
 ) -> Planner[Plan]:
     delta = _delta_to_take_in(target, mode, sources)
-    plan = Plan(target, _keyed_mode_changes(file, target, mode), _settings(file, target, mode, sources, delta))
-    pinned = {getattr(struct, "name", "a driver variable") for struct, _, _ in plan.settings if struct != target.owner}
-    plan.notes += [f"the order of {name} is now fixed at {implied_order(target.mode)}" for name in sorted(pinned)]
+    plan = Plan(
+        target, _keyed_mode_changes(file, target, mode), _settings(file, target, mode, sources, delta)
+    )
+    pinned = {
+        getattr(struct, "name", "a driver variable")
+        for struct, _, _ in plan.settings
+        if struct != target.owner
+    }
+    plan.notes += [
+        f"the order of {name} is now fixed at {implied_order(target.mode)}" for name in sorted(pinned)
+    ]
     if any(source.target.delta for source in sources):
         tolerance /= 2  # the errors of the two rotations add up
     planners = []
     for source in sources:
-        own = rewriter(source.clip, source.track, tolerance, delta) if rewriter and not (source.muted or source.target.delta) else None
-        planners.append(named(source.clip, own or converted(source.track, mode, tolerance, file.span(target.obj, source.clip), delta)))
+        own = (
+            rewriter(source.clip, source.track, tolerance, delta)
+            if rewriter and not (source.muted or source.target.delta)
+            else None
+        )
+        planners.append(
+            named(
+                source.clip,
+                own or converted(source.track, mode, tolerance, file.span(target.obj, source.clip), delta),
+            )
+        )
     for source, fit in zip(sources, (yield from together(planners)), strict=True):
         old, new = source.target.property_for(target.mode), source.target.property_for(mode)
         notes = source.notes + fit.notes
         if old != new and present(source.clip, source.target, new):
             notes += ("its dead curves of the new mode were replaced",)
         promise = Promise(mode, rest_values(mode), fit, tolerance, source.track.key_count)
-        plan.changes.append(Change(source.target, source.clip, new, fit.curves, tuple(sorted({old, new})), source.muted, promise, notes))
+        plan.changes.append(
+            Change(
+                source.target,
+                source.clip,
+                new,
+                fit.curves,
+                tuple(sorted({old, new})),
+                source.muted,
+                promise,
+                notes,
+            )
+        )
     plan.changes += _dormant_changes(file, target, mode, sources)
     return plan

@@ -66,10 +66,18 @@ class Change:
 
     def same_as(self, other: "Change") -> bool:
         def outline(change: "Change") -> tuple[Any, ...]:
-            return change.target.bone, change.prop, change.drop, change.muted, [curve is None for curve in change.curves]
+            return (
+                change.target.bone,
+                change.prop,
+                change.drop,
+                change.muted,
+                [curve is None for curve in change.curves],
+            )
 
         pairs = zip(self.curves, other.curves, strict=False)
-        return outline(self) == outline(other) and all(a.same_as(b) for a, b in pairs if a is not None and b is not None)
+        return outline(self) == outline(other) and all(
+            a.same_as(b) for a, b in pairs if a is not None and b is not None
+        )
 
 
 @dataclass(eq=False)
@@ -104,7 +112,9 @@ def _check_writable(file: File, plan: Plan) -> None:
     plan.target.check_editable()
     for struct, _, _ in plan.settings:
         if not struct.id_data.is_editable:
-            raise RotationError(f'linked "{struct.id_data.name}" depends on its rotation order. Make that local')
+            raise RotationError(
+                f'linked "{struct.id_data.name}" depends on its rotation order. Make that local'
+            )
     for change in plan.changes:
         if not change.clip:
             continue
@@ -112,16 +122,27 @@ def _check_writable(file: File, plan: Plan) -> None:
             if not change.clip.action.is_editable:
                 raise RotationError("the action is linked from another file. Make it local")
             for prop in (change.prop, *change.drop):
-                if any(fc.lock or (fc.group and fc.group.lock) for fc in change.clip.fcurves(change.target, prop).values()):
+                if any(
+                    fc.lock or (fc.group and fc.group.lock)
+                    for fc in change.clip.fcurves(change.target, prop).values()
+                ):
                     raise RotationError("its curves are locked. Unlock them in the Graph Editor")
             obj = plan.target.obj
-            if obj.animation_data and obj.animation_data.use_tweak_mode and len(file.users.get(change.clip, ())) > 1:
-                raise RotationError("the action is shared, and cannot be copied in tweak mode. Leave tweak mode first")
+            if (
+                obj.animation_data
+                and obj.animation_data.use_tweak_mode
+                and len(file.users.get(change.clip, ())) > 1
+            ):
+                raise RotationError(
+                    "the action is shared, and cannot be copied in tweak mode. Leave tweak mode first"
+                )
 
 
 def check_size(keys: float) -> None:
     if keys > MOST_KEYS:
-        raise RotationError(f"That would write {keys:,.0f} keys; the limit is {MOST_KEYS:,}. Select less, or use a shorter range")
+        raise RotationError(
+            f"That would write {keys:,.0f} keys; the limit is {MOST_KEYS:,}. Select less, or use a shorter range"
+        )
 
 
 def workload(target: Target, clips: Sequence[Clip]) -> tuple[float, int]:

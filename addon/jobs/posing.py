@@ -19,12 +19,20 @@ def clip_to_key(file: File, target: Target) -> tuple[Clip | None, Track]:
     animation = target.obj.animation_data
     if animation and animation.use_tweak_mode:
         raise RotationError("its action is on an NLA strip's time. Leave tweak mode first")
-    mixed = animation and file.under_nla(target.obj) and (animation.action_blend_type != "REPLACE" or animation.action_influence < 1)
+    mixed = (
+        animation
+        and file.under_nla(target.obj)
+        and (animation.action_blend_type != "REPLACE" or animation.action_influence < 1)
+    )
     if mixed:
-        raise RotationError(f"{blending(file, target) or 'the active action is blended'}, so new keys would not play as set. Use Replace")
+        raise RotationError(
+            f"{blending(file, target) or 'the active action is blended'}, so new keys would not play as set. Use Replace"
+        )
     clip = next((use.clip for use in file.uses(target.obj) if use.kind == "ASSIGNED"), None)
     static = target.values(target.mode)
-    track = (read_track(file, target, clip) if clip else None) or Track(target.mode, (None,) * len(static), static)
+    track = (read_track(file, target, clip) if clip else None) or Track(
+        target.mode, (None,) * len(static), static
+    )
     track.check()
     return clip, track
 

@@ -18,11 +18,21 @@ def reduce(file: File, targets: Sequence[Target], options: ReduceOptions) -> Job
 
     def plan(target: Target) -> Planner[Plan]:
         literal = file.values_matter(target)
-        return rewriting(file, target, clips[target], options.tolerance, lambda _, track: reduced(track, options.tolerance, literal))
+        return rewriting(
+            file,
+            target,
+            clips[target],
+            options.tolerance,
+            lambda _, track: reduced(track, options.tolerance, literal),
+        )
 
     report = Report("reduce")
     plans = yield from planned(file, report, plan, weights)
     with Transaction() as transaction:
         done = apply(file, plans, transaction, report)
-        report.headline = f"Reduced {counted(len(done), 'target')}" if done or report.skipped else "No keys to spare at this tolerance"
+        report.headline = (
+            f"Reduced {counted(len(done), 'target')}"
+            if done or report.skipped
+            else "No keys to spare at this tolerance"
+        )
     return report

@@ -29,7 +29,9 @@ def _revived(file: File, item: Found) -> Planner[Change]:
     dead, prop = target.property_for(item.track.mode), target.property_for(mode)
     if not item.fault.safe and read_track(file, target, item.clip):
         return Change(target, item.clip, dead, drop=(dead,))
-    fit = yield from named(item.clip, converted(item.track, mode, REVIVAL_TOLERANCE, file.span(target.obj, item.clip)))
+    fit = yield from named(
+        item.clip, converted(item.track, mode, REVIVAL_TOLERANCE, file.span(target.obj, item.clip))
+    )
     promise = Promise(mode, rest_values(mode), fit, REVIVAL_TOLERANCE, item.track.key_count)
     return Change(target, item.clip, prop, fit.curves, (dead, prop), promise=promise, notes=fit.notes)
 
@@ -50,12 +52,16 @@ def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
 
 def _is(item: Found, chosen: Finding) -> bool:
     finding = item.finding
-    return (finding.place, finding.kind) == (chosen.place, chosen.kind) and (finding.frame == chosen.frame or math.isnan(chosen.frame))
+    return (finding.place, finding.kind) == (chosen.place, chosen.kind) and (
+        finding.frame == chosen.frame or math.isnan(chosen.frame)
+    )
 
 
 def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: Finding | None = None) -> Job:
     found = yield from examined(file, targets, "ALL" if chosen else options.actions)
-    picked = [item for item in found if (_is(item, chosen) and item.fault.mendable if chosen else item.fault.safe)]
+    picked = [
+        item for item in found if (_is(item, chosen) and item.fault.mendable if chosen else item.fault.safe)
+    ]
     if chosen and not picked:
         raise RotationError(f"{chosen.place} has no such fault to repair any more. Scan again")
     by_target: dict[Target, list[Found]] = {}
@@ -63,11 +69,15 @@ def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: 
         by_target.setdefault(item.target, []).append(item)
     findings = {item: item.finding for item in found}
     report = Report("repair")
-    plans = yield from planned(file, report, lambda target: _plan(file, target, by_target[target]), dict.fromkeys(by_target, 1.0))
+    plans = yield from planned(
+        file, report, lambda target: _plan(file, target, by_target[target]), dict.fromkeys(by_target, 1.0)
+    )
     with Transaction() as transaction:
         mended = {item for plan in apply(file, plans, transaction, report) for item in by_target[plan.target]}
         report.repaired = [finding for item, finding in findings.items() if item in mended]
         report.findings = [finding for item, finding in findings.items() if item not in mended]
         left = f", {len(report.findings):,} left to choose" if report.findings else ""
-        report.headline = f"Repaired {counted(len(mended), 'fault')}{left}" if found else "No rotation faults found"
+        report.headline = (
+            f"Repaired {counted(len(mended), 'fault')}{left}" if found else "No rotation faults found"
+        )
     return report

@@ -40,19 +40,28 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
     space, axis = rotation_space(target), unit(np.array(options.axis))
     # An axis is a pseudovector: a mirroring parent reverses the sense of a turn about it.
     sense = np.sign(np.linalg.det(space))
-    own_axis = rotate_by_quaternion(axis, pose) if options.space == "LOCAL" else unit(inverse_of(space) @ axis) * sense
+    own_axis = (
+        rotate_by_quaternion(axis, pose)
+        if options.space == "LOCAL"
+        else unit(inverse_of(space) @ axis) * sense
+    )
     world_axis = unit(space @ own_axis) * sense
     to_world = location_space(target)
     arm = np.zeros(3) if pivot is None else transform_points(location, to_world) - pivot
     radius = float(length(part_across(arm, world_axis)))
     if radius > 1e-6 and target.bone and target.owner.bone.use_connect:
-        raise RotationError("it is connected to its parent, so it cannot move round a pivot. Turn it around its own origin")
+        raise RotationError(
+            "it is connected to its parent, so it cannot move round a pivot. Turn it around its own origin"
+        )
 
     def turned(shares: Array) -> Array:
         return quaternion_product(quaternion_from_rotation_vector(angle * shares[:, None] * own_axis), pose)
 
     def moved(shares: Array) -> Array:
-        return location + (rotate_about_axis(arm, world_axis, angle * shares) - arm) @ inverse_of(to_world[:3, :3]).T
+        return (
+            location
+            + (rotate_about_axis(arm, world_axis, angle * shares) - arm) @ inverse_of(to_world[:3, :3]).T
+        )
 
     if not frames:
         plan.settings.append(pose_setting(target, turned(np.linspace(0, 1, 2 + int(abs(angle) / 0.2)))))
@@ -60,11 +69,15 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
         return plan
     first, last = frames
     joints = frames_for_turn(first, last, angle)
-    fit = yield from keyed_rotation(track, lambda at: turned((at - first) / (last - first)), joints, options.tolerance, True)
+    fit = yield from keyed_rotation(
+        track, lambda at: turned((at - first) / (last - first)), joints, options.tolerance, True
+    )
     plan.changes.append(change_in_place(target, clip, track, fit, options.tolerance))
     if radius > 1e-6:
         slack = options.tolerance * radius / (2 * np.linalg.norm(to_world[:3, :3], 2))
-        fit = yield from keyed_location(place, lambda at: moved((at - first) / (last - first)), joints, float(slack))
+        fit = yield from keyed_location(
+            place, lambda at: moved((at - first) / (last - first)), joints, float(slack)
+        )
         plan.changes.append(Change(target, clip, "location", fit.curves))
     return plan
 
@@ -74,13 +87,20 @@ def rotate(file: File, targets: Sequence[Target], options: RotateOptions, scene:
         raise no_keys_error(targets)
     if not (np.isfinite([*options.axis, *options.pivot, options.angle]).all() and any(options.axis)):
         raise RotationError("The axis is zero or not a number. Give it a direction")
-    pivot = {"ORIGIN": None, "CURSOR": np.array(scene.cursor.location), "PIVOT": np.array(options.pivot)}[options.around]
+    pivot = {"ORIGIN": None, "CURSOR": np.array(scene.cursor.location), "PIVOT": np.array(options.pivot)}[
+        options.around
+    ]
     # A child already turns with its parent.
     roots = [target for target in targets if set(targets).isdisjoint(ancestors_of(target))]
     first, last = options.frames or (0, 0)
     view_layer.update()
     report = Report("rotate_about_axis")
-    plans = yield from planned(file, report, lambda target: _plan(file, target, options, pivot), dict.fromkeys(roots, last - first + 1.0))
+    plans = yield from planned(
+        file,
+        report,
+        lambda target: _plan(file, target, options, pivot),
+        dict.fromkeys(roots, last - first + 1.0),
+    )
     with Transaction() as transaction:
         report.headline = f"Turned {counted(len(apply(file, plans, transaction, report)), 'target')} by {math.degrees(options.angle):g}°"
     return report

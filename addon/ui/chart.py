@@ -10,7 +10,12 @@ import gpu
 from .geometry import FAULT_COLOUR, Geometry, Pen, Plot
 from .viewport import free_span
 
-BACKGROUND, INK, FAINT, PLAYHEAD = (0.09, 0.09, 0.09, 0.86), (0.88, 0.88, 0.88, 1.0), (0.55, 0.55, 0.55, 1.0), (0.35, 0.55, 0.95, 1.0)
+BACKGROUND, INK, FAINT, PLAYHEAD = (
+    (0.09, 0.09, 0.09, 0.86),
+    (0.88, 0.88, 0.88, 1.0),
+    (0.55, 0.55, 0.55, 1.0),
+    (0.35, 0.55, 0.95, 1.0),
+)
 WIDTH, PLOT_HEIGHT, LINE, MARGIN, GUTTER = 520, 64, 17, 10, 34  # pixels, before the interface scale
 
 
@@ -40,10 +45,18 @@ def _legend(geometry: Geometry, width: float, gap: float) -> list[tuple[float, i
     return places
 
 
-def _draw_plot(pen: Pen, geometry: Geometry, plot: Plot, box: tuple[float, float, float, float], share: float) -> None:
+def _draw_plot(
+    pen: Pen, geometry: Geometry, plot: Plot, box: tuple[float, float, float, float], share: float
+) -> None:
     x, y, width, height = box
     _write(plot.title, x, y + height + 4 * pen.scale, INK)
-    _write(f"{plot.top:.{0 if plot.top >= 20 else 1}f}", x - 4 * pen.scale, y + height - 8 * pen.scale, FAINT, True)
+    _write(
+        f"{plot.top:.{0 if plot.top >= 20 else 1}f}",
+        x - 4 * pen.scale,
+        y + height - 8 * pen.scale,
+        FAINT,
+        True,
+    )
     _write("0", x - 4 * pen.scale, y, FAINT, True)
     gpu.state.blend_set("ALPHA")
     with _in_box(*box):
@@ -77,7 +90,13 @@ def draw_chart(context: Any, geometry: Geometry) -> None:
         geometry.panel.draw(shader)
     share = (context.scene.frame_current_final - geometry.first) / (geometry.last - geometry.first)
     for number, plot in enumerate(reversed(geometry.plots)):
-        _draw_plot(pen, geometry, plot, (left, margin + line + number * (plot_height + 1.3 * line), inner, plot_height), share)
+        _draw_plot(
+            pen,
+            geometry,
+            plot,
+            (left, margin + line + number * (plot_height + 1.3 * line), inner, plot_height),
+            share,
+        )
     _write(f"frame {geometry.first:g}", left, margin + 0.25 * line, FAINT)
     _write(f"{geometry.last:g}", left + inner, margin + 0.25 * line, FAINT, True)
     for label, colour, (offset, row) in zip(geometry.labels, geometry.colours, legend, strict=True):

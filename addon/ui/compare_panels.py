@@ -12,7 +12,9 @@ class ROTATION_LAB_PT_compare(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout = self.layout
-        layout.operator_menu_enum("rotation_lab.add_example", "example", text="Open an Example", icon="SCENE_DATA")
+        layout.operator_menu_enum(
+            "rotation_lab.add_example", "example", text="Open an Example", icon="SCENE_DATA"
+        )
         draw_options(layout, context.scene.rotation_lab.compare, CompareOptions, context)
         row = layout.row(align=True)
         job_button(row, context, "compare", text="Compare", icon="DUPLICATE")
@@ -47,7 +49,17 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
             keys.alignment, keys.active = "RIGHT", False
             keys.label(text=f"{figures.keys:,} keys")
             frame = f"{figures.worst_frame:g}" if figures.worst_deviation >= 0.05 else "–"
-            draw_cells(box, (*(_angle(value) for value in (figures.travelled, figures.peak_speed, figures.worst_deviation)), frame), 0.27)
+            draw_cells(
+                box,
+                (
+                    *(
+                        _angle(value)
+                        for value in (figures.travelled, figures.peak_speed, figures.worst_deviation)
+                    ),
+                    frame,
+                ),
+                0.27,
+            )
 
 
 def _angle(degrees: float) -> str:

@@ -11,7 +11,18 @@ from .forms import SidebarPanel, draw_options, draw_report, draw_text, job_butto
 
 
 class ROTATION_LAB_UL_findings(bpy.types.UIList):
-    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active_data: Any, active_property: Any, index: int = 0, flt_flag: int = 0) -> None:
+    def draw_item(
+        self,
+        context: Any,
+        layout: Any,
+        data: Any,
+        item: Any,
+        icon: Any,
+        active_data: Any,
+        active_property: Any,
+        index: int = 0,
+        flt_flag: int = 0,
+    ) -> None:
         if index >= len(results.findings):
             return
         finding = results.findings[index]
@@ -24,7 +35,11 @@ class ROTATION_LAB_UL_findings(bpy.types.UIList):
         for number, (name, figure) in enumerate(lines):
             row = column.row(align=True)
             row.active = not number
-            row.label(text=name, translate=False, icon="BLANK1" if number else "CHECKMARK" if finding.safe else "QUESTION")
+            row.label(
+                text=name,
+                translate=False,
+                icon="BLANK1" if number else "CHECKMARK" if finding.safe else "QUESTION",
+            )
             right = row.row()
             right.alignment = "RIGHT"
             right.label(text=figure)
@@ -47,12 +62,18 @@ class ROTATION_LAB_PT_faults(SidebarPanel):
         if not results.findings:
             return
         rows = min(len(results.findings), 4)
-        layout.template_list("ROTATION_LAB_UL_findings", "", listing, "findings", listing, "index", rows=rows, maxrows=4)
+        layout.template_list(
+            "ROTATION_LAB_UL_findings", "", listing, "findings", listing, "index", rows=rows, maxrows=4
+        )
         if not 0 <= listing.index < len(results.findings):
             draw_text(layout, context, "Click a fault to go to it")
             return
         finding, box = results.findings[listing.index], layout.box()
-        draw_text(box, context, f"{LABELS[finding.kind]} of {finding.size:.0f}° on {finding.place}. {finding.remedy}")
+        draw_text(
+            box,
+            context,
+            f"{LABELS[finding.kind]} of {finding.size:.0f}° on {finding.place}. {finding.remedy}",
+        )
         if finding.kind == "GIMBAL":
             job_button(box, context, "convert", text="Convert to Best Order").mode = "BEST_EULER"
         elif finding.mendable:

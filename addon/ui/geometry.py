@@ -30,7 +30,10 @@ class Pen:
 
     def __init__(self, context: Any) -> None:
         self._shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-        self._size, self.scale = (context.region.width, context.region.height), context.preferences.system.ui_scale
+        self._size, self.scale = (
+            (context.region.width, context.region.height),
+            context.preferences.system.ui_scale,
+        )
 
     def draw(self, batch: Any, colour: Sequence[float], width: float) -> None:
         shader = self._shader
@@ -42,7 +45,9 @@ class Pen:
 
 
 def _spokes(tips: Array, inner: float, outer: float) -> Any:
-    return lines((tips[:, None] * np.array([[inner], [outer]])).reshape(-1, 3), "LINES") if len(tips) else None
+    return (
+        lines((tips[:, None] * np.array([[inner], [outer]])).reshape(-1, 3), "LINES") if len(tips) else None
+    )
 
 
 @dataclass(frozen=True)
@@ -83,13 +88,26 @@ class Geometry:
             self.plots.append(_plot(f"Distance from {self.labels[study.reference]}, °", x, study.deviations))
 
         studied = (stored.source.name if stored.source else "", stored.bone, stored.action)
-        own = [f.frame for f in findings if (f.place.object, f.place.bone, f.place.action) == studied and np.isfinite(f.frame)]
-        marked = frames.searchsorted(np.array(own) * stored.timing[0] + stored.timing[1]).clip(0, len(frames) - 1)
+        own = [
+            f.frame
+            for f in findings
+            if (f.place.object, f.place.bone, f.place.action) == studied and np.isfinite(f.frame)
+        ]
+        marked = frames.searchsorted(np.array(own) * stored.timing[0] + stored.timing[1]).clip(
+            0, len(frames) - 1
+        )
         self.trail_marks = _spokes(tips[0, marked], 0.8, 1.25)
-        self.chart_marks = lines([(x[i], y) for i in marked for y in (0, 1)], "LINES") if len(marked) else None
+        self.chart_marks = (
+            lines([(x[i], y) for i in marked for y in (0, 1)], "LINES") if len(marked) else None
+        )
 
         turn = np.linspace(0, 2 * np.pi, 49)
-        self.rings = [lines(np.roll(np.column_stack([0 * turn, np.cos(turn), np.sin(turn)]), axis, axis=1)) for axis in range(3)]
+        self.rings = [
+            lines(np.roll(np.column_stack([0 * turn, np.cos(turn), np.sin(turn)]), axis, axis=1))
+            for axis in range(3)
+        ]
         self.upright = lines([(0, 0), (0, 1)])
         self.axes = lines([(0, 1), (0, 0), (1, 0)])
-        self.panel = batch_for_shader(gpu.shader.from_builtin("UNIFORM_COLOR"), "TRI_STRIP", {"pos": [(0, 0), (1, 0), (0, 1), (1, 1)]})
+        self.panel = batch_for_shader(
+            gpu.shader.from_builtin("UNIFORM_COLOR"), "TRI_STRIP", {"pos": [(0, 0), (1, 0), (0, 1), (1, 1)]}
+        )

@@ -42,7 +42,11 @@ class ROTATION_LAB_PT_convert(JobPanel):
             return
         active = active_target(context)
         busiest = max(results.rankings, key=lambda place: results.rankings[place][0].keys)
-        place = active.place if active and active.place in results.rankings and results.rankings[active.place][0].keys else busiest
+        place = (
+            active.place
+            if active and active.place in results.rankings and results.rankings[active.place][0].keys
+            else busiest
+        )
         table = self.layout.box().column(align=True)
         draw_text(table, context, place.bone or place.object, "BONE_DATA" if place.bone else "OBJECT_DATA")
         draw_cells(table, ("Order", "Keys", "From Lock"), 0.25)

@@ -22,7 +22,11 @@ def _placement(target: Target, radius: float) -> Any:
     if target.bone or obj.parent:
         space = Matrix(matrix_from_quaternion(orientation_of(rotation_space(target))).tolist())
         return Matrix.LocRotScale(world_matrix(target)[:3, 3], space, (radius,) * 3)
-    delta = obj.delta_rotation_euler if obj.rotation_mode in ORDERS else obj.delta_rotation_quaternion.normalized()
+    delta = (
+        obj.delta_rotation_euler
+        if obj.rotation_mode in ORDERS
+        else obj.delta_rotation_quaternion.normalized()
+    )
     return Matrix.LocRotScale(obj.matrix_world.translation, delta, (radius,) * 3)
 
 
@@ -33,7 +37,9 @@ def _draw_rings(pen: Pen, geometry: Geometry, target: Target, radius: float) -> 
         for name in reversed(target.mode):
             axis = "XYZ".index(name)
             pen.draw(geometry.rings[axis], AXIS_COLOURS[axis], 2.0)
-            gpu.matrix.multiply_matrix(Matrix.Rotation(target.owner.rotation_euler[axis], 4, name) @ Matrix.Scale(0.92, 4))
+            gpu.matrix.multiply_matrix(
+                Matrix.Rotation(target.owner.rotation_euler[axis], 4, name) @ Matrix.Scale(0.92, 4)
+            )
 
 
 def draw_trails(context: Any, stored: Any, geometry: Geometry) -> None:

@@ -60,7 +60,11 @@ def play_alone(obj, action, frames, slot=None):
     animation.use_nla = False
     assign(obj, action, slot)
     for owner in owners if action != before[0] else ():
-        owner.rotation_quaternion, owner.rotation_euler, owner.rotation_axis_angle = (1, 0, 0, 0), (0, 0, 0), (0, 0, 1, 0)
+        owner.rotation_quaternion, owner.rotation_euler, owner.rotation_axis_angle = (
+            (1, 0, 0, 0),
+            (0, 0, 0),
+            (0, 0, 1, 0),
+        )
     played = whole_playback(obj, frames)
     assign(obj, *before[:2])
     animation.use_nla = before[2]
@@ -95,9 +99,20 @@ def _column(points, name, width, dtype):
 def curve_state(fcurve):
     points = fcurve.keyframe_points
     columns = [_column(points, name, 2, np.float32) for name in ("co", "handle_left", "handle_right")]
-    columns += [_column(points, name, 1, np.int32) for name in ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")]
+    columns += [
+        _column(points, name, 1, np.int32)
+        for name in ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+    ]
     modifiers = [(m.type, m.mute, getattr(m, "mode_after", "")) for m in fcurve.modifiers]
-    return fcurve.data_path, fcurve.array_index, fcurve.group and fcurve.group.name, fcurve.mute, fcurve.extrapolation, modifiers, columns
+    return (
+        fcurve.data_path,
+        fcurve.array_index,
+        fcurve.group and fcurve.group.name,
+        fcurve.mute,
+        fcurve.extrapolation,
+        modifiers,
+        columns,
+    )
 
 
 def action_state(action, keep=lambda path: True):
@@ -111,13 +126,27 @@ def data_blocks():
 
 def file_state(poses=False):
     """All that a job could change. Poses are left out unless asked for, since playback moves them."""
-    state = {action.name: (action_state(action), [bag.groups.keys() for bag in containers(action)]) for action in bpy.data.actions}
+    state = {
+        action.name: (action_state(action), [bag.groups.keys() for bag in containers(action)])
+        for action in bpy.data.actions
+    }
     for obj in bpy.data.objects:
         animation, owners = obj.animation_data, [obj, *(obj.pose.bones if obj.pose else ())]
-        holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+        holders = (
+            [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
+            if animation
+            else []
+        )
         state["object", obj.name] = (
             [holder.action and holder.action.name for holder in holders],
-            [(owner.rotation_mode, [getattr(c, "euler_order", "") for c in owner.constraints]) for owner in owners],
-            [(owner.rotation_euler[:], owner.rotation_quaternion[:], owner.rotation_axis_angle[:]) for owner in owners if poses],
+            [
+                (owner.rotation_mode, [getattr(c, "euler_order", "") for c in owner.constraints])
+                for owner in owners
+            ],
+            [
+                (owner.rotation_euler[:], owner.rotation_quaternion[:], owner.rotation_axis_angle[:])
+                for owner in owners
+                if poses
+            ],
         )
     return state, data_blocks()

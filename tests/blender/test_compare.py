@@ -5,8 +5,22 @@ from bl_ext.user_default.rotation_lab.addon import api
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target
 from bl_ext.user_default.rotation_lab.addon.jobs.inspect import inspected
 from judging import action_state, data_blocks, ops, playback, quarters, run, steps, worst
-from rigging import ARM, CLIP_FRAMES, MODES, ORDERS, about_z, euler, key, keyed, new_object, new_rig, push_down, select
-from rigging import select_bones, values_of
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    MODES,
+    ORDERS,
+    about_z,
+    euler,
+    key,
+    keyed,
+    new_object,
+    new_rig,
+    push_down,
+    select,
+    select_bones,
+    values_of,
+)
 from scipy.spatial.transform import Slerp
 
 FRAMES = quarters(1, 49)
@@ -28,12 +42,16 @@ def test_each_method_gets_a_labelled_coloured_copy_in_a_row():
     gaps = np.diff([obj.location, *(copy.location for copy in row.values())], axis=0)
     assert np.allclose(gaps, gaps[0] * [1, 0, 0], atol=1e-4) and gaps[0, 0] > obj.dimensions.x
     [collection] = {copy.users_collection[0] for copy in row.values()}
-    assert {"Original", "Slerp", "Three-Key\n(Misses Keys)"} <= {o.data.body for o in collection.objects if o.type == "FONT"}
+    assert {"Original", "Slerp", "Three-Key\n(Misses Keys)"} <= {
+        o.data.body for o in collection.objects if o.type == "FONT"
+    }
     slerp = playback(row["SLERP"], FRAMES)
     assert worst(slerp, Slerp(CLIP_FRAMES, euler(ARM))(FRAMES)) < 0.02
     figures = report.comparison[0]
     measured = steps(before).sum(), 4 * steps(before).max(), worst(before, slerp), 15
-    assert (figures.travelled, figures.peak_speed, figures.worst_deviation, figures.keys) == pytest.approx(measured, abs=0.01)
+    assert (figures.travelled, figures.peak_speed, figures.worst_deviation, figures.keys) == pytest.approx(
+        measured, abs=0.01
+    )
 
 
 def test_orders_play_the_same_angles():
@@ -84,7 +102,9 @@ def test_removing_keeps_what_the_user_put_in_the_collection():
     assert sorted(bpy.context.scene.objects.keys()) == ["Mine", "Thing"]
 
 
-@pytest.mark.parametrize(("example", "least"), [("GIMBAL_LOCK", 30), ("LONG_WAY", 170), ("ORDER", 90), ("UNEVEN_SPEED", 7.9)])
+@pytest.mark.parametrize(
+    ("example", "least"), [("GIMBAL_LOCK", 30), ("LONG_WAY", 170), ("ORDER", 90), ("UNEVEN_SPEED", 7.9)]
+)
 def test_examples_show_their_point_in_a_scene_of_their_own(example, least):
     home = bpy.context.scene
     report = run("add_example", example=example)
@@ -105,9 +125,21 @@ def test_the_cross_check_passes_and_uses_the_selections_keys():
 @pytest.mark.parametrize(
     ("name", "wrong", "caught"),
     [
-        ("quaternion_from_euler", lambda right: lambda angles, order: right(angles, order) * [1, 1, -1, 1], "Euler to quaternion"),
-        ("quaternion_from_euler", lambda right: lambda angles, order: right(angles, order[::-1]), "Euler to quaternion"),
-        ("euler_from_quaternion", lambda right: lambda q, order: right(q, order[::-1]), "Quaternion to Euler"),
+        (
+            "quaternion_from_euler",
+            lambda right: lambda angles, order: right(angles, order) * [1, 1, -1, 1],
+            "Euler to quaternion",
+        ),
+        (
+            "quaternion_from_euler",
+            lambda right: lambda angles, order: right(angles, order[::-1]),
+            "Euler to quaternion",
+        ),
+        (
+            "euler_from_quaternion",
+            lambda right: lambda q, order: right(q, order[::-1]),
+            "Quaternion to Euler",
+        ),
         ("quaternion_product", lambda right: lambda p, q: right(q, p), "Quaternion product"),
         ("slerp", lambda right: api.nlerp, "Slerp"),
     ],

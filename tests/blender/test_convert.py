@@ -3,8 +3,25 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import results
 from judging import ops, playback, quarters, run, steps, travel, whole_playback, worst
-from rigging import ARM, CLIP_FRAMES, MILD, MODES, ORDERS, about_z, container, curves_of, euler, frames_of, key, keyed, keys_of
-from rigging import new_object, new_rig, property_of, values_of
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    MILD,
+    MODES,
+    ORDERS,
+    about_z,
+    container,
+    curves_of,
+    euler,
+    frames_of,
+    key,
+    keyed,
+    keys_of,
+    new_object,
+    new_rig,
+    property_of,
+    values_of,
+)
 from scipy.spatial.transform import Rotation
 
 EASINGS = ("LINEAR", "SINE", "QUAD", "CUBIC", "QUART", "QUINT", "EXPO", "CIRC", "BACK", "BOUNCE", "ELASTIC")
@@ -24,20 +41,30 @@ def test_every_pair_of_modes_holds_the_tolerance(source, mode):
     random = np.random.default_rng(8 * MODES.index(source) + MODES.index(mode))
     rig, order = new_rig([f"Bone{i}" for i in range(8)], source), mode if mode in ORDERS else "XYZ"
     for bone, miss in zip(rig.pose.bones, (None, None, None, "ON_KEY", 0, 0.03, 0.3, 3), strict=True):
-        frames, poses = np.sort(random.choice(np.arange(1, 40, 2), 5, replace=False)), Rotation.random(5, random)
+        frames, poses = (
+            np.sort(random.choice(np.arange(1, 40, 2), 5, replace=False)),
+            Rotation.random(5, random),
+        )
         if miss is not None:
             # A pose on the new mode's singularity, or a pair whose arc passes it.
-            singular = euler(np.where(np.array(list("XYZ")) == order[1], 90, 35) * (mode != "AXIS_ANGLE"), order)
+            singular = euler(
+                np.where(np.array(list("XYZ")) == order[1], 90, 35) * (mode != "AXIS_ANGLE"), order
+            )
             axis, across = Rotation.random(random_state=random).apply(np.eye(3)[:2])
             centre = singular * Rotation.from_rotvec(across * (0 if miss == "ON_KEY" else miss), degrees=True)
-            sides = [centre * Rotation.from_rotvec(axis * angle) for angle in ((0, 0.6) if miss == "ON_KEY" else (-0.5, 0.6))]
+            sides = [
+                centre * Rotation.from_rotvec(axis * angle)
+                for angle in ((0, 0.6) if miss == "ON_KEY" else (-0.5, 0.6))
+            ]
             poses = Rotation.concatenate([poses[0], *sides, poses[3:]])
         key(bone, frames, values_of(poses, source), random.choice(["BEZIER", "LINEAR"]))
     keyed_frames = [frames_of(bone) for bone in rig.pose.bones]
     converted(rig, mode, quarters(0, 41))
     assert {bone.rotation_mode for bone in rig.pose.bones} == {mode}
     assert [frames_of(bone, "KEYFRAME") for bone in rig.pose.bones] == keyed_frames
-    assert {(fc.data_path.split(".")[-1], fc.group.name[:4]) for fc in container(rig).fcurves} == {(property_of(mode), "Bone")}
+    assert {(fc.data_path.split(".")[-1], fc.group.name[:4]) for fc in container(rig).fcurves} == {
+        (property_of(mode), "Bone")
+    }
 
 
 @pytest.mark.parametrize(("poses", "most"), [(MILD, 21), (ARM, 33)])
@@ -121,7 +148,10 @@ def test_an_animated_delta_is_converted_too():
 
 
 @pytest.mark.parametrize("mode", ["QUATERNION", "ZXY"])
-@pytest.mark.parametrize(("repeat", "poses"), [("REPEAT", MILD), ("REPEAT", ARM), ("MIRROR", ARM), ("REPEAT_OFFSET", about_z(0, 80, 170, 250, 360))])
+@pytest.mark.parametrize(
+    ("repeat", "poses"),
+    [("REPEAT", MILD), ("REPEAT", ARM), ("MIRROR", ARM), ("REPEAT_OFFSET", about_z(0, 80, 170, 250, 360))],
+)
 def test_cycles_carry_over(repeat, poses, mode):
     obj = keyed("XYZ", CLIP_FRAMES, poses)
     for fcurve in curves_of(obj):
@@ -160,7 +190,16 @@ def _generated(obj):
     fcurve.modifiers.new("GENERATOR").coefficients = (0.1, 0.05)
 
 
-@pytest.mark.parametrize("build", [_cycle_apart, _extrapolate, _slope_from_one_key, _generated, *map(_modified, ("NOISE", "STEPPED", "CYCLES"))])
+@pytest.mark.parametrize(
+    "build",
+    [
+        _cycle_apart,
+        _extrapolate,
+        _slope_from_one_key,
+        _generated,
+        *map(_modified, ("NOISE", "STEPPED", "CYCLES")),
+    ],
+)
 def test_what_cannot_carry_over_is_keyed_and_reported(build):
     obj, bpy.context.scene.frame_end = new_object(), 80
     build(obj)

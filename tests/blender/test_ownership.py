@@ -9,8 +9,25 @@ from bl_ext.user_default.rotation_lab.addon import options
 from bl_ext.user_default.rotation_lab.addon.blender.targets import targets_of
 from bl_ext.user_default.rotation_lab.addon.jobs import applying, bake, convert, plans, reduce, repair
 from judging import file_state, go_to, ops, play_alone, playback, quarters, run, whole_playback, worst
-from rigging import ARM, CLIP_FRAMES, MILD, SLOTTED, add_driver, assign, container, curves_of, euler, key, keyed
-from rigging import new_object, new_rig, push_down, select, select_bones, values_of
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    MILD,
+    SLOTTED,
+    add_driver,
+    assign,
+    container,
+    curves_of,
+    euler,
+    key,
+    keyed,
+    new_object,
+    new_rig,
+    push_down,
+    select,
+    select_bones,
+    values_of,
+)
 
 FRAMES = quarters(1, 49)
 
@@ -241,7 +258,12 @@ def test_a_bones_action_constraint_and_a_constant_keyed_mode_follow():
 def busy_scene():
     rig, twin = new_rig(("Arm", "Leg"), "XYZ"), new_rig(("Arm", "Leg"), "XYZ", "Twin")
     for bone in rig.pose.bones:
-        key(bone, range(1, 21), np.radians([(3 * i, 10, (160 + 5 * i + 180) % 360 - 180) for i in range(20)]), "LINEAR")
+        key(
+            bone,
+            range(1, 21),
+            np.radians([(3 * i, 10, (160 + 5 * i + 180) % 360 - 180) for i in range(20)]),
+            "LINEAR",
+        )
     _limit(rig.pose.bones[0], None)
     assign(twin, rig.animation_data.action)
     cycled = keyed("XYZ", range(1, 21), [(i, 0, i * i / 9) for i in range(20)])

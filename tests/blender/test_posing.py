@@ -32,7 +32,9 @@ def matrices(world, frames):
 
 
 def rotations(world_matrices):
-    return Rotation.from_matrix(world_matrices[:, :3, :3] / np.linalg.norm(world_matrices[:, :3, :1], axis=1, keepdims=True))
+    return Rotation.from_matrix(
+        world_matrices[:, :3, :3] / np.linalg.norm(world_matrices[:, :3, :1], axis=1, keepdims=True)
+    )
 
 
 @pytest.mark.parametrize("ranged", [False, True])
@@ -41,7 +43,13 @@ def rotations(world_matrices):
 def test_turning_about_any_axis_and_pivot(kind, mode, ranged):
     _, world = subject(kind, mode)
     start, angle = matrices(world, [1]), np.radians(800)
-    run("rotate_about_axis", axis=AXIS * 7, angle=angle, pivot=PIVOT, **({"frame_start": 1, "frame_end": 41} if ranged else {}))
+    run(
+        "rotate_about_axis",
+        axis=AXIS * 7,
+        angle=angle,
+        pivot=PIVOT,
+        **({"frame_start": 1, "frame_end": 41} if ranged else {}),
+    )
     frames = quarters(1, 41) if ranged else np.array([41])
     turns, played = Rotation.from_rotvec(AXIS * angle * (frames[:, None] - 1) / 40), matrices(world, frames)
     assert worst(rotations(played), turns * rotations(start)) <= 0.1
@@ -78,7 +86,9 @@ def test_a_zero_axis_and_a_missing_target_are_refused():
 def sight_errors(world_matrices, points, kind):
     forward = -world_matrices[:, :3, 2] if kind == "camera" else world_matrices[:, :3, 1]
     lines = points - world_matrices[:, :3, 3]
-    return np.degrees(np.arctan2(np.linalg.norm(np.cross(forward, lines), axis=1), (forward * lines).sum(axis=1)))
+    return np.degrees(
+        np.arctan2(np.linalg.norm(np.cross(forward, lines), axis=1), (forward * lines).sum(axis=1))
+    )
 
 
 @pytest.mark.parametrize("kind", ["camera", "child", "bone child", "bone"])
@@ -113,4 +123,7 @@ def test_a_chain_is_aimed_parent_first():
     select_bones(rig, "Root", "Arm")
     run("aim", frame_start=1, frame_end=3)
     for bone in rig.pose.bones:
-        assert sight_errors(matrices(lambda bone=bone: np.array(bone.matrix), [2]), np.array([point]), "bone") < 0.002
+        assert (
+            sight_errors(matrices(lambda bone=bone: np.array(bone.matrix), [2]), np.array([point]), "bone")
+            < 0.002
+        )

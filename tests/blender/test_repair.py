@@ -3,8 +3,25 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import results
 from judging import action_state, file_state, ops, playback, quarters, run, travel, worst
-from rigging import ARM, CLIP_FRAMES, MILD, MODES, ORDERS, about_z, curves_of, euler, frames_of, key, keyed, keys_of
-from rigging import new_object, new_rig, push_down, select, values_of
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    MILD,
+    MODES,
+    ORDERS,
+    about_z,
+    curves_of,
+    euler,
+    frames_of,
+    key,
+    keyed,
+    keys_of,
+    new_object,
+    new_rig,
+    push_down,
+    select,
+    values_of,
+)
 
 
 def kinds(report):
@@ -51,7 +68,9 @@ def test_opposite_signs_on_adjacent_frames_become_still():
     assert travel(obj, 1, 2) < 0.001
 
 
-@pytest.mark.parametrize("turns", [(0, 720), (0, 360), (-180, 180), (0, 360, 0), (0, 200, 400, 600), (0, 500)])
+@pytest.mark.parametrize(
+    "turns", [(0, 720), (0, 360), (-180, 180), (0, 360, 0), (0, 200, 400, 600), (0, 500)]
+)
 def test_spins_are_not_faults(turns):
     obj = keyed("XYZ", range(1, 24 * len(turns), 24), about_z(*turns))
     before = action_state(obj.animation_data.action)
@@ -129,7 +148,9 @@ def test_a_gimbal_detour_is_listed_but_a_plain_pass_is_not():
     assert (finding.kind, finding.place.object, round(finding.size)) == ("GIMBAL", "Thing", 26)
 
 
-@pytest.mark.parametrize(("source", "mode"), [("QUATERNION", "XYZ"), ("ZXY", "QUATERNION"), ("AXIS_ANGLE", "YZX")])
+@pytest.mark.parametrize(
+    ("source", "mode"), [("QUATERNION", "XYZ"), ("ZXY", "QUATERNION"), ("AXIS_ANGLE", "YZX")]
+)
 def test_dead_curves_are_named_and_revived(source, mode):
     obj = keyed(source, CLIP_FRAMES, ARM)
     before = playback(obj, quarters(1, 49))
@@ -143,7 +164,12 @@ def test_dead_curves_are_named_and_revived(source, mode):
 
 
 def test_dead_curves_beside_live_ones_are_deleted_only_when_chosen():
-    obj = key(keyed("XYZ", CLIP_FRAMES, MILD), CLIP_FRAMES, values_of(euler(ARM), "QUATERNION"), prop="rotation_quaternion")
+    obj = key(
+        keyed("XYZ", CLIP_FRAMES, MILD),
+        CLIP_FRAMES,
+        values_of(euler(ARM), "QUATERNION"),
+        prop="rotation_quaternion",
+    )
     assert kinds(run("repair")) == [("DEAD_CURVES", False)]
     run("repair", finding=0)
     assert (len(curves_of(obj)), len(curves_of(obj, "rotation_quaternion"))) == (3, 0)
@@ -161,14 +187,28 @@ def test_bad_values_are_listed_and_deleted_when_chosen(value):
 
 
 def test_unnormalised_keys_are_normalised():
-    obj = key(new_object("QUATERNION"), CLIP_FRAMES, values_of(euler(MILD), "QUATERNION") * [[1], [5], [1], [0.2], [1]], "LINEAR")
+    obj = key(
+        new_object("QUATERNION"),
+        CLIP_FRAMES,
+        values_of(euler(MILD), "QUATERNION") * [[1], [5], [1], [0.2], [1]],
+        "LINEAR",
+    )
     assert kinds(scanned()) == [("UNNORMALISED", True)]
     repaired(obj)
-    assert worst(playback(obj, quarters(1, 49)), playback(keyed("QUATERNION", CLIP_FRAMES, MILD, "LINEAR"), quarters(1, 49))) < 0.002
+    assert (
+        worst(
+            playback(obj, quarters(1, 49)),
+            playback(keyed("QUATERNION", CLIP_FRAMES, MILD, "LINEAR"), quarters(1, 49)),
+        )
+        < 0.002
+    )
 
 
 def test_an_open_loop_is_listed_and_closed_when_chosen():
-    closed, obj = keyed("XYZ", (1, 9, 17), about_z(0, 170, 360)), keyed("XYZ", (1, 9, 17), about_z(0, 40, 12), name="Open")
+    closed, obj = (
+        keyed("XYZ", (1, 9, 17), about_z(0, 170, 360)),
+        keyed("XYZ", (1, 9, 17), about_z(0, 40, 12), name="Open"),
+    )
     for fcurve in curves_of(closed) + curves_of(obj):
         fcurve.modifiers.new("CYCLES")
     [finding] = run("repair").findings
@@ -197,7 +237,10 @@ def test_the_list_is_worst_first_and_a_click_goes_to_the_fault():
     select()
     assert [finding.place.bone for finding in scanned().findings] == ["Leg", "Arm"]
     bpy.context.window_manager.rotation_lab.index = 0
-    assert ([bone.name for bone in bpy.context.selected_pose_bones], bpy.context.scene.frame_current) == (["Leg"], 17)
+    assert ([bone.name for bone in bpy.context.selected_pose_bones], bpy.context.scene.frame_current) == (
+        ["Leg"],
+        17,
+    )
     assert bpy.context.scene.rotation_lab.focus.bone == "Leg"
     run("repair", finding=0)
     assert [finding.place.bone for finding in results.findings] == ["Arm"]

@@ -24,7 +24,11 @@ def pairings():
     """Each object with each action that is its own, or that holds its bones."""
     for obj in bpy.context.scene.objects:
         animation = obj.animation_data
-        holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+        holders = (
+            [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
+            if animation
+            else []
+        )
         own = {holder.action: holder.action_slot if SLOTTED else None for holder in holders if holder.action}
         for action in bpy.data.actions:
             owners = frames_by_owner(action)
@@ -52,8 +56,15 @@ def check_playback(before, tolerance, sampled):
         for row, column in np.argwhere(off > tolerance):
             assert sampled and frames[row] % 1, (action.name, frames[row], off[row, column])
             span = (row // 4 * 4 + np.arange(5)) * width + column
-            arc, old, new = (errors(r[i[:-1]], r[i[1:]]).sum() for r, i in ((now, span[::4]), (expected, span), (now, span)))
-            assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (action.name, frames[row], off[row, column])
+            arc, old, new = (
+                errors(r[i[:-1]], r[i[1:]]).sum()
+                for r, i in ((now, span[::4]), (expected, span), (now, span))
+            )
+            assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (
+                action.name,
+                frames[row],
+                off[row, column],
+            )
 
 
 @pytest.mark.parametrize("name", EVERY_SAMPLE)
@@ -75,7 +86,11 @@ def test_jobs_run_and_undo_restores_the_file(name):
     open_sample(name)
     bpy.ops.ed.undo_push()
     before = file_state()
-    for job, options in (("bake", {"actions": "ALL"}), ("bake", {"keys": "EVERY_FRAME", "mode": "XZY"}), ("compare", {})):
+    for job, options in (
+        ("bake", {"actions": "ALL"}),
+        ("bake", {"keys": "EVERY_FRAME", "mode": "XZY"}),
+        ("compare", {}),
+    ):
         assert getattr(ops, job)("EXEC_DEFAULT", True, **options) == {"FINISHED"}
         assert file_state() != before
         bpy.ops.ed.undo()
@@ -83,7 +98,10 @@ def test_jobs_run_and_undo_restores_the_file(name):
     assert all(check.passed for check in run("cross_check").checks)
 
 
-@pytest.mark.parametrize(("name", "error", "keys"), [("cartwheel.bvh", 0.38, 9368), ("dab.bvh", 0.34, 8956), ("ballet.bvh", 0.376, 8523)])
+@pytest.mark.parametrize(
+    ("name", "error", "keys"),
+    [("cartwheel.bvh", 0.38, 9368), ("dab.bvh", 0.34, 8956), ("ballet.bvh", 0.376, 8523)],
+)
 def test_reduce_needs_half_of_decimates_keys(name, error, keys):
     """The figures are those of Decimate at a margin of 0.004; the benchmark measures them afresh."""
     open_sample(name)
@@ -92,7 +110,9 @@ def test_reduce_needs_half_of_decimates_keys(name, error, keys):
     before = whole_playback(rig, frames)
     run("reduce", tolerance=np.radians(error))
     assert worst(whole_playback(rig, frames), before) <= error
-    assert sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
+    assert (
+        sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
+    )
 
 
 @pytest.mark.parametrize("name", ["fox.glb", "mannequin.glb", "wasp.fbx", "robot.blend", "interpolation.glb"])
@@ -115,13 +135,21 @@ def plant(action, rig, random):
     for path, fcurves in by_path.items():
         frames = [[point.co[0] for point in fcurve.keyframe_points] for fcurve in fcurves]
         name = path.split('"')[1] if '"' in path else ""
-        if name not in rig.pose.bones or len(frames[0]) < 2 or frames != [frames[0]] * (3 + ("quaternion" in path)):
+        if (
+            name not in rig.pose.bones
+            or len(frames[0]) < 2
+            or frames != [frames[0]] * (3 + ("quaternion" in path))
+        ):
             continue
         first, mode = int(random.integers(1, len(frames[0]))), rig.pose.bones[name].rotation_mode
         scale, shift = -np.ones(4), np.zeros(4)
         if mode != "QUATERNION":
             wrap = (np.ones(3), np.eye(3)[random.integers(3)] * random.choice([-2, 2]) * np.pi)
-            scale, shift = wrap if random.random() < 0.5 else (np.where(np.array(list("XYZ")) == mode[1], -1, 1), np.full(3, np.pi))
+            scale, shift = (
+                wrap
+                if random.random() < 0.5
+                else (np.where(np.array(list("XYZ")) == mode[1], -1, 1), np.full(3, np.pi))
+            )
         last = first + int(random.integers(1, 40))
         for fcurve in fcurves:
             for point in fcurve.keyframe_points[first:last]:

@@ -15,7 +15,9 @@ def of_euler(angles, order):
 
 
 def of_axis_angle(pairs):
-    return Rotation.from_rotvec(pairs[..., :1] * pairs[..., 1:] / np.linalg.norm(pairs[..., 1:], axis=-1, keepdims=True))
+    return Rotation.from_rotvec(
+        pairs[..., :1] * pairs[..., 1:] / np.linalg.norm(pairs[..., 1:], axis=-1, keepdims=True)
+    )
 
 
 def wxyz(rotations):

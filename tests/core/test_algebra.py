@@ -38,7 +38,12 @@ def test_counter_clockwise_points_face_the_viewer():
 def test_the_model_matrix_scales_then_turns_then_moves():
     scales = np.abs(V) + 0.1
     model = api.transform_from_trs(U, Q, scales)
-    close(model, api.transform_from_translation(U) @ api.transform_from_quaternion(Q) @ api.transform_from_scale(scales))
+    close(
+        model,
+        api.transform_from_translation(U)
+        @ api.transform_from_quaternion(Q)
+        @ api.transform_from_scale(scales),
+    )
     close(api.transform_points(W, model), of_quaternion(Q).apply(W * scales) + U)
     translation, rotation, scale = api.trs_from_transform(model)
     close(np.hstack([translation, scale]), np.hstack([U, scales]))
@@ -48,7 +53,11 @@ def test_the_model_matrix_scales_then_turns_then_moves():
 
 
 def test_transforms_of_the_plane():
-    matrix = api.transform_from_translation([1, 2]) @ api.transform_from_angle(np.pi / 2) @ api.transform_from_scale([2, 3])
+    matrix = (
+        api.transform_from_translation([1, 2])
+        @ api.transform_from_angle(np.pi / 2)
+        @ api.transform_from_scale([2, 3])
+    )
     close(api.transform_points([1, 1], matrix), [-2, 4])
     close(api.rotate_in_plane([1, 0], np.pi / 3), [0.5, 0.75**0.5])
 
@@ -56,7 +65,9 @@ def test_transforms_of_the_plane():
 def test_only_turns_and_moves_are_rigid():
     assert api.is_rigid(api.transform_from_trs(U, Q, [1, 1, 1])).all()
     projection = np.eye(4) + 0.1 * np.eye(4, k=-3)
-    assert not api.is_rigid([np.diag([1, 2, 1, 1]), np.diag([-1, 1, 1, 1]), np.eye(4) + 0.1 * np.eye(4, k=1), projection]).any()
+    assert not api.is_rigid(
+        [np.diag([1, 2, 1, 1]), np.diag([-1, 1, 1, 1]), np.eye(4) + 0.1 * np.eye(4, k=1), projection]
+    ).any()
 
 
 def test_the_look_at_frame_is_right_handed_and_defined_along_up():

@@ -69,7 +69,11 @@ def test_fixed_xyz_is_rz_ry_rx_and_moving_zyx():
     x, y, z = angles = (0.3, -1.1, 2.0)
     product = api.matrix_about(z, "Z") @ api.matrix_about(y, "Y") @ api.matrix_about(x, "X")
     assert np.allclose(product, Rotation.from_euler("ZYX", [z, y, x]).as_matrix())
-    for matrix in (api.matrix_from_euler(angles), api.matrix_from_euler(angles, "ZYX", axes="MOVING"), api.matrix_from_roll_pitch_yaw(x, y, z)):
+    for matrix in (
+        api.matrix_from_euler(angles),
+        api.matrix_from_euler(angles, "ZYX", axes="MOVING"),
+        api.matrix_from_roll_pitch_yaw(x, y, z),
+    ):
         assert np.allclose(matrix, product)
     assert not np.allclose(api.matrix_from_euler(angles, "ZYX"), product)
 
@@ -88,7 +92,12 @@ def test_continuous_eulers_follow_spins_through_gimbal_lock(order):
 
 
 def test_gimbal_distance_reads_the_middle_angle():
-    assert np.allclose(np.degrees([api.gimbal_distance(np.radians([100, -80, 30]), order) for order in ("XYZ", "YXZ", "XZY")]), [10, 10, 60])
+    assert np.allclose(
+        np.degrees(
+            [api.gimbal_distance(np.radians([100, -80, 30]), order) for order in ("XYZ", "YXZ", "XZY")]
+        ),
+        [10, 10, 60],
+    )
 
 
 def test_leading_dimensions_broadcast():

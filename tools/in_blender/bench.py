@@ -9,11 +9,16 @@ import bpy
 import numpy
 import scipy
 
-SECTIONS = {work.__name__: work for work in (bench_jobs.bake, bench_jobs.reduce, bench_jobs.jobs, bench_jobs.scaling, bench_arrays.arrays)}
+SECTIONS = {
+    work.__name__: work
+    for work in (bench_jobs.bake, bench_jobs.reduce, bench_jobs.jobs, bench_jobs.scaling, bench_arrays.arrays)
+}
 
 wanted = sys.argv[sys.argv.index("--") + 1 :] or list(SECTIONS)
 if not set(wanted) <= set(SECTIONS):
     sys.exit(f"The sections are: {', '.join(SECTIONS)}")
-print(f"## Blender {bpy.app.version_string}, NumPy {numpy.__version__}, SciPy {scipy.__version__}, {platform.machine()}")
+print(
+    f"## Blender {bpy.app.version_string}, NumPy {numpy.__version__}, SciPy {scipy.__version__}, {platform.machine()}"
+)
 for name in wanted:
     SECTIONS[name]()

@@ -6,16 +6,21 @@ from typing import Any
 
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
+from bl_ext.user_default.rotation_lab.addon.core.checked import BLOCK
+from bl_ext.user_default.rotation_lab.addon.core.interpolation.keys import Keys
+from bl_ext.user_default.rotation_lab.addon.core.interpolation.methods import METHODS
 from mathutils import Euler, Matrix, Quaternion
 from scipy.spatial.transform import Rotation, RotationSpline, Slerp
 from timing import duration, fastest, row, table
 
 Work = Callable[[], Any]
+Case = tuple[
+    Work, Work, Work | None, Work
+]  # ours, SciPy's, a mathutils loop, and the bare formula on one block
 KEYS = 100
 
 
-def _conversions(count: int) -> dict[str, tuple[Work, Work, Work | None, int, int]]:
-    """Per conversion: ours, SciPy's, the loop's, and how many numbers go in and come out per rotation."""
+def _conversions(count: int) -> dict[str, Case]:
     rotations = Rotation.random(count, 1)
     quaternions, vectors = rotations.as_quat(scalar_first=True), rotations.as_rotvec()
     forms: dict[str, tuple[Any, Any, Any, Any, Any]] = {
@@ -40,48 +45,70 @@ def _conversions(count: int) -> dict[str, tuple[Work, Work, Work | None, int, in
         finish = getattr(Quaternion, method or "")
         return lambda: [finish(into(values).to_quaternion()) for values in rows]
 
-    cases: dict[str, tuple[Work, Work, Work | None, int, int]] = {}
+    cases: dict[str, Case] = {}
     for source, (array, into_scipy, _, into_mathutils, _) in forms.items():
         rows = array.tolist()
-        for result, (example, _, out_of_scipy, _, method) in forms.items():
+        for result, (_, _, out_of_scipy, _, method) in forms.items():
             if ours := getattr(api, f"{result}_from_{source}", None) if result != source else None:
                 scipy = partial(lambda into, out, values: out(into(values)), into_scipy, out_of_scipy, array)
-                cases[f"{result}_from_{source}"] = partial(ours, array), scipy, loop(rows, into_mathutils, method), array[0].size, example[0].size
+                cases[f"{result}_from_{source}"] = (
+                    partial(ours, array),
+                    scipy,
+                    loop(rows, into_mathutils, method),
+                    partial(ours.__wrapped__, np.asfortranarray(array[:BLOCK])),
+                )
     return cases
 
 
-def _interpolations(count: int) -> dict[str, tuple[Work, Work, Work | None, int, int]]:
+def _bare_method(name: str, times: Any, quaternions: Any, at: Any) -> Work:
+    method = METHODS[name]
+    if not method.on_angles:
+        return lambda: method.build(Keys(times, quaternions))(at)
+    angles = api.continuous_eulers(quaternions)
+    return lambda: api.quaternion_from_euler.__wrapped__(method.build(Keys(times, angles))(at))
+
+
+def _interpolations(count: int) -> dict[str, Case]:
     random = np.random.default_rng(2)
     times, keys = random.uniform(5, 15, KEYS).cumsum(), Rotation.from_rotvec(random.normal(0, 0.6, (KEYS, 3)))
     quaternions, at = keys.as_quat(scalar_first=True), np.linspace(times[0], times[-1], count)
     segments = np.minimum(times.searchsorted(at, side="right") - 1, KEYS - 2)
-    places = list(zip(segments.tolist(), ((at - times[segments]) / np.diff(times)[segments]).tolist(), strict=True))
+    places = list(
+        zip(segments.tolist(), ((at - times[segments]) / np.diff(times)[segments]).tolist(), strict=True)
+    )
     poses = [Quaternion(key) for key in quaternions]
 
     def slerp_loop() -> Any:
         return [poses[i].slerp(poses[i + 1], t) for i, t in places]
 
-    cases: dict[str, tuple[Work, Work, Work | None, int, int]] = {}
+    cases: dict[str, Case] = {}
     for method in api.METHODS:
         # Neither peer has the other methods, so each meets the nearest thing: a spline if it is curved.
         straight = method in ("SLERP", "NLERP", "AXIS_ANGLE", "EULER_LINEAR")
         scipy = partial(lambda kind: kind(times, keys)(at).as_quat(), Slerp if straight else RotationSpline)
-        cases[f"interpolate {method}"] = partial(api.interpolate, times, quaternions, at, method), scipy, slerp_loop if straight else None, 1, 4
+        cases[f"interpolate {method}"] = (
+            partial(api.interpolate, times, quaternions, at, method),
+            scipy,
+            slerp_loop if straight else None,
+            _bare_method(method, times, quaternions, at[:: max(count // BLOCK, 1)][:BLOCK]),
+        )
     return cases
-
-
-def _floor(count: int, inputs: int, outputs: int) -> float:
-    """Checking the input for NaN, and one multiplication per number in and out."""
-    given, filled = np.ones((count, inputs)), np.ones((count, outputs))
-    return fastest(lambda: (np.isfinite(given).all(), given * 2, filled * 2), budget=0.2, most=50)
 
 
 def arrays() -> None:
     for count in (1_000, 1_000_000):
-        table(f"Arrays of {count:,} rotations", "Function", "Ours", "SciPy", "mathutils loop", "Ratio", "NumPy floor")
+        table(
+            f"Arrays of {count:,} rotations",
+            "Function",
+            "Ours",
+            "SciPy",
+            "mathutils loop",
+            "Ratio",
+            "NumPy floor",
+        )
         timed = partial(fastest, budget=0.5, most=200 if count < 10_000 else 3)
-        for name, (ours, scipy, loop, inputs, outputs) in (_conversions(count) | _interpolations(count)).items():
+        for name, (ours, scipy, loop, bare) in (_conversions(count) | _interpolations(count)).items():
             own, peers = timed(ours), [timed(peer) for peer in (scipy, loop) if peer]
             ratio = min(peers) / own
-            floor = duration(_floor(count, inputs, outputs)) if ratio < 2 else ""
+            floor = duration(fastest(bare, most=200) * count / min(count, BLOCK)) if ratio < 2 else ""
             row(name, duration(own), *(*map(duration, peers), "")[:2], f"{ratio:.1f}×", floor)

@@ -45,15 +45,26 @@ def _samples(*names: str) -> list[Path]:
 
 
 def _blender(*command: Any) -> str:
-    return subprocess.run([bpy.app.binary_path, "-b", *map(str, command)], capture_output=True, text=True).stdout
+    return subprocess.run(
+        [bpy.app.binary_path, "-b", *map(str, command)], capture_output=True, text=True
+    ).stdout
 
 
 def bake() -> None:
-    table("An every-frame bake of 100 bones × 1,000 frames, keyed every 20", "Mode", "Operator", "Bake Action", "Ratio")
+    table(
+        "An every-frame bake of 100 bones × 1,000 frames, keyed every 20",
+        "Mode",
+        "Operator",
+        "Bake Action",
+        "Ratio",
+    )
     with tempfile.TemporaryDirectory() as folder:
         for mode in ("QUATERNION", "XYZ"):
             path = _saved(folder, partial(workloads.rig, 100, 1000, mode, 20))
-            ours, theirs = _timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path), _timed(workloads.bake_action, path)
+            ours, theirs = (
+                _timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path),
+                _timed(workloads.bake_action, path),
+            )
             row(mode, duration(ours), duration(theirs), f"{theirs / ours:.1f}×")
 
 
@@ -69,7 +80,16 @@ def _poses_and_keys() -> tuple[Any, int]:
 
 
 def reduce() -> None:
-    table("Reduce, given the worst error that Decimate leaves", "Capture", "Keys", "Error", "Decimate", "Reduce", "Share of keys", "Ratio")
+    table(
+        "Reduce, given the worst error that Decimate leaves",
+        "Capture",
+        "Keys",
+        "Error",
+        "Decimate",
+        "Reduce",
+        "Share of keys",
+        "Ratio",
+    )
     for path in _samples("cartwheel.bvh", "dab.bvh", "ballet.bvh"):
         open_for_timing(path)
         before, keys = _poses_and_keys()
@@ -87,7 +107,9 @@ def reduce() -> None:
 
 def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, Work]:
     """Blender's tools for a job. Those that handle one action at a time are no peers for many."""
-    rigify = {"Rigify": partial(workloads.rigify_convert, settings.get("mode", ""))} if context.object.pose else {}
+    rigify = (
+        {"Rigify": partial(workloads.rigify_convert, settings.get("mode", ""))} if context.object.pose else {}
+    )
     is_euler = (context.selected_pose_bones or [context.object])[0].rotation_mode in api.ORDERS
     single: dict[str, dict[str, Work]] = {
         "bake": {"Bake Action": workloads.bake_action},
@@ -100,16 +122,37 @@ def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, 
 
 def _job_row(job: str, mode: str, path: Path) -> None:
     kind = arguments.JOBS[job][0]
-    settings = {name: value for name, value in (("mode", mode), ("actions", "ALL")) if hasattr(kind, name) and (job, name) != ("bake", "mode")}
+    settings = {
+        name: value
+        for name, value in (("mode", mode), ("actions", "ALL"))
+        if hasattr(kind, name) and (job, name) != ("bake", "mode")
+    }
     operator = _timed(partial(getattr(ops.rotation_lab, job.replace("-", "_")), **settings), path)
     worst = results.reports[job.replace("-", "_")].worst
-    direct = _timed(lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
+    direct = _timed(
+        lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path
+    )
     flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
     command = fastest(partial(_blender, "-c", "rotation_lab", job, path, *flags), most=2)
-    peers = {name: _timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()}
+    peers = {
+        name: _timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()
+    }
     ratio = f"{min(peers.values()) / operator:.2g}×" if peers else ""
     listed = ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers.items())
-    row(job, duration(operator), duration(direct), duration(command), f"{worst.worst_error:.3f}°" if worst else "", listed, ratio)
+    row(
+        job,
+        duration(operator),
+        duration(direct),
+        duration(command),
+        f"{worst.worst_error:.3f}°" if worst else "",
+        listed,
+        ratio,
+    )
+
+
+def _grouped(path: Path) -> None:
+    open_for_timing(path)
+    workloads.group_by_bone()
 
 
 def _with_a_wrap(path: Path) -> None:
@@ -125,21 +168,40 @@ def jobs() -> None:
     with tempfile.TemporaryDirectory() as folder:
         inputs = [("One object, five keys", "XYZ", _saved(folder, workloads.five_keys))]
         for name in ("knight.blend", "mannequin.glb"):
-            inputs += [(f"Many short actions: {name}", "XYZ", _saved(folder, partial(open_for_timing, path))) for path in _samples(name)]
-        inputs += [("A long capture: ballet.bvh, a wrap in each bone", "QUATERNION", _saved(folder, partial(_with_a_wrap, path))) for path in _samples("ballet.bvh")]
+            inputs += [
+                (f"Many short actions: {name}", "XYZ", _saved(folder, partial(_grouped, path)))
+                for path in _samples(name)
+            ]
+        inputs += [
+            (
+                "A long capture: ballet.bvh, a wrap in each bone",
+                "QUATERNION",
+                _saved(folder, partial(_with_a_wrap, path)),
+            )
+            for path in _samples("ballet.bvh")
+        ]
         for title, mode, path in inputs:
             table(title, "Job", "Operator", "From Python", "Command line", "Worst error", "Peers", "Ratio")
             for job in arguments.JOBS:
                 _job_row(job, mode, path)
         table("Other times", "What", "Time")
-        row("Starting Blender, part of every command line", duration(fastest(partial(_blender, "--python-expr", "0"))))
+        row(
+            "Starting Blender, part of every command line",
+            duration(fastest(partial(_blender, "--python-expr", "0"))),
+        )
         enable = "import addon_utils, numpy, time; t = time.perf_counter(); addon_utils.enable('bl_ext.user_default.rotation_lab'); print('TOOK', time.perf_counter() - t)"
-        took = min(float(_blender("--factory-startup", "--python-expr", enable).split("TOOK")[1].split()[0]) for _ in range(3))
+        took = min(
+            float(_blender("--factory-startup", "--python-expr", enable).split("TOOK")[1].split()[0])
+            for _ in range(3)
+        )
         row("Enabling the add-on, beyond importing NumPy", duration(took))
         for path in _samples("indian_dance.bvh"):
             importing = fastest(partial(files.IMPORTERS[".bvh"], path), files.empty_file)
             scanning = _timed(ops.rotation_lab.scan, path)
-            row(f"Scanning {path.name}, which takes {duration(importing)} to import", f"{duration(scanning)} ({scanning / importing:.0%})")
+            row(
+                f"Scanning {path.name}, which takes {duration(importing)} to import",
+                f"{duration(scanning)} ({scanning / importing:.0%})",
+            )
 
 
 def _peak_megabytes() -> float:
@@ -159,5 +221,14 @@ def scaling() -> None:
     for job, step in (("convert", 20), ("convert", 1), ("reduce", 1)):
         for bones, frames in ((10, 3600), (100, 3600), (10, 36_000), (100, 36_000)):
             code = f"import bench_jobs; bench_jobs.measure_one('{job}', {bones}, {frames}, {step})"
-            seconds, added, peak = map(float, _blender("--python-use-system-env", "--python-expr", code).split("MEASURED")[1].split()[:3])
-            row(f"{job}, a key every {step}", f"{bones} × {frames:,}", duration(seconds), f"{added:,.0f} MB", f"{peak:,.0f} MB")
+            seconds, added, peak = map(
+                float,
+                _blender("--python-use-system-env", "--python-expr", code).split("MEASURED")[1].split()[:3],
+            )
+            row(
+                f"{job}, a key every {step}",
+                f"{bones} × {frames:,}",
+                duration(seconds),
+                f"{added:,.0f} MB",
+                f"{peak:,.0f} MB",
+            )

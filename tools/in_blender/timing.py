@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 
-def fastest(work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None, budget: float = 2.0, most: int = 5) -> float:
+def fastest(
+    work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None, budget: float = 2.0, most: int = 5
+) -> float:
     """The least time of up to `most` runs, each from a fresh start, stopping once `budget` seconds are spent."""
     times: list[float] = []
     while len(times) < most and sum(times) < budget:

@@ -37,7 +37,10 @@ def _add(data: Any) -> Any:
 
 def five_keys() -> None:
     files.empty_file()
-    obj, poses = _add(None), np.radians([(0, 0, 0), (40, 30, -20), (100, 75, 60), (150, 20, 130), (30, -40, 200)])
+    obj, poses = (
+        _add(None),
+        np.radians([(0, 0, 0), (40, 30, -20), (100, 75, 60), (150, 20, 130), (30, -40, 200)]),
+    )
     _key(Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), poses, BEZIER)
 
 
@@ -52,7 +55,9 @@ def rig(bones: int, frames: int, mode: str, step: int) -> None:
     clip, at = new_clip(Transaction(), obj), np.append(np.arange(1, frames, step), frames)
     for bone in obj.pose.bones:
         paces, phases = random.uniform(0.01, 0.12, (2, 3, 3))
-        angles = 0.4 * np.sin(at[:, None, None] * paces + 50 * phases).sum(axis=1) + random.normal(0, 1e-3, (len(at), 3))
+        angles = 0.4 * np.sin(at[:, None, None] * paces + 50 * phases).sum(axis=1) + random.normal(
+            0, 1e-3, (len(at), 3)
+        )
         _key(Target(obj, bone.name), clip, mode, at, angles, LINEAR if step == 1 else BEZIER)
 
 
@@ -67,6 +72,15 @@ def open_for_timing(path: Path) -> None:
         ops.pose.reveal()
         ops.pose.select_all(action="SELECT")
     context.view_layer.update()
+
+
+def group_by_bone() -> None:
+    """Rigify's converter passes over curves that are not in their bone's group, as those of old files are not."""
+    for clip in File().all_clips(context.object):
+        groups = clip.container().groups
+        for (bone, _), fcurves in clip.index.items():
+            for fcurve in fcurves.values() if bone else ():
+                fcurve.group = groups.get(bone) or groups.new(bone)
 
 
 def everything() -> tuple[Any, Any]:
@@ -88,7 +102,13 @@ def _in_graph_editor(operator: Any, **settings: Any) -> None:
 def bake_action() -> None:
     first, last = map(round, context.object.animation_data.action.frame_range)
     kinds = {"POSE" if context.object.pose else "OBJECT"}
-    ops.nla.bake(frame_start=first, frame_end=last, use_current_action=True, bake_types=kinds, channel_types={"ROTATION"})
+    ops.nla.bake(
+        frame_start=first,
+        frame_end=last,
+        use_current_action=True,
+        bake_types=kinds,
+        channel_types={"ROTATION"},
+    )
 
 
 def decimate() -> None:

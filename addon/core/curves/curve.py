@@ -1,8 +1,9 @@
 """One F-curve, frozen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,22 @@ KEYFRAME, EXTREME, BREAKDOWN, JITTER, MOVING_HOLD, GENERATED = range(6)
 MERGE_DISTANCE = 0.01  # Blender merges keys that are this close
 FINEST_STEP = 1 / 64  # the closest that keys are ever placed
 SAMPLE_SPACING = 1.001  # keys at most this far apart are samples of a motion, not poses
-KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolation", "easing", "settings", "types")
+KEY_FIELDS = (
+    "frames",
+    "values",
+    "left",
+    "right",
+    "handle_types",
+    "interpolation",
+    "easing",
+    "settings",
+    "types",
+)
+
+
+def uses_only(enums: Array, *allowed: int) -> bool:
+    """Whether an array of enumeration bytes holds nothing else. On short curves this is far quicker than NumPy."""
+    return not enums.tobytes().translate(None, bytes(allowed))
 
 
 @dataclass(frozen=True)
@@ -57,7 +73,8 @@ class Curve:
 
     def keys_at(self, index: Array | slice) -> "Curve":
         """The curve with only some of its keys."""
-        return replace(self, **{name: getattr(self, name)[index] for name in KEY_FIELDS})
+        columns: dict[str, Any] = {name: getattr(self, name)[index] for name in KEY_FIELDS}
+        return Curve(**columns, extrapolates=self.extrapolates, cycles=self.cycles, modified=self.modified)
 
     def same_as(self, other: "Curve") -> bool:
         """Whether two curves would be written alike."""
@@ -68,7 +85,7 @@ class Curve:
     @cached_property
     def is_straight(self) -> bool:
         """Whether every segment is linear."""
-        return bool((self.interpolation[:-1] == LINEAR).all())
+        return uses_only(self.interpolation[:-1], LINEAR)
 
     @cached_property
     def moving_segments(self) -> Array:
@@ -98,10 +115,14 @@ class Curve:
     @cached_property
     def is_still(self) -> bool:
         """Whether the curve has one value at every frame."""
-        return self.modified is None and not self.moving_segments.any() and not any(self.outer_slopes)
+        if self.modified or (len(self) > 1 and self.values[0] != self.values[1]):
+            return False
+        return not (len(self) > 1 and self.moving_segments.any()) and not any(self.outer_slopes)
 
 
-def plain_curve(frames: Array, values: Array, interpolation: Array | int = LINEAR, types: Array | int = 0) -> Curve:
+def plain_curve(
+    frames: Array, values: Array, interpolation: Array | int = LINEAR, types: Array | int = 0
+) -> Curve:
     """A curve whose handles are left for Blender to place."""
     count = len(frames)
     points = np.empty((count, 2), dtype=np.float32)

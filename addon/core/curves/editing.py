@@ -31,7 +31,9 @@ def with_fixed_handles(curve: Curve) -> Curve:
 
 def joined(pieces: Sequence[Curve]) -> Curve:
     """Consecutive pieces as one curve, with the first piece's extrapolation and modifiers."""
-    return replace(pieces[0], **{name: np.concatenate([getattr(p, name) for p in pieces]) for name in KEY_FIELDS})
+    return replace(
+        pieces[0], **{name: np.concatenate([getattr(p, name) for p in pieces]) for name in KEY_FIELDS}
+    )
 
 
 def with_key_at(curve: Curve, frame: float, key_type: int = GENERATED) -> Curve:
@@ -58,7 +60,9 @@ def with_key_at(curve: Curve, frame: float, key_type: int = GENERATED) -> Curve:
 def _split_handles(before: Curve, after: Curve, frame: float) -> tuple[Array, ...]:
     """De Casteljau's subdivision: the four handles of the two halves of a segment."""
     start, end = before.frames.astype(float), after.frames.astype(float)
-    reach_out, reach_in, first, second = playing_handles((start, end), (before.values, after.values), before.right, after.left)
+    reach_out, reach_in, first, second = playing_handles(
+        (start, end), (before.values, after.values), before.right, after.left
+    )
     u = parameter_at((frame - start) / (end - start), reach_out, reach_in)
     times = [start, start + reach_out * (end - start), end - reach_in * (end - start), end]
     points = np.hstack([times, [before.values, first, second, after.values]])

@@ -45,7 +45,10 @@ def _into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
     added: Array | float = 0.0
     if curve.cycles and last > first:
         cycles, period = curve.cycles, last - first
-        sides = ((-1, first, cycles.mode_before, cycles.cycles_before), (1, last, cycles.mode_after, cycles.cycles_after))
+        sides = (
+            (-1, first, cycles.mode_before, cycles.cycles_before),
+            (1, last, cycles.mode_after, cycles.cycles_after),
+        )
         for side, edge, mode, limit in sides:
             periods = side * (frames - edge) / period
             repeats = (periods > 0) & (periods <= (limit or np.inf)) & (mode != "NONE")
@@ -85,13 +88,18 @@ def _between_keys(curves: list[Curve], frames: list[Array]) -> Array:
             result[rows] = np.where(fraction < 1, start, end)
         elif kind == BEZIER:
             handles = playing_handles(
-                (key_frames[:-1], key_frames[1:]), (values[:-1], values[1:]), joined("right")[:-1], joined("left")[1:]
+                (key_frames[:-1], key_frames[1:]),
+                (values[:-1], values[1:]),
+                joined("right")[:-1],
+                joined("left")[1:],
             )
             reach_out, reach_in, first, second = (array[keys] for array in handles)
             result[rows] = cubic(start, first, second, end, parameter_at(fraction, reach_out, reach_in))
         elif kind > BEZIER:
             back, amplitude, period = joined("settings")[keys].T
             side, change = joined("easing")[keys], end - start
-            made = eased(INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows])
+            made = eased(
+                INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows]
+            )
             result[rows] = start + made
     return result

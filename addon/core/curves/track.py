@@ -43,28 +43,43 @@ class Track:
         return any(curve is not None and curve.modified for curve in self.curves)
 
     @cached_property
+    def _union(self) -> tuple[Array, set[Curve]]:
+        """Every frame on which some channel has a key, and the channels that have one on each."""
+        every = {curve: curve.frames.tobytes() for curve in self.keyed}
+        aligned = len(set(every.values())) == 1
+        frames = (
+            self.keyed[0].frames.astype(float)
+            if aligned
+            else np.unique(np.concatenate([np.zeros(0), *(c.frames for c in every)]))
+        )
+        merged = frames[1:] - frames[:-1] <= MERGE_DISTANCE
+        if merged.any():
+            return frames[np.append(~merged, True)], set()
+        return frames, {curve for curve in every if aligned or np.array_equal(curve.frames, frames)}
+
+    @property
     def frames(self) -> Array:
         """Every frame on which some channel has a key."""
-        every = [curve.frames for curve in self.keyed]
-        if every and all(len(frames) == len(every[0]) and (frames == every[0]).all() for frames in every[1:]):
-            frames = every[0].astype(float)
-        else:
-            frames = np.unique(np.concatenate([np.zeros(0), *every]))
-        distinct = np.ones(len(frames), dtype=bool)
-        distinct[:-1] = frames[1:] - frames[:-1] > MERGE_DISTANCE
-        return frames[distinct]
+        return self._union[0]
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether all the keyed channels have their keys on the same frames."""
+        return len(self._union[1]) == len(self.keyed)
 
     def rows_of(self, curve: Curve) -> Array | slice:
         """Where a channel's keys are in `frames`."""
         return slice(None) if self.spans(curve) else self.frames.searchsorted(curve.frames)
 
     def spans(self, curve: Curve) -> bool:
-        """Whether a channel has exactly one key on each of `frames`."""
-        return len(curve) == len(self.frames) and bool((curve.frames == self.frames).all())
+        """Whether one of the track's channels has exactly one key on each of `frames`."""
+        return curve in self._union[1]
 
     @cached_property
     def types(self) -> Array:
         """The key type on each of `frames`. A type that the animator chose wins."""
+        if self.is_aligned and len({curve.types.tobytes() for curve in self.keyed}) == 1:
+            return self.keyed[0].types
         types = np.full(len(self.frames), GENERATED, dtype=np.uint8)
         for curve in self.keyed:
             rows = self.rows_of(curve)
@@ -83,7 +98,7 @@ class Track:
     def steps(self) -> tuple[Array, Array]:
         """Per segment of `frames`: whether some channel is stepped, and whether some channel glides."""
         stepped, glides = np.zeros((2, max(len(self.frames) - 1, 0)), dtype=bool)
-        if not any((curve.interpolation == CONSTANT).any() for curve in self.keyed):
+        if not any(CONSTANT in curve.interpolation.tobytes() for curve in self.keyed):
             return stepped, ~glides
         for curve in self.keyed:
             if len(curve) > 1:
@@ -129,7 +144,13 @@ class Track:
 
     def unusable_keys(self) -> tuple[Array, str]:
         """The frames of keys that give no orientation, and what is wrong with them."""
-        for curve in self.keyed:
+        # One sum finds out whether anything at all is not finite.
+        numbers = [
+            array.ravel()
+            for curve in self.keyed
+            for array in (curve.frames, curve.values, curve.left, curve.right)
+        ]
+        for curve in self.keyed if not np.isfinite(np.concatenate([self.static, *numbers]).sum()) else ():
             handles = () if curve.is_straight else (curve.left[:, 1], curve.right[:, 1])
             finite = np.isfinite(sum(handles, curve.frames + curve.values))
             if not finite.all():
@@ -144,16 +165,20 @@ class Track:
 
     def check(self) -> None:
         """Raise an error that names the frame if the keys cannot be worked with."""
-        for curve in self.keyed:
+        for curve in [curve for curve in self.keyed if not self.spans(curve)]:
             backwards = curve.frames[1:] < curve.frames[:-1]
             if backwards.any():
                 frame = curve.frames[1:][backwards][0]
-                raise RotationError(f"keys are out of order at frame {frame:g}. Move one in the Graph Editor to sort them")
+                raise RotationError(
+                    f"keys are out of order at frame {frame:g}. Move one in the Graph Editor to sort them"
+                )
         if not all(np.isfinite(self.static[i]) for i, curve in enumerate(self.curves) if curve is None):
             raise RotationError("an unkeyed channel is not a number. Clear the rotation first")
         frames, fault = self.unusable_keys()
         if len(frames):
-            raise RotationError(f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair")
+            raise RotationError(
+                f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair"
+            )
 
 
 def play(tracks: Sequence[Track], frames: Sequence[Array]) -> Array:

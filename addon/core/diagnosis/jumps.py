@@ -35,7 +35,9 @@ def _continues_a_spin(frames: Array, quaternions: Array, i: int) -> bool:
         return (turn - TURN * unit(turn) * (j == i)) / (frames[j + 1] - frames[j])
 
     own = velocity(i)
-    return any(length(velocity(j) - own) < 0.35 * length(own) for j in (i - 1, i + 1) if 0 <= j < len(frames) - 1)
+    return any(
+        length(velocity(j) - own) < 0.35 * length(own) for j in (i - 1, i + 1) if 0 <= j < len(frames) - 1
+    )
 
 
 def _sign_flips(track: Track) -> list[Fault]:
@@ -44,10 +46,16 @@ def _sign_flips(track: Track) -> list[Fault]:
     faults = []
     for i, arc in zip(flipped, angle_between(values[flipped], values[flipped + 1]), strict=True):
         posed = frames[i + 1] - frames[i] > SAMPLE_SPACING
-        meant = posed and (arc > np.radians(170) or (arc > np.radians(119) and _continues_a_spin(frames, values, i)))
-        kind, remedy = ("LONG_WAY", "May be meant; repair to go short") if meant else ("SIGN_FLIP", "Negate the keys")
+        meant = posed and (
+            arc > np.radians(170) or (arc > np.radians(119) and _continues_a_spin(frames, values, i))
+        )
+        kind, remedy = (
+            ("LONG_WAY", "May be meant; repair to go short") if meant else ("SIGN_FLIP", "Negate the keys")
+        )
         symmetry = (-np.ones(4), np.zeros(4))
-        faults.append(Fault(kind, frames[i], TURN - 2 * arc, remedy, not meant, end=frames[i + 1], symmetry=symmetry))
+        faults.append(
+            Fault(kind, frames[i], TURN - 2 * arc, remedy, not meant, end=frames[i + 1], symmetry=symmetry)
+        )
     return faults
 
 
@@ -72,13 +80,26 @@ def _solution_jumps(track: Track) -> list[Fault]:
         safe = bool(sampled[j] or (clear[j] and not spins[j]))
         remedy = "Use the nearer solution" if safe else "May be meant; repair to go short"
         symmetry = (scale[j], shift[j])
-        faults.append(Fault("SOLUTION_JUMP", frames[rows[j]], size, remedy, safe, end=frames[rows[j] + 1], symmetry=symmetry))
+        faults.append(
+            Fault(
+                "SOLUTION_JUMP",
+                frames[rows[j]],
+                size,
+                remedy,
+                safe,
+                end=frames[rows[j] + 1],
+                symmetry=symmetry,
+            )
+        )
     return faults
 
 
 def _is_wrap(curve: Curve, i: int) -> bool | None:
     """For a step of over half a turn after key i: True for a wrap, False for a spin, None if it could be either."""
-    frames, angles = curve.frames[max(i - 2, 0) : i + 4].astype(float), curve.values[max(i - 2, 0) : i + 4].astype(float)
+    frames, angles = (
+        curve.frames[max(i - 2, 0) : i + 4].astype(float),
+        curve.values[max(i - 2, 0) : i + 4].astype(float),
+    )
     i = min(i, 2)
     steps, durations = np.diff(angles), np.maximum(np.diff(frames), 1e-6)
     if durations[i] <= SAMPLE_SPACING:
@@ -103,7 +124,9 @@ def _is_wrap(curve: Curve, i: int) -> bool | None:
         return None if abs(short[i]) < NEAR and any(steps[j] for j in neighbours) else False
     ends = angles[i : i + 2]
     signed, positive = np.abs(ends).max() <= HALF_TURN, ends.min() > -1e-4 and ends.max() < TURN + 1e-4
-    if (signed and abs(short[i]) < NEAR) or ((signed or positive) and keeps_pace(short[i] / durations[i], short / durations)):
+    if (signed and abs(short[i]) < NEAR) or (
+        (signed or positive) and keeps_pace(short[i] / durations[i], short / durations)
+    ):
         return True
     return None
 
@@ -128,7 +151,9 @@ def _wraps(track: Track, taken: list[Fault]) -> list[Fault]:
     sizes = detours(start, end, end + np.array(list(shifts.values())), track.mode)
     faults = []
     for ((first, last, safe), shift), size in zip(shifts.items(), sizes, strict=True):
-        kind, remedy = ("WRAP", "Remove the whole turn") if safe else ("LONG_WAY", "May be a spin; repair to go short")
+        kind, remedy = (
+            ("WRAP", "Remove the whole turn") if safe else ("LONG_WAY", "May be a spin; repair to go short")
+        )
         faults.append(Fault(kind, first, size, remedy, safe, end=last, symmetry=(np.ones(len(shift)), shift)))
     return faults
 
@@ -142,5 +167,9 @@ def find_jumps(track: Track) -> list[Fault]:
     else:
         faults = [fault for fault in _solution_jumps(track) if fault.size > VISIBLE]
         faults += _wraps(track, faults)
-    faults = [replace(fault, frame=float(fault.frame), size=float(fault.size)) for fault in faults if fault.size > VISIBLE]
+    faults = [
+        replace(fault, frame=float(fault.frame), size=float(fault.size))
+        for fault in faults
+        if fault.size > VISIBLE
+    ]
     return sorted(faults, key=lambda fault: fault.end)

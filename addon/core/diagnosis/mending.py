@@ -31,7 +31,9 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
     steps = np.array([jump.symmetry for jump in jumps])
     scale, shift = chained(steps[:, 0], steps[:, 1])
     if np.isfinite(ends).all():
-        scale, shift = _least_change(scale, shift, np.bincount(ends.searchsorted(track.frames), minlength=len(scale)))
+        scale, shift = _least_change(
+            scale, shift, np.bincount(ends.searchsorted(track.frames), minlength=len(scale))
+        )
     curves: list[Curve | None] = []
     for channel, (old, static) in enumerate(zip(track.curves, track.static, strict=True)):
         held = old is None or old.is_still
@@ -72,7 +74,9 @@ def mended(track: Track, faults: Sequence[Fault]) -> Track:
     """The track without these faults. Channels that need no change keep their curve objects."""
     kinds = {fault.kind for fault in faults}
     if "BAD_VALUE" in kinds:
-        return track.with_curves([_without(curve, [fault.frame for fault in faults]) if curve else None for curve in track.curves])
+        return track.with_curves(
+            [_without(curve, [fault.frame for fault in faults]) if curve else None for curve in track.curves]
+        )
     if jumps := [fault for fault in faults if fault.symmetry is not None and fault.kind != "NLA_SEAM"]:
         track = _rewritten(track, jumps)
     if seams := [fault for fault in faults if fault.kind == "NLA_SEAM"]:
@@ -90,10 +94,16 @@ def mend(track: Track, faults: Sequence[Fault]) -> Fit:
     moves_poses = any(fault.kind in ("BAD_VALUE", "OPEN_LOOP") for fault in faults)
     frames = sound.frames
     for curve in bare.moving if not moves_poses else ():
-        frames = frames if sound.spans(curve) else np.intersect1d(frames, curve.frames)
+        frames = (
+            frames
+            if bare.spans(curve) and len(curve) == len(frames)
+            else np.intersect1d(frames, curve.frames)
+        )
     by_faults = np.isin(frames, [end for fault in faults for end in (fault.frame, fault.end)])
     by_faults[:: len(frames) // 64 + 1] = by_faults[-1:] = True
-    frames = frames[by_faults] if all(len(curve) for curve in sound.curves if curve is not None) else frames[:0]
+    frames = (
+        frames[by_faults] if all(len(curve) for curve in sound.curves if curve is not None) else frames[:0]
+    )
     curves = tuple(
         None if new is None or new is before else replace(new, modified=old.modified if old else None)
         for old, before, new in zip(track.curves, bare.curves, sound.curves, strict=True)

@@ -22,7 +22,9 @@ class Fit:
     expected: Array
     notes: tuple[str, ...] = ()
     bounded: bool = True  # False where the keys were not chosen by the tolerance
-    unsampled: tuple[Array, Array] | None = None  # frames between coarse samples, and the source's poses there
+    unsampled: tuple[Array, Array] | None = (
+        None  # frames between coarse samples, and the source's poses there
+    )
 
     @property
     def key_count(self) -> int:
@@ -37,16 +39,25 @@ def _points(frames: Array, values: Array, slopes: Array, reaches: Array) -> Arra
     return points
 
 
-def _handles(at: Array, bounds: Array, frames: Array, values: Array, straight: Array, segments: Segments, lasts: Array) -> tuple[Array, Array]:
+def _handles(
+    at: Array, bounds: Array, frames: Array, values: Array, straight: Array, segments: Segments, lasts: Array
+) -> tuple[Array, Array]:
     """The left and right handles of the keys on the samples `at`."""
     durations = np.maximum(np.diff(frames), 1e-9)
     slope_out, slope_in, reach_out, reach_in = np.zeros((4, *values.shape))
     slope_out[:, :-1] = slope_in[:, 1:] = np.diff(values) / durations * straight[:-1]
     reach_out[:, :-1] = reach_in[:, 1:] = durations / 3
     channel, segment = np.nonzero(lasts != DROPPED)
-    start, end, shape = at.searchsorted(segments.first)[segment], at.searchsorted(lasts[channel, segment]), segments.shape[:, channel, segment]
+    start, end, shape = (
+        at.searchsorted(segments.first)[segment],
+        at.searchsorted(lasts[channel, segment]),
+        segments.shape[:, channel, segment],
+    )
     length = frames[end] - frames[start]
-    slope_out[channel, start], reach_out[channel, start] = shape[SLOPE_OUT] / length, shape[REACH_OUT] * length
+    slope_out[channel, start], reach_out[channel, start] = (
+        shape[SLOPE_OUT] / length,
+        shape[REACH_OUT] * length,
+    )
     slope_in[channel, end], reach_in[channel, end] = shape[SLOPE_IN] / length, shape[REACH_IN] * length
     firsts, ends = bounds[:-1], bounds[1:] - 1
     slope_out[:, ends], reach_out[:, ends] = slope_in[:, ends], reach_in[:, ends]
@@ -54,7 +65,9 @@ def _handles(at: Array, bounds: Array, frames: Array, values: Array, straight: A
     return _points(frames, values, slope_in, -reach_in), _points(frames, values, slope_out, reach_out)
 
 
-def assembled(samples: Samples, keys: Curve, segments: Segments, lasts: Array, flat: Array, moving: Array, gap: Array) -> list[Fit]:
+def assembled(
+    samples: Samples, keys: Curve, segments: Segments, lasts: Array, flat: Array, moving: Array, gap: Array
+) -> list[Fit]:
     """One fit per motion. `keys` are those that were kept, and `gap` is each sample's squared error."""
     is_key = np.zeros(len(samples.frames), dtype=bool)
     is_key[samples.keys] = is_key[segments.first] = True
@@ -84,8 +97,12 @@ def assembled(samples: Samples, keys: Curve, segments: Segments, lasts: Array, f
     check = argmax_of_runs(gap, np.append(at, len(gap)))
     expected = stack(samples.values.take(check, axis=1))
     expected = expected if samples.mode == SCALAR else quaternion_from_values(expected, samples.mode)
-    check_frames, expected, frames, values = (array.astype(np.float32) for array in (samples.frames[check], expected, frames, values))
-    handle_types = [np.full((np.diff(bounds).max(), 2), kind, dtype=np.uint8) for kind in (AUTO_CLAMPED, FREE)]
+    check_frames, expected, frames, values = (
+        array.astype(np.float32) for array in (samples.frames[check], expected, frames, values)
+    )
+    handle_types = [
+        np.full((np.diff(bounds).max(), 2), kind, dtype=np.uint8) for kind in (AUTO_CLAMPED, FREE)
+    ]
     fits = []
     for number, (start, end) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
         rows, curves = slice(start, end), []

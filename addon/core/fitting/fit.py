@@ -11,6 +11,7 @@ from ..curves.editing import joined
 from ..curves.evaluation import evaluate_many
 from ..curves.track import Track
 from .assembly import Fit, assembled
+from .every_frame import on_every_frame
 from .knots import split_to_fit
 from .metric import squared_gap
 from .motion import Motion
@@ -26,13 +27,16 @@ MARGIN = 0.99  # of the tolerance, for Blender's float32 playback
 
 def fit_all(motions: Sequence[Motion]) -> list[Fit]:
     """The fit of each motion, in order."""
-    groups: dict[tuple[str, str, bool], list[int]] = {}
+    groups: dict[tuple[str, str, bool, bool], list[int]] = {}
     for number, motion in enumerate(motions):
-        groups.setdefault((motion.source_mode, motion.mode, isinstance(motion.source, Track)), []).append(number)
+        groups.setdefault(
+            (motion.source_mode, motion.mode, isinstance(motion.source, Track), motion.every_frame), []
+        ).append(number)
     fits: dict[int, Fit] = {}
-    for numbers in groups.values():
+    for (*_, every_frame), numbers in groups.items():
+        method = on_every_frame if every_frame else _fit_batch
         for batch in _batches(numbers, motions):
-            fits.update(zip(batch, _fit_batch([motions[number] for number in batch]), strict=True))
+            fits.update(zip(batch, method([motions[number] for number in batch]), strict=True))
     return [fits[number] for number in range(len(motions))]
 
 
@@ -63,20 +67,26 @@ def _native_offsets(samples: Samples, flat: Array, keys: Curve) -> Array:
     counts = np.diff(at, append=len(frames))
     values = flat.take(at, axis=1)
     slopes = np.diff(values, append=values[:, -1:]) / np.maximum(np.abs(np.diff(frames[at], append=0)), 1e-9)
-    played = values.repeat(counts, axis=1) + slopes.repeat(counts, axis=1) * (frames - frames[at].repeat(counts))
+    played = values.repeat(counts, axis=1) + slopes.repeat(counts, axis=1) * (
+        frames - frames[at].repeat(counts)
+    )
     bounds = at.searchsorted(samples.offsets)
     for number in np.unique(samples.motion_of(at[keys.interpolation > BEZIER])):
         own, rows = slice(*bounds[number : number + 2]), slice(*samples.offsets[number : number + 2])
         eased = keys.keys_at(own)
-        eased = replace(eased, interpolation=np.where(eased.interpolation == BEZIER, LINEAR, eased.interpolation))
-        played[:, rows] = evaluate_many([replace(eased, values=row[own]) for row in values], [frames[rows]] * len(values))
+        eased = replace(
+            eased, interpolation=np.where(eased.interpolation == BEZIER, LINEAR, eased.interpolation)
+        )
+        played[:, rows] = evaluate_many(
+            [replace(eased, values=row[own]) for row in values], [frames[rows]] * len(values)
+        )
     return played - samples.values
 
 
 def _kept_keys(samples: Samples) -> Curve:
     """The keys of all the motions as one list, with those that carry spins added."""
     keys = joined([motion.keys for motion in samples.motions])
-    carrying = carrying_keys(samples) if any(motion.carries for motion in samples.motions) else samples.keys[:0]
+    carrying = carrying_keys(samples)
     if not len(carrying):
         return keys
     before = samples.keys.searchsorted(carrying) - 1
@@ -105,7 +115,10 @@ def _fit_batch(motions: Sequence[Motion]) -> list[Fit]:
     open_ended = np.append(owner[1:] == owner[:-1], False) & (keys.interpolation != CONSTANT)
     to_fit = np.flatnonzero(open_ended & ~native & moving.any(axis=0)[owner])
     first, last = samples.keys[to_fit], samples.keys[to_fit + 1]
-    segments, lasts = Segments(first, last, np.zeros((6, len(values), 0)), np.zeros(0)), np.tile(last, (len(values), 1))
+    segments, lasts = (
+        Segments(first, last, np.zeros((6, len(values), 0)), np.zeros(0)),
+        np.tile(last, (len(values), 1)),
+    )
     if len(to_fit):
         tangents = tangents_of(samples)
         loose = tangents.dense & ~tangents.smooth

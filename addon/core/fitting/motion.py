@@ -5,7 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import BEZIER, CONSTANT, FINEST_STEP, GENERATED, LINEAR, MERGE_DISTANCE, Curve, plain_curve
+from ..curves.curve import (
+    BEZIER,
+    CONSTANT,
+    FINEST_STEP,
+    GENERATED,
+    LINEAR,
+    MERGE_DISTANCE,
+    Curve,
+    plain_curve,
+    uses_only,
+)
 from ..curves.editing import joined
 from ..curves.track import Track
 from ..errors import RotationError
@@ -30,6 +40,7 @@ class Motion:
     start: Array  # the first key's values are the nearest to these
     tolerance: float
     polish: float | None = None  # handles are refined towards this smaller error, but no key is added for it
+    every_frame: bool = False  # key each whole frame instead of fitting
     rounded: bool = True  # False if every joint is known to be a corner
     sampled: bool = False  # the keys are whole poses joined by straight lines, as in a capture
     carries: bool = False  # add the keys that a later bake needs in order to keep spins
@@ -60,6 +71,8 @@ def _with_shared_easing(keys: Curve, track: Track) -> Curve:
     curves = [curve for curve in track.moving or track.keyed if len(curve) > 1]
     if all(curve.is_straight for curve in curves):
         return replace(keys, interpolation=np.full(len(keys), LINEAR if curves else BEZIER, dtype=np.uint8))
+    if all(uses_only(curve.interpolation, BEZIER) for curve in curves):
+        return keys
     kinds, sides, settings = keys.interpolation.copy(), keys.easing.copy(), keys.settings.copy()
     chosen = np.zeros(len(keys) - 1, dtype=bool)
     for curve in curves:
@@ -130,15 +143,32 @@ def playback(
         ends = np.array([end for end in {first, last} if not (np.abs(frames - end) <= MERGE_DISTANCE).any()])
         keys = _with_keys_at(keys, ends, BEZIER)
         # Between kept keys a repeating channel may move even where its own keys say that it steps.
-        keys = replace(keys, interpolation=np.where(_truly_held(keys, track), CONSTANT, BEZIER).astype(np.uint8))
+        keys = replace(
+            keys, interpolation=np.where(_truly_held(keys, track), CONSTANT, BEZIER).astype(np.uint8)
+        )
         joints = np.union1d(joints, keys.frames)
         extra = np.unique(_repeated_joints(track, first, last))
         extra = extra[np.diff(extra, append=np.inf) > MERGE_DISTANCE]
-        nearest = np.abs(joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra).min(axis=0)
+        nearest = np.abs(
+            joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra
+        ).min(axis=0)
         joints = np.union1d(joints, extra[nearest > MERGE_DISTANCE])
     rounded = not all(curve.is_straight and not curve.modified for curve in track.moving)
     sampled = not (rounded or span) and all(track.spans(curve) for curve in track.moving)
-    return Motion(track, track.mode, mode, keys, joints, start, tolerance, rounded=rounded, sampled=sampled, carries=mode != SCALAR, thins=thins, delta=delta)
+    return Motion(
+        track,
+        track.mode,
+        mode,
+        keys,
+        joints,
+        start,
+        tolerance,
+        rounded=rounded,
+        sampled=sampled,
+        carries=mode != SCALAR,
+        thins=thins,
+        delta=delta,
+    )
 
 
 def _truly_held(keys: Curve, track: Track) -> Array:

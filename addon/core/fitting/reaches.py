@@ -22,10 +22,16 @@ def _off_the_parabola(reaches: Array) -> None:
     reaches[1] += risky * (np.copysign(2e-4, excess) - excess)
 
 
-def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slopes: Array, goal: Array) -> Array:
+def refined(
+    samples: Samples, first: Array, last: Array, shape: Array, free_slopes: Array, goal: Array
+) -> Array:
     """Better slopes and reaches (4, channels, n) for segments of this shape."""
     frames = samples.frames
-    nodes = np.rint(first[:, None] + (last - first)[:, None] * NODES).astype(np.intp).clip(first[:, None] + 1, last[:, None] - 1)
+    nodes = (
+        np.rint(first[:, None] + (last - first)[:, None] * NODES)
+        .astype(np.intp)
+        .clip(first[:, None] + 1, last[:, None] - 1)
+    )
     x = (frames[nodes] - frames[first, None]) / (frames[last] - frames[first])[:, None]
     reference = samples.values[:, nodes]
     rows = angle_rows(reference, samples.mode)
@@ -67,10 +73,14 @@ def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slop
             emphasis /= emphasis.max(axis=1, keepdims=True)
         jacobian = np.array(effects).transpose(2, 3, 0, 1)
         if not going.all():
-            active, x, rows, miss, emphasis, error, jacobian = (a[going] for a in (active, x, rows, miss, emphasis, error, jacobian))
+            active, x, rows, miss, emphasis, error, jacobian = (
+                a[going] for a in (active, x, rows, miss, emphasis, error, jacobian)
+            )
             u, wanted, change, state = u[:, going], wanted[:, going], change[:, going], state[..., going]
         root = np.sqrt(emphasis)[..., None]
-        design = ((rows * root[..., None])[:, :, :, None] * jacobian[:, :, None]).reshape(len(active), -1, jacobian[0, 0].size)
+        design = ((rows * root[..., None])[:, :, :, None] * jacobian[:, :, None]).reshape(
+            len(active), -1, jacobian[0, 0].size
+        )
         across = design.transpose(0, 2, 1)
         # Damping in proportion to the error keeps a step within the range where the linear model holds.
         normal = across @ design + np.eye(design.shape[2]) * (error**2 + 1e-14)[:, None, None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array, joined_ranges, nearest_valid, offsets_of, parts, rows_at, stack
-from ..curves.curve import CONSTANT, FINEST_STEP, SAMPLE_SPACING
+from ..curves.curve import CONSTANT, FINEST_STEP, MERGE_DISTANCE, SAMPLE_SPACING
 from ..curves.track import Track, play
 from ..interpolation.spherical import slerp
 from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, turning_channels
@@ -19,6 +19,7 @@ SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
 FAST_STEP = 0.25  # a channel that moves further between samples is looked at more closely
 VANISHED = 1e-9  # the squared length of a quaternion that is only rounding noise
 FLIP = np.radians(30)
+NO_STRAYS = (np.zeros(0, dtype=np.intp),) * 2
 SUBDIVISIONS = 16  # of a quarter frame, down to the finest step between keys
 
 
@@ -48,36 +49,45 @@ def source_values(motions: Sequence[Motion], frames: Array, offsets: Array) -> A
     if tracks:
         return play(tracks, runs)
     samplers = [motion.source for motion in motions if not isinstance(motion.source, Track)]
-    return stack(np.concatenate([sampler(run).T for sampler, run in zip(samplers, runs, strict=True)], axis=1))
+    return stack(
+        np.concatenate([sampler(run).T for sampler, run in zip(samplers, runs, strict=True)], axis=1)
+    )
 
 
 def orientations(motions: Sequence[Motion], values: Array, offsets: Array) -> Array:
     """Unit quaternions for the motions' own channel values."""
-    quaternions = quaternion_from_values(values, motions[0].source_mode)
+    is_unit = motions[0].source_mode == QUATERNION and not isinstance(motions[0].source, Track)
+    quaternions = (
+        values.copy(order="K") if is_unit else quaternion_from_values(values, motions[0].source_mode)
+    )
     for motion, start, end in zip(motions, offsets[:-1], offsets[1:], strict=True):
         if motion.delta is not None:
             quaternions[start:end] = quaternion_product(motion.delta, quaternions[start:end])
     return quaternions
 
 
-def _grid(motions: Sequence[Motion]) -> Samples:
-    """The joints, and every quarter frame between them where something may move."""
+def grid(motions: Sequence[Motion], per_frame: int = 4) -> Samples:
+    """The joints, and even steps between them. Holds are stepped over, unless every frame is to be keyed."""
+    apart = SAME_FRAME if per_frame > 1 else 1.1 * MERGE_DISTANCE
     joint_offsets = offsets_of([len(motion.joints) for motion in motions])
     joints = np.concatenate([motion.joints for motion in motions])
     keys = np.concatenate(
-        [motion.joints.searchsorted(motion.keys.frames) + start for motion, start in zip(motions, joint_offsets, strict=False)]
+        [
+            motion.joints.searchsorted(motion.keys.frames) + start
+            for motion, start in zip(motions, joint_offsets, strict=False)
+        ]
     )
     held = np.concatenate([(motion.keys.interpolation == CONSTANT) | motion.is_still for motion in motions])
-    held = held.repeat(np.diff(keys, append=len(joints)))
+    held = held.repeat(np.diff(keys, append=len(joints))) & (per_frame > 1)
     held[joint_offsets[1:] - 1] = True
     for motion, start in zip(motions, joint_offsets.tolist(), strict=False):
         if motion.unsampled is not None:
             held[start : start + len(motion.unsampled)] |= motion.unsampled
-    first = np.floor(4 * (joints + SAME_FRAME)).astype(np.intp)
+    first = np.floor(per_frame * (joints + apart)).astype(np.intp)
     counts = np.ones(len(joints), dtype=np.intp)
-    counts[:-1] = np.maximum(np.ceil(4 * (joints[1:] - SAME_FRAME)) - first[:-1], 1)
+    counts[:-1] = np.maximum(np.ceil(per_frame * (joints[1:] - apart)) - first[:-1], 1)
     counts[held] = 1
-    frames, at = joined_ranges(first, counts) / 4, offsets_of(counts)
+    frames, at = joined_ranges(first, counts) / per_frame, offsets_of(counts)
     frames[at[:-1]] = joints
     return Samples(motions, at[joint_offsets], frames, at[:-1], at[keys])
 
@@ -85,7 +95,9 @@ def _grid(motions: Sequence[Motion]) -> Samples:
 def open_steps(samples: Samples) -> Array:
     """Whether the motion carries on from each sample to the next, rather than jumping or ending."""
     steps = np.ones(len(samples.frames), dtype=bool)
-    steps[samples.keys[np.concatenate([motion.keys.interpolation for motion in samples.motions]) == CONSTANT]] = False
+    steps[
+        samples.keys[np.concatenate([motion.keys.interpolation for motion in samples.motions]) == CONSTANT]
+    ] = False
     steps[samples.offsets[1:] - 1] = False
     return steps[:-1]
 
@@ -103,13 +115,18 @@ def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array
     if not len(start):
         return start, end
     bounds = offsets_of(end - start + 1)
-    played = quaternion_from_values(rows_at(values, joined_ranges(start, end - start + 1)), samples.motions[0].source_mode)
+    played = quaternion_from_values(
+        rows_at(values, joined_ranges(start, end - start + 1)), samples.motions[0].source_mode
+    )
     first, last = played[bounds[:-1]], played[bounds[1:] - 1]
     legs = np.append(angle_between(played[:-1], played[1:]), 0)
     legs[bounds[1:] - 1] = 0
     # Curves that someone shaped are followed unless they flip outright.
     allowed = np.array([motion.tolerance if motion.sampled else FLIP for motion in samples.motions])
-    strays = np.add.reduceat(legs, bounds[:-1]) > 1.1 * angle_between(first, last) + allowed[samples.motion_of(start)]
+    strays = (
+        np.add.reduceat(legs, bounds[:-1])
+        > 1.1 * angle_between(first, last) + allowed[samples.motion_of(start)]
+    )
     # Samples may be too few to show the detour, and from q to −q there is none to see.
     unseen = (end - start < 4) | (samples.motions[0].source_mode == QUATERNION)
     strays |= unseen & ((dot(first, last) < 0) | (change[suspect] > np.pi / 2))
@@ -136,12 +153,13 @@ def _subdivided(samples: Samples, steps: Array) -> tuple[Samples, Array]:
     return Samples(samples.motions, at[samples.offsets], finer, at[samples.joints], at[samples.keys]), at
 
 
-def _channel_values(samples: Samples, source: Array, strays: tuple[Array, Array]) -> Array:
+def channel_values(samples: Samples, source: Array, strays: tuple[Array, Array] = NO_STRAYS) -> Array:
     """The source as continuous values of the mode to write. A sound source in that mode is left as it is."""
     motions, offsets = samples.motions, samples.offsets
     converted = np.array([not motion.gives_its_values for motion in motions])
     converted[samples.motion_of(strays[0])] = True
-    sizes = dot(source, source) if motions[0].source_mode == QUATERNION else np.ones(1)
+    raw = motions[0].source_mode == QUATERNION and isinstance(motions[0].source, Track)
+    sizes = dot(source, source) if raw else np.ones(1)
     converted[samples.motion_of(np.flatnonzero(sizes < 0.1))] = True
     if not converted.any():
         return source
@@ -152,7 +170,9 @@ def _channel_values(samples: Samples, source: Array, strays: tuple[Array, Array]
         vanished = sizes < VANISHED
         vanished[joined_ranges(strays[0], strays[1] - strays[0])] = False
         quaternions = rows_at(quaternions, nearest_valid(~vanished, offsets))
-    values = continuous_values(quaternions, samples.mode, offsets, np.array([motion.start for motion in motions]))
+    values = continuous_values(
+        quaternions, samples.mode, offsets, np.array([motion.start for motion in motions])
+    )
     if not converted.all():
         own = ~converted.repeat(np.diff(offsets))
         values[own] = source[own]
@@ -167,27 +187,34 @@ def _unresolved_steps(samples: Samples, source: Array, values: Array, strays: tu
     if len(fast):
         before, after = values[fast], values[fast + 1]
         ends = (quaternion_from_values(end, samples.mode) for end in (before, after))
-        bow = angle_between(quaternion_from_values((before + after) / 2, samples.mode), slerp(*ends, np.array(0.5)))
-        spinning[fast] |= bow > np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(fast)]
+        bow = angle_between(
+            quaternion_from_values((before + after) / 2, samples.mode), slerp(*ends, np.array(0.5))
+        )
+        spinning[fast] |= (
+            bow > np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(fast)]
+        )
     return spinning
 
 
 def sample(motions: Sequence[Motion]) -> Samples:
     """Read motions that have the same source mode and mode, and are all tracks or all functions."""
-    samples = _grid(motions)
+    samples = grid(motions)
     source = values = source_values(motions, samples.frames, samples.offsets)
     if samples.mode != SCALAR:
-        steps, strays = open_steps(samples), (samples.joints[:0], samples.joints[:0])
+        steps, strays = open_steps(samples), NO_STRAYS
         if isinstance(motions[0].source, Track):
             strays = _strays(samples, source, steps)
-        values = _channel_values(samples, source, strays)
+        values = channel_values(samples, source, strays)
         unresolved = np.flatnonzero(_unresolved_steps(samples, source, values, strays) & steps)
         unresolved = unresolved[np.diff(samples.frames)[unresolved] < 0.26]
         if len(unresolved):
             samples, old = _subdivided(samples, unresolved)
             counts = np.diff(old)
-            source, added = stack(parts(source).repeat(counts, axis=1)), joined_ranges(old[:-1] + 1, counts - 1)
+            source, added = (
+                stack(parts(source).repeat(counts, axis=1)),
+                joined_ranges(old[:-1] + 1, counts - 1),
+            )
             source[added] = source_values(motions, samples.frames[added], added.searchsorted(samples.offsets))
-            values = _channel_values(samples, source, (old[strays[0]], old[strays[1]]))
+            values = channel_values(samples, source, (old[strays[0]], old[strays[1]]))
     samples.values = np.ascontiguousarray(parts(values))
     return samples

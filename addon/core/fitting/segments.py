@@ -36,7 +36,9 @@ class Segments:
 
     @staticmethod
     def joined(parts: "list[Segments]") -> "Segments":
-        return Segments(*(np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in _FIELDS))
+        return Segments(
+            *(np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in _FIELDS)
+        )
 
 
 _FIELDS = [entry.name for entry in fields(Segments)]
@@ -96,7 +98,9 @@ def combined(weights: Array, counts: Array, basis: Array) -> Array:
     return np.einsum("kcn,kn->cn", weights.repeat(counts, axis=2), basis)
 
 
-def _least_squares(problem: Problem, first: Array, last: Array, start: Array, end: Array, free: Array) -> Segments:
+def _least_squares(
+    problem: Problem, first: Array, last: Array, start: Array, end: Array, free: Array
+) -> Segments:
     """Handles at a third of the segment. Slopes at corners, and a loose end's value, are solved for."""
     samples = problem.samples
     index, counts, x = covered(samples, first, last)
@@ -106,7 +110,10 @@ def _least_squares(problem: Problem, first: Array, last: Array, start: Array, en
     given[2] = change
     if not free[:2].all():
         duration = samples.frames[last] - samples.frames[first]
-        slopes = problem.tangents.slopes[:, [first, last]].swapaxes(0, 1) * problem.moving[:, samples.motion_of(first)]
+        slopes = (
+            problem.tangents.slopes[:, [first, last]].swapaxes(0, 1)
+            * problem.moving[:, samples.motion_of(first)]
+        )
         given[:2] = (slopes * duration - change) * ~free[:2, None]
     known = start.repeat(counts, axis=1) + combined(given, counts, basis)
     known_offset = known - reference
@@ -117,7 +124,12 @@ def _least_squares(problem: Problem, first: Array, last: Array, start: Array, en
     gap = squared_gap(known_offset + combined(weights, counts, basis), reference, samples.mode)
     weights += given
     shape = np.empty((6, *change.shape))
-    shape[START], shape[END], shape[SLOPE_OUT:REACH_OUT], shape[REACH_OUT:] = start, start + weights[2], weights[:2] + weights[2], 1 / 3
+    shape[START], shape[END], shape[SLOPE_OUT:REACH_OUT], shape[REACH_OUT:] = (
+        start,
+        start + weights[2],
+        weights[:2] + weights[2],
+        1 / 3,
+    )
     return Segments(first, last, shape, np.sqrt(np.maximum.reduceat(gap, starts)))
 
 
@@ -125,11 +137,19 @@ def offsets_from(samples: Samples, segments: Segments) -> tuple[Array, Array]:
     """The samples that segments cover, and how far each channel plays from them."""
     index, counts, x = covered(samples, segments.first, segments.last)
     start, end, slope_out, slope_in, reach_out, reach_in = segments.shape.repeat(counts, axis=2)
-    u = x if (segments.shape[REACH_OUT:] == 1 / 3).all() else parameter_at(np.broadcast_to(x, start.shape), reach_out, reach_in)
-    return index, cubic(start, start + slope_out * reach_out, end - slope_in * reach_in, end, u) - samples.values.take(index, axis=1)
+    u = (
+        x
+        if (segments.shape[REACH_OUT:] == 1 / 3).all()
+        else parameter_at(np.broadcast_to(x, start.shape), reach_out, reach_in)
+    )
+    return index, cubic(
+        start, start + slope_out * reach_out, end - slope_in * reach_in, end, u
+    ) - samples.values.take(index, axis=1)
 
 
-def fit_segments(problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, goal: Array) -> Segments:
+def fit_segments(
+    problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, goal: Array
+) -> Segments:
     """The best segments found from the values `start` to `end`. Effort stops once the error is down to `goal`."""
     samples, tangents = problem.samples, problem.tangents
     corners = ~tangents.smooth[np.array([first, last])]
@@ -138,10 +158,15 @@ def fit_segments(problem: Problem, first: Array, last: Array, start: Array, end:
     noisy = tangents.dense[first] & corners[0] & corners[1]
     rows = np.flatnonzero((segments.error > goal) & (last - first > 3) & ~noisy)
     if len(rows):
-        rows = rows[segments.error[rows] < WITHIN_REFINING * np.maximum(problem.limits[samples.motion_of(first[rows])], 1e-3)]
+        rows = rows[
+            segments.error[rows]
+            < WITHIN_REFINING * np.maximum(problem.limits[samples.motion_of(first[rows])], 1e-3)
+        ]
     if len(rows):
         trial, moving = segments[rows], problem.moving[:, samples.motion_of(first[rows])]
-        trial.shape[SLOPE_OUT:] = refined(samples, trial.first, trial.last, trial.shape, corners[:, None, rows] & moving, goal[rows])
+        trial.shape[SLOPE_OUT:] = refined(
+            samples, trial.first, trial.last, trial.shape, corners[:, None, rows] & moving, goal[rows]
+        )
         index, offsets = offsets_from(samples, trial)
         gap = squared_gap(offsets, samples.values.take(index, axis=1), samples.mode)
         trial.error = np.sqrt(np.maximum.reduceat(gap, offsets_of(trial.last - trial.first)[:-1]))

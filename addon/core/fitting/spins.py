@@ -13,13 +13,17 @@ STRIDE = np.cos(np.radians(150) / 2)  # the dot product of quaternions that are 
 def carrying_keys(samples: Samples) -> Array:
     """The samples to key so that the short way from each key to the next is the way that the motion goes."""
     keys, values, mode = samples.keys, samples.values, samples.mode
+    if not any(motion.carries for motion in samples.motions):
+        return keys[:0]
     spread = np.maximum.reduceat(values, keys, axis=1) - np.minimum.reduceat(values, keys, axis=1)
     spread[:, :-1] += np.abs(values[:, keys[1:]] - values[:, keys[1:] - 1])
     suspects = (spread.sum(axis=0) > (1 if mode == QUATERNION else 2))[:-1] & (np.diff(keys) > 1)
     suspects &= np.array([motion.carries for motion in samples.motions])[samples.motion_of(keys[:-1])]
     if mode != QUATERNION:
         # Angles that are keyed over a half turn apart already say so themselves.
-        suspects &= np.abs(np.diff(parts(turning_channels(stack(values[:, keys]), mode)))).max(axis=0) <= np.pi
+        suspects &= (
+            np.abs(np.diff(parts(turning_channels(stack(values[:, keys]), mode)))).max(axis=0) <= np.pi
+        )
     carrying = []
     for first, last in zip(keys[:-1][suspects], keys[1:][suspects], strict=True):
         path = quaternion_from_values(rows_at(stack(values), np.arange(first, last + 1)), mode)

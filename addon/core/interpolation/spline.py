@@ -16,7 +16,6 @@ from .polynomial import through_slopes
 from .spherical import turns_of
 
 SMALL_ANGLE = 0.02  # the coefficients below barely change under this angle, and their formulas cancel
-DENSE_KEYS = 24  # up to here, one matrix inverse costs less than sweeping
 
 
 def _skew(vectors: Array) -> Array:
@@ -28,25 +27,11 @@ def _apply(matrices: Array, vectors: Array) -> Array:
     return np.einsum("nij,nj->ni", matrices, vectors)
 
 
-def _linear_solver(lower: Array, upper: Array) -> Sampler:
-    """A solver of x[i] + lower[i]·x[i−1] + upper[i]·x[i+1] = b[i], which is diagonally dominant."""
-    count = len(lower)
-    if count <= DENSE_KEYS:
-        system, rows = np.eye(3 * count).reshape(count, 3, count, 3), np.arange(count)
-        system[rows[1:], :, rows[:-1]], system[rows[:-1], :, rows[1:]] = lower[1:], upper[:-1]
-        inverse = np.linalg.inv(system.reshape(3 * count, -1))
-        return lambda known: (inverse @ known.ravel()).reshape(-1, 3)
-    padded = np.zeros((count + 2, 3))  # each solution starts from the one before
-
-    def sweep(known: Array) -> Array:
-        for _ in range(12):
-            for start in (0, 1):
-                before, after = padded[start:-2:2], padded[start + 2 :: 2]
-                coupled = _apply(lower[start::2], before) + _apply(upper[start::2], after)
-                padded[start + 1 : -1 : 2] = known[start::2] - coupled
-        return padded[1:-1].copy()
-
-    return sweep
+def _relax(velocities: Array, coupling: Array, known: Array) -> None:
+    """One red-black Gauss-Seidel sweep over the inner keys. The system is diagonally dominant."""
+    for start in (0, 1):
+        neighbours = np.concatenate([velocities[start:-2:2], velocities[start + 2 :: 2]], axis=1)
+        velocities[start + 1 : -1 : 2] = known[start::2] - _apply(coupling[start::2], neighbours)
 
 
 def _end_rates(turns: Array, durations: Array) -> tuple[Array, Array]:
@@ -68,25 +53,25 @@ def _end_rates(turns: Array, durations: Array) -> tuple[Array, Array]:
     lower = jacobian[:-1] * (2 * weights[:-1] / diagonal)[..., None]
     upper = inverse[1:] * (2 * weights[1:] / diagonal)[..., None]
     known = 6 * (secants[:-1] * weights[:-1] + secants[1:] * weights[1:]) / diagonal
-    known[0] -= lower[0] @ secants[0]
-    known[-1] -= upper[-1] @ secants[-1]
-    solve = _linear_solver(lower, upper)
+    coupling, bending = np.concatenate([lower, upper], axis=2), k2[:-1, 0] / diagonal
+    stretching /= diagonal[..., None]
 
-    velocities = smooth_velocity = solve(known)
-    settled = 1e-10 * np.abs(velocities).max()
-    for _ in range(40):
+    velocities = np.vstack([secants[:1], known / 1.5, secants[-1:]])
+    first_guess, size = velocities.copy(), np.abs(secants).max()
+    for _ in range(200):
         # J′·θ′ is the part of the acceleration that is not linear in the velocities.
-        rates = _apply(inverse[:-1], velocities)
+        previous = velocities.copy()
+        rates = _apply(inverse[:-1], velocities[1:-1])
         along = dot(turns[:-1], rates)[:, None]
         sideways = turns[:-1] * dot(rates, rates)[:, None] - rates * along
-        previous, velocities = velocities, solve(known - (along * _apply(stretching, rates) + k2[:-1, 0] * sideways) / diagonal)
+        _relax(velocities, coupling, known - along * _apply(stretching, rates) - bending * sideways)
         change = np.abs(velocities - previous).max()
-        if change <= settled:
+        if change <= 1e-9 * size:
             break
-        if change > 1e11 * settled:
-            velocities = smooth_velocity  # keys too uneven for a smooth acceleration still get this
+        if change > 10 * size:
+            velocities = first_guess  # keys too uneven for a smooth acceleration still get a smooth velocity
             break
-    return np.vstack([secants[:1], velocities]), _apply(inverse, np.vstack([velocities, secants[-1:]]))
+    return velocities[:-1], _apply(inverse, velocities[1:])
 
 
 def spline(keys: Keys) -> Sampler:

@@ -14,7 +14,6 @@ from ..fitting.motion import Motion
 from ..rotation.modes import rest_values
 from .continuation import cycles_as_one, drifts, in_other_mode, in_same_mode
 from .converting import converted
-from .every_frame import on_every_frame
 from .following import Recipe, following, with_own_handles
 from .planner import Planner
 from .splicing import pinned, spliced
@@ -32,7 +31,11 @@ def _within(motion: Motion, first: float, last: float) -> Motion:
     def inside(frames: Array) -> Array:
         return (frames > first - 0.011) & (frames < last + 0.011)
 
-    return replace(motion, keys=motion.keys.keys_at(inside(motion.keys.frames)), joints=motion.joints[inside(motion.joints)])
+    return replace(
+        motion,
+        keys=motion.keys.keys_at(inside(motion.keys.frames)),
+        joints=motion.joints[inside(motion.joints)],
+    )
 
 
 def _keeping_handles(dense: Curve | None, own: Curve | None) -> Curve | None:
@@ -45,14 +48,16 @@ def _keeping_handles(dense: Curve | None, own: Curve | None) -> Curve | None:
     return replace(dense, left=left, right=right, handle_types=handle_types)
 
 
-def _written(track: Track, baking: Baking, mode: str, frames: tuple[float, float] | None, delta: Array | None = None) -> Planner[Fit]:
+def _written(
+    track: Track, baking: Baking, mode: str, frames: tuple[float, float] | None, delta: Array | None = None
+) -> Planner[Fit]:
     motion, poses = following(track, baking.recipe, mode, baking.tolerance)
     motion = replace(_within(motion, *frames) if frames else motion, delta=delta)
     first, last = motion.joints[[0, -1]]
     is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and motion.source_mode == track.mode == mode
     own = with_own_handles(track) if is_own_curve and not (frames or len(poses.turned_round)) else None
     if baking.every_frame:
-        fit = on_every_frame(motion)
+        [fit] = yield [replace(motion, every_frame=True)]
         if own:
             fit = replace(fit, curves=tuple(map(_keeping_handles, fit.curves, own.curves)))
     elif own:
@@ -64,13 +69,20 @@ def _written(track: Track, baking: Baking, mode: str, frames: tuple[float, float
         [fit] = yield [motion]
     turned = poses.turned_round[(poses.turned_round >= first) & (poses.turned_round < last)]
     ends = poses.frames[poses.frames.searchsorted(turned, side="right")]
-    return replace(fit, notes=tuple(f"frames {a:g} to {b:g} now take the short way round" for a, b in zip(turned, ends, strict=True)))
+    return replace(
+        fit,
+        notes=tuple(
+            f"frames {a:g} to {b:g} now take the short way round" for a, b in zip(turned, ends, strict=True)
+        ),
+    )
 
 
 def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
     """The bake in the track's own mode."""
     if not cycles_as_one(track):
-        raise RotationError("its channels cycle with different periods. Convert it first, which keys their effect")
+        raise RotationError(
+            "its channels cycle with different periods. Convert it first, which keys their effect"
+        )
     if baking.frames is None:
         return in_same_mode(track, (yield from _written(track, baking, track.mode, None)))
     first, last = max(baking.frames[0], track.frames[0]), min(baking.frames[1], track.frames[-1])
@@ -78,7 +90,9 @@ def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
         raise RotationError(f"it has no keyed motion from frame {baking.frames[0]:g} to {baking.frames[1]:g}")
     old = pinned(track, (first, last))
     fit = yield from _written(old, baking, track.mode, (first, last))
-    outside = np.array([frame for frame in (first - 0.5, last + 0.5) if track.frames[0] < frame < track.frames[-1]])
+    outside = np.array(
+        [frame for frame in (first - 0.5, last + 0.5) if track.frames[0] < frame < track.frames[-1]]
+    )
     fit = replace(
         fit,
         curves=spliced(old, old.with_curves(fit.curves)),
@@ -90,14 +104,25 @@ def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
 
 def _under_modifiers(track: Track, fit: Fit) -> Fit:
     """New keys for curves whose modifiers stay on top of them."""
-    ranges = {(old.frames[0], old.frames[-1], old.cycles) if old else None for old, new in zip(track.curves, fit.curves, strict=True) if new and not new.is_still}
+    ranges = {
+        (old.frames[0], old.frames[-1], old.cycles) if old else None
+        for old, new in zip(track.curves, fit.curves, strict=True)
+        if new and not new.is_still
+    }
     if len(ranges) > 1 and any(curve.cycles for curve in track.keyed):
-        raise RotationError("its channels have different modifiers. Convert it first, which keys their effect")
-    curves = tuple(replace(new, modified=old.modified) if new and old is not None else new for old, new in zip(track.curves, fit.curves, strict=True))
+        raise RotationError(
+            "its channels have different modifiers. Convert it first, which keys their effect"
+        )
+    curves = tuple(
+        replace(new, modified=old.modified) if new and old is not None else new
+        for old, new in zip(track.curves, fit.curves, strict=True)
+    )
     return replace(fit, curves=curves, notes=(*fit.notes, "its modifiers still act on top of the baked keys"))
 
 
-def baked(track: Track, baking: Baking, mode: str, span: tuple[float, float], delta: Array | None = None) -> Planner[Fit]:
+def baked(
+    track: Track, baking: Baking, mode: str, span: tuple[float, float], delta: Array | None = None
+) -> Planner[Fit]:
     """Curves in `mode` that follow the recipe through the animator's keys."""
     bare = track.unmodified()
     bare.check()
@@ -105,7 +130,9 @@ def baked(track: Track, baking: Baking, mode: str, span: tuple[float, float], de
         fit = yield from _in_place(bare, baking)
         return _under_modifiers(track, fit) if track.is_modified else fit
     if track.is_modified:
-        raise RotationError("its modifiers act on the old mode's channels. Convert it first, which keys their effect")
+        raise RotationError(
+            "its modifiers act on the old mode's channels. Convert it first, which keys their effect"
+        )
     if baking.frames is None and cycles_as_one(track) and not drifts(track):
         fit = yield from _written(track, baking, mode, None, delta)
         carried = in_other_mode(track, Track(mode, fit.curves, rest_values(mode)), baking.tolerance, delta)

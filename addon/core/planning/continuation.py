@@ -21,7 +21,8 @@ def cycles_of(track: Track) -> Cycles | None:
 def drifts(track: Track) -> bool:
     """Whether channel values keep growing beyond the keys, in a way that belongs to the rotation mode."""
     return any(
-        any(curve.outer_slopes) or (curve.cycles and "REPEAT_OFFSET" in (curve.cycles.mode_before, curve.cycles.mode_after))
+        any(curve.outer_slopes)
+        or (curve.cycles and "REPEAT_OFFSET" in (curve.cycles.mode_before, curve.cycles.mode_after))
         for curve in track.moving
     )
 
@@ -34,12 +35,16 @@ def cycles_as_one(track: Track) -> bool:
     return all((curve.cycles, curve.frames[0], curve.frames[-1]) == whole for curve in track.moving)
 
 
-def _continuing(curves: Sequence[Curve | None], track: Track, cycles: Cycles | None, slopes: Array) -> tuple[Curve | None, ...]:
+def _continuing(
+    curves: Sequence[Curve | None], track: Track, cycles: Cycles | None, slopes: Array
+) -> tuple[Curve | None, ...]:
     extrapolates = any(curve.extrapolates for curve in track.keyed)
     if not (cycles or extrapolates):
         return tuple(curves)
     return tuple(
-        None if curve is None else replace(with_outer_slopes(curve, *slope) if extrapolates else curve, cycles=cycles)
+        None
+        if curve is None
+        else replace(with_outer_slopes(curve, *slope) if extrapolates else curve, cycles=cycles)
         for curve, slope in zip(curves, slopes.T.tolist(), strict=True)
     )
 
@@ -62,14 +67,18 @@ def _candidates(track: Track, new: Track, delta: Array) -> Iterator[Track]:
     slopes = np.zeros((2, len(new.curves)))
     if any(any(curve.outer_slopes) for curve in track.moving):
         step, end_values = np.array([[-0.01], [0.01]]), new.values_at(ends)
-        poses = [quaternion_product(delta, track.quaternions_at(ends + reach * step[:, 0])) for reach in (1, 2)]
+        poses = [
+            quaternion_product(delta, track.quaternions_at(ends + reach * step[:, 0])) for reach in (1, 2)
+        ]
         near = values_near(poses[0], end_values, new.mode)
         slopes = ((values_near(poses[1], near, new.mode) - near) / step).round(9)
     yield new.with_curves(_continuing(new.curves, track, cycles, slopes))
     if cycles:
         # An offset of whole turns is no offset at all to a quaternion.
         before, after = (mode.removesuffix("_OFFSET") for mode in (cycles.mode_before, cycles.mode_after))
-        yield new.with_curves(_continuing(new.curves, track, replace(cycles, mode_before=before, mode_after=after), slopes))
+        yield new.with_curves(
+            _continuing(new.curves, track, replace(cycles, mode_before=before, mode_after=after), slopes)
+        )
 
 
 def in_other_mode(track: Track, new: Track, tolerance: float, delta: Array | None) -> Track | None:
@@ -78,7 +87,9 @@ def in_other_mode(track: Track, new: Track, tolerance: float, delta: Array | Non
     if not drifts(track):
         return next(_candidates(track, new, turn))
     first, last = track.frames[[0, -1]]
-    reach = np.concatenate([np.linspace(0.013, 2.96, 96) * max(last - first, 8), np.geomspace(10.3, 2000.3, 32)])
+    reach = np.concatenate(
+        [np.linspace(0.013, 2.96, 96) * max(last - first, 8), np.geomspace(10.3, 2000.3, 32)]
+    )
     frames = np.concatenate([first - reach, last + reach])
     played = quaternion_product(turn, track.quaternions_at(frames))
     for candidate in _candidates(track, new, turn):

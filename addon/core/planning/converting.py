@@ -16,7 +16,12 @@ from .planner import Planner
 
 
 def converted(
-    track: Track, mode: str, tolerance: float, span: tuple[float, float], delta: Array | None = None, keep_all: bool = False
+    track: Track,
+    mode: str,
+    tolerance: float,
+    span: tuple[float, float],
+    delta: Array | None = None,
+    keep_all: bool = False,
 ) -> Planner[Fit]:
     """Curves in `mode` that play as the track does, turned by `delta`.
 
@@ -33,7 +38,13 @@ def converted(
             return replace(fit, curves=carried.curves)
     motion = playback(track, mode, start, tolerance, keep=keep, span=span, delta=delta)
     [fit] = yield [motion]
-    cause = "modifiers" if track.is_modified else "cycles" if any(c.cycles for c in track.moving) else "extrapolation"
+    cause = (
+        "modifiers"
+        if track.is_modified
+        else "cycles"
+        if any(c.cycles for c in track.moving)
+        else "extrapolation"
+    )
     note = f"the effect of its {cause} is now keyed, from frame {motion.joints[0]:g} to {motion.joints[-1]:g}"
     return replace(fit, notes=(note,))
 

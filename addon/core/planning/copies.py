@@ -20,7 +20,12 @@ TOLERANCE = np.radians(0.02)
 
 def _complete(track: Track) -> Track:
     """The track with a curve on every channel, so that a copy needs nothing but its action."""
-    return track.with_curves([c or plain_curve(track.frames[:1], np.array([value])) for c, value in zip(track.curves, track.static, strict=True)])
+    return track.with_curves(
+        [
+            c or plain_curve(track.frames[:1], np.array([value]))
+            for c, value in zip(track.curves, track.static, strict=True)
+        ]
+    )
 
 
 def with_method(track: Track, method: Method, span: tuple[float, float]) -> Planner[Track]:
@@ -41,10 +46,19 @@ def with_order(track: Track, order: str) -> Track:
     poses = keyed_turns(track.unmodified(), "AUTO", "XYZ", None)
     kinds = np.where(poses.stepped, CONSTANT, BEZIER)
     angles = continuous_values(poses.values, "XYZ")
-    return Track(order, tuple(plain_curve(poses.frames, channel, kinds, poses.types) for channel in angles.T), np.zeros(3))
+    return Track(
+        order,
+        tuple(plain_curve(poses.frames, channel, kinds, poses.types) for channel in angles.T),
+        np.zeros(3),
+    )
 
 
 def retimed(curve: Curve, scale: float, offset: float) -> Curve:
     """The curve on the scene's frames."""
     stretch, shift = np.array([scale, 1]), np.array([offset, 0])
-    return replace(curve, frames=curve.frames * scale + offset, left=curve.left * stretch + shift, right=curve.right * stretch + shift)
+    return replace(
+        curve,
+        frames=curve.frames * scale + offset,
+        left=curve.left * stretch + shift,
+        right=curve.right * stretch + shift,
+    )

@@ -82,7 +82,9 @@ def following(track: Track, recipe: Recipe, mode: str, tolerance: float) -> tupl
         mode,
         kept if poses.written.all() else kept.keys_at(poses.written),
         poses.frames,
-        track.key_values[track.frames.searchsorted(poses.frames[0])] if mode == track.mode else rest_values(mode),
+        track.key_values[track.frames.searchsorted(poses.frames[0])]
+        if mode == track.mode
+        else rest_values(mode),
         tolerance,
         polish=TRUE_SLERP if method.name == "SLERP" and mode == QUATERNION and not recipe.easing else None,
         carries=own_angles and mode != track.mode,

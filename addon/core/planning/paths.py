@@ -6,13 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import TURN, Array
-from ..curves.curve import BREAKDOWN, FINEST_STEP, GENERATED, SAMPLE_SPACING
+from ..curves.curve import BREAKDOWN, FINEST_STEP, GENERATED, SAMPLE_SPACING, uses_only
 from ..curves.track import Track
 from ..errors import RotationError
 from ..interpolation.keys import Sampler
 from ..interpolation.spherical import slerp_as_signed
 from ..rotation.euler import wrap_angles
-from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, symmetry_towards, turning_channels
+from ..rotation.modes import (
+    QUATERNION,
+    continuous_values,
+    quaternion_from_values,
+    symmetry_towards,
+    turning_channels,
+)
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between
 from ..rotation.vector import dot
 
@@ -31,10 +37,11 @@ class Poses:
 
 
 def _animator_keys(track: Track) -> tuple[Array, Array, Array, Array]:
-    rows = track.types != GENERATED
-    if not rows.any():
-        rows = ~rows
-    return track.frames[rows], track.key_values[rows], track.types[rows], np.append(track.stepped, False)[rows]
+    columns = track.frames, track.key_values, track.types, np.concatenate([track.stepped, [False]])
+    if GENERATED not in track.types.tobytes() or uses_only(track.types, GENERATED):
+        return columns
+    frames, values, types, stepped = (column[track.types != GENERATED] for column in columns)
+    return frames, values, types, stepped
 
 
 def keyed_angles(track: Track, path: str) -> Poses:
@@ -42,11 +49,16 @@ def keyed_angles(track: Track, path: str) -> Poses:
     frames, angles, types, stepped = _animator_keys(track)
     scale, shift = symmetry_towards(angles[1:], angles[:-1], track.mode)
     short = ((np.diff(frames) <= SAMPLE_SPACING) | (path == "SHORTEST")) & ~stepped[:-1]
-    shorter = np.abs(angles[1:] * scale + shift - angles[:-1]).sum(axis=1) < np.abs(np.diff(angles, axis=0)).sum(axis=1) - 1e-5
+    shorter = (
+        np.abs(angles[1:] * scale + shift - angles[:-1]).sum(axis=1)
+        < np.abs(np.diff(angles, axis=0)).sum(axis=1) - 1e-5
+    )
     changed = short & shorter
     scale[~changed], shift[~changed] = 1, 0
     scale, shift = chained(scale, shift)
-    return Poses(frames, angles * scale + shift, types, stepped, np.ones(len(frames), dtype=bool), frames[:-1][changed])
+    return Poses(
+        frames, angles * scale + shift, types, stepped, np.ones(len(frames), dtype=bool), frames[:-1][changed]
+    )
 
 
 def chained(scale: Array, shift: Array) -> tuple[Array, Array]:
@@ -60,12 +72,20 @@ def _waypoints(start: float, end: float, angle: float, easing: Sampler | None) -
     progress = easing or (lambda t: t)
     count = int(np.ceil(angle / WAYPOINT_STEP - 1e-4))
     t = np.linspace(0, 1, 64 * min(count, 100_000) + 1)
-    ideal = start + (end - start) * t[np.maximum.accumulate(progress(t)).searchsorted(np.arange(1, count) / count - 1e-9)]
+    ideal = (
+        start
+        + (end - start)
+        * t[np.maximum.accumulate(progress(t)).searchsorted(np.arange(1, count) / count - 1e-9)]
+    )
     for grid in (1.0, FINEST_STEP):
         frames = np.rint(ideal / grid) * grid
         shares = progress(((frames - start) / (end - start)).clip(0, 1))
         steps = np.diff(shares, prepend=0, append=1)
-        if np.diff(frames, prepend=start, append=end).min() >= FINEST_STEP and steps.min() > 0 and steps.max() * angle < LONGEST_STEP:
+        if (
+            np.diff(frames, prepend=start, append=end).min() >= FINEST_STEP
+            and steps.min() > 0
+            and steps.max() * angle < LONGEST_STEP
+        ):
             return frames, shares
     raise RotationError(f"the spin from frame {start:g} to {end:g} is too fast to key. Give it more frames")
 
@@ -74,10 +94,12 @@ def keyed_turns(track: Track, path: str, mode: str, easing: Sampler | None) -> P
     """The keys as quaternions less than a half turn apart, with waypoints where the path is longer."""
     frames, values, types, stepped = _animator_keys(track)
     quaternions = quaternion_from_values(values, track.mode)
-    free = (np.diff(frames) > SAMPLE_SPACING) & ~stepped[:-1]
-    changes = np.diff(values, axis=0)
+    changes = values[1:] - values[:-1]
     whole_turns = np.abs(turning_channels(changes, track.mode)) >= FULL_TURN
     backwards = dot(quaternions[1:], quaternions[:-1]) < -HALF_TURN_SLACK
+    if not (backwards.any() or whole_turns.any()):
+        return Poses(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool), frames[:0])
+    free = (np.diff(frames) > SAMPLE_SPACING) & ~stepped[:-1]
     spins = whole_turns.any(axis=1) & free & (path != "SHORTEST")
     long_ways = backwards & ~spins & free & (path == "AS_KEYED")
     turned_round = frames[:-1][(backwards | whole_turns.any(axis=1)) & ~spins & ~long_ways & ~stepped[:-1]]
@@ -88,15 +110,30 @@ def keyed_turns(track: Track, path: str, mode: str, easing: Sampler | None) -> P
         if angle:
             at, shares = _waypoints(frames[i], frames[i + 1], angle, easing)
             spelled = spins[i] and mode == track.mode and np.count_nonzero(np.abs(changes[i]) > 1e-6) == 1
-            rows.append((at, route(shares), *(np.full(len(at), fill) for fill in (np.uint8(BREAKDOWN), False, not spelled))))
+            rows.append(
+                (
+                    at,
+                    route(shares),
+                    *(np.full(len(at), fill) for fill in (np.uint8(BREAKDOWN), False, not spelled)),
+                )
+            )
     columns = rows[0]
     if len(rows) > 1:
         order = np.concatenate([row[0] for row in rows]).argsort()
         columns = tuple(np.concatenate(column)[order] for column in zip(*rows, strict=True))
-    return Poses(columns[0], continuous_values(columns[1], QUATERNION), columns[2], columns[3], columns[4], turned_round)
+    return Poses(
+        columns[0],
+        continuous_values(columns[1], QUATERNION),
+        columns[2],
+        columns[3],
+        columns[4],
+        turned_round,
+    )
 
 
-def _route(mode: str, path: str, start: Array, change: Array, whole_turns: Array, ends: Array) -> tuple[Callable[[Array], Array], float]:
+def _route(
+    mode: str, path: str, start: Array, change: Array, whole_turns: Array, ends: Array
+) -> tuple[Callable[[Array], Array], float]:
     """The orientations along a spin or a long arc, by share, and the most that it can turn through."""
     if not whole_turns.any():
         short = float(angle_between(*ends))

@@ -52,7 +52,9 @@ def _together(track: Track, tolerance: float) -> Planner[Fit]:
 def _one_key(curve: Curve) -> Curve:
     key = curve.keys_at(slice(1))
     level = [np.array([[key.frames[0] + side, key.values[0]]]) for side in (-1, 1)]
-    return replace(key, left=level[0], right=level[1], types=np.where(key.types == GENERATED, KEYFRAME, key.types))
+    return replace(
+        key, left=level[0], right=level[1], types=np.where(key.types == GENERATED, KEYFRAME, key.types)
+    )
 
 
 def _shares(track: Track, tolerance: float) -> list[float]:
@@ -77,7 +79,9 @@ def _channel_by_channel(track: Track, tolerance: float) -> Planner[Fit]:
     for channel, fit in zip(lone, fits, strict=True):
         old, new = track.curves[channel], fit.curves[0]
         if old and new and len(new) < len(old):
-            curves[channel] = replace(with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new, cycles=old.cycles)
+            curves[channel] = replace(
+                with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new, cycles=old.cycles
+            )
     frames = np.concatenate([fit.check_frames for fit in fits]).astype(float)
     return Fit(tuple(curves), frames, track.quaternions_at(frames))
 
@@ -88,7 +92,9 @@ def _thinned(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
     if not literal and cycles_as_one(track):
         fit = in_same_mode(track, (yield from _together(track, tolerance)))
         if all(len(new or ()) <= len(old or ()) for old, new in zip(track.curves, fit.curves, strict=True)):
-            return fit if fit.key_count < track.key_count else Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
+            return (
+                fit if fit.key_count < track.key_count else Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
+            )
     return (yield from _channel_by_channel(track, tolerance))
 
 
@@ -98,13 +104,22 @@ def reduced(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
     bare.check()
     # Still channels are set aside, so that their keys neither count nor stretch a cycle.
     still = [curve is not None and (not len(curve) or curve.is_still) for curve in bare.curves]
-    static = [curve.values[0] if curve and held else value for curve, held, value in zip(bare.curves, still, bare.static, strict=True)]
-    moving = Track(bare.mode, tuple(None if held else curve for curve, held in zip(bare.curves, still, strict=True)), np.array(static))
+    static = [
+        curve.values[0] if curve and held else value
+        for curve, held, value in zip(bare.curves, still, bare.static, strict=True)
+    ]
+    moving = Track(
+        bare.mode,
+        tuple(None if held else curve for curve, held in zip(bare.curves, still, strict=True)),
+        np.array(static),
+    )
     fit = yield from _thinned(moving, tolerance, literal or track.is_modified)
     curves: list[Curve | None] = []
     for old, before, after, held in zip(track.curves, moving.curves, fit.curves, still, strict=True):
         if old and held and len(old) > 1:
             curves.append(_one_key(old))
         else:
-            curves.append(replace(after, modified=old.modified) if old and after and after is not before else None)
+            curves.append(
+                replace(after, modified=old.modified) if old and after and after is not before else None
+            )
     return replace(fit, curves=tuple(curves))

@@ -39,7 +39,11 @@ def spliced(old: Track, new: Track, gap: float = 0.0) -> tuple[Curve, ...]:
     for channel, (before, middle) in enumerate(zip(old.curves, new.curves, strict=True)):
         assert middle
         head = tail = None
-        sides = [rescaled(before, *change) for change in zip(scale[:, channel], shift[:, channel], strict=True)] if before else []
+        sides = (
+            [rescaled(before, *change) for change in zip(scale[:, channel], shift[:, channel], strict=True)]
+            if before
+            else []
+        )
         if sides and sides[0].frames[0] < ends[0] - MERGE_DISTANCE:
             head = with_key_at(sides[0], max(ends[0] - gap, float(sides[0].frames[0])))
             head = head.keys_at(head.frames <= max(ends[0] - gap, head.frames[0]) + MERGE_DISTANCE)

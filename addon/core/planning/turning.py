@@ -31,7 +31,9 @@ def _into(old: Track, fit: Fit) -> Fit:
     return replace(fit, curves=spliced(old, old.with_curves(fit.curves), gap=1.0))
 
 
-def keyed_rotation(old: Track, quaternions: Sampler, joints: Array, tolerance: float, even: bool) -> Planner[Fit]:
+def keyed_rotation(
+    old: Track, quaternions: Sampler, joints: Array, tolerance: float, even: bool
+) -> Planner[Fit]:
     """The track with its keys from the first joint to the last replaced. `even` tries linear keys first."""
     keys = plain_curve(joints[[0, -1]], np.zeros(2), LINEAR if even else BEZIER)
     start = old.values_at(joints[:1])[0]
@@ -44,7 +46,9 @@ def keyed_location(old: Track, positions: Sampler, joints: Array, tolerance: flo
     keys = plain_curve(joints[[0, -1]], np.zeros(2), BEZIER)
 
     def channel(axis: int) -> Motion:
-        return Motion(lambda at: positions(at)[:, axis : axis + 1], SCALAR, SCALAR, keys, joints, np.zeros(1), tolerance)
+        return Motion(
+            lambda at: positions(at)[:, axis : axis + 1], SCALAR, SCALAR, keys, joints, np.zeros(1), tolerance
+        )
 
     fits = yield [channel(axis) for axis in range(3)]
     return _into(old, replace(fits[0], curves=tuple(fit.curves[0] for fit in fits)))

@@ -60,7 +60,9 @@ def symmetry_towards(values: Array, reference: Array, mode: str) -> tuple[Array,
         changes = dot(other, other) < dot(own, own)
         scale[..., euler.axes_of(mode)[1]] -= 2 * changes
         shift += np.pi * changes[..., None]
-    turning_channels(shift, mode)[:] += TURN * np.rint(turning_channels(reference - values * scale - shift, mode) / TURN)
+    turning_channels(shift, mode)[:] += TURN * np.rint(
+        turning_channels(reference - values * scale - shift, mode) / TURN
+    )
     return scale, shift
 
 
