@@ -126,34 +126,18 @@ ROTATION_LAB_PG_scene = type(
 )
 
 
-def _show_finding(listing: Any, _context: Any) -> None:
-    if 0 <= listing.index < len(listing.findings):
-        bpy.ops.rotation_lab.show_finding(index=listing.index)  # type: ignore[attr-defined]
-
-
-class ROTATION_LAB_PG_listing(PropertyGroup):
-    """One item for each finding in `results`, which is what a list widget needs."""
-
-    findings: props.CollectionProperty(type=PropertyGroup)
-    index: props.IntProperty(
-        name="Fault", description="Select the target and go to the frame", default=-1, update=_show_finding
-    )
-
-
 CLASSES = (
     *_GROUPS.values(),
     ROTATION_LAB_PG_row,
     ROTATION_LAB_PG_study,
     ROTATION_LAB_PG_overlay,
     ROTATION_LAB_PG_scene,
-    ROTATION_LAB_PG_listing,
 )
-
-
-def attach() -> None:
-    bpy.types.Scene.rotation_lab = props.PointerProperty(type=ROTATION_LAB_PG_scene)  # type: ignore[attr-defined]
-    bpy.types.WindowManager.rotation_lab = props.PointerProperty(type=ROTATION_LAB_PG_listing)  # type: ignore[attr-defined]
-
-
-def detach() -> None:
-    del bpy.types.Scene.rotation_lab, bpy.types.WindowManager.rotation_lab  # type: ignore[attr-defined]
+ATTACHED = (
+    (bpy.types.Scene, "rotation_lab", props.PointerProperty(type=ROTATION_LAB_PG_scene)),
+    (
+        bpy.types.WindowManager,
+        "rotation_lab_page",
+        props.IntProperty(description="The page of the list of faults", min=1, default=1),
+    ),
+)

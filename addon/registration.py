@@ -8,6 +8,7 @@ import bpy
 from . import properties, results
 from .ui import compare_panels, fault_panels, job_panels, menus, overlay, tool_panels
 
+PANELS = (*compare_panels.CLASSES, *job_panels.CLASSES, *fault_panels.CLASSES, *tool_panels.CLASSES)
 _added = ExitStack()
 
 
@@ -18,13 +19,13 @@ def _run_command(arguments: list[str]) -> int:
 
 
 def register(operators: Sequence[type]) -> None:
-    panels = (*compare_panels.CLASSES, *job_panels.CLASSES, *fault_panels.CLASSES, *tool_panels.CLASSES)
     with ExitStack() as added:
-        for cls in (*properties.CLASSES, *operators, *panels, *menus.CLASSES):
+        for cls in (*properties.CLASSES, *operators, *PANELS, *menus.CLASSES):
             bpy.utils.register_class(cls)
             added.callback(bpy.utils.unregister_class, cls)
-        properties.attach()
-        added.callback(properties.detach)
+        for owner, name, definition in properties.ATTACHED:
+            setattr(owner, name, definition)
+            added.callback(delattr, owner, name)
         added.callback(results.forget_all)
         for event, handler in results.HANDLERS:
             getattr(bpy.app.handlers, event).append(handler)

@@ -40,6 +40,11 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
 def announce(operator: Any, context: Any, report: Report) -> set[str]:
     """Put a report in the panel, the Info editor and the status bar."""
     results.record(report)
+    settings = context.scene.rotation_lab
+    if report.edits and (settings.comparison.rows or settings.focus.rows):
+        from ..addon.jobs.focus import refresh_originals
+
+        refresh_originals(context.scene, report)
     for area in context.screen.areas if context.screen else ():
         area.tag_redraw()
     for line in [*report.notes[:MOST_LINES], *report.findings[:MOST_LINES]]:

@@ -107,7 +107,7 @@ class ROTATION_LAB_OT_copy_report(bpy.types.Operator):
     bl_idname = "rotation_lab.copy_report"
     bl_label = "Copy Full Report"
     bl_options = {"INTERNAL"}
-    job: bpy.props.StringProperty()
+    job: bpy.props.StringProperty(description="The job whose latest report to copy")
 
     def execute(self, context: Any) -> set[str]:
         from ..addon.core.report_text import as_text

@@ -13,26 +13,13 @@ from .base import Job, JobOperator, with_options
 
 def _listed(index: int) -> tuple[Finding, Target]:
     """A finding in the sidebar's list, and its target."""
-    if not 0 <= index < len(results.findings):
+    if not 0 <= index < len(results.findings.items):
         raise RotationError("That fault is no longer listed. Scan again")
-    finding = results.findings[index]
+    finding = results.findings.items[index]
     obj, bone = bpy.data.objects.get(finding.place.object), finding.place.bone
     if not obj or (bone and not (obj.pose and bone in obj.pose.bones)):
         raise RotationError(f"{finding.place.target} has been renamed or deleted. Scan again")
     return finding, Target(obj, bone)
-
-
-def _refresh_overlay(context: Any, finding: Finding, target: Target) -> tuple[float, float]:
-    """Show the finding's track in the overlay. Gives the scale and offset to the scene's frames."""
-    from ..addon.jobs.compare import focus
-    from ..addon.jobs.plans import File, place_of
-
-    file = File()
-    for clip in file.all_clips(target.obj):
-        if place_of(target, clip) == finding.place:
-            focus(file, context.scene, target, clip)
-            return file.timing(target.obj, clip)
-    return 1.0, 0.0
 
 
 class FaultOperator(JobOperator):
@@ -43,7 +30,7 @@ class FaultOperator(JobOperator):
         return selected or targets_of(bpy.data.objects)
 
     def done(self, context: Any, report: Report) -> None:
-        results.list_findings(report.findings)
+        results.findings.items, context.window_manager.rotation_lab_page = tuple(report.findings), 1
 
 
 @with_options
@@ -96,43 +83,37 @@ class ROTATION_LAB_OT_repair(FaultOperator):
         return repair(file, [target], options, chosen)
 
     def done(self, context: Any, report: Report) -> None:
-        focus = context.scene.rotation_lab.focus
-        for finding in report.repaired:
-            if focus.source and (finding.place.object, finding.place.bone, finding.place.action) == (
-                focus.source.name,
-                focus.bone,
-                focus.action,
-            ):
-                _refresh_overlay(context, finding, Target(focus.source, focus.bone))
-                break
         # Faults of targets that this repair did not look at stay in the list.
         looked_at = {
             (finding.place.object, finding.place.bone, finding.place.action)
             for finding in report.repaired + report.findings
         }
         rest = [
-            f for f in results.findings if (f.place.object, f.place.bone, f.place.action) not in looked_at
+            f
+            for f in results.findings.items
+            if (f.place.object, f.place.bone, f.place.action) not in looked_at
         ]
-        results.list_findings(sorted(rest + report.findings, key=lambda finding: -finding.size))
+        results.findings.items = tuple(sorted(rest + report.findings, key=lambda finding: -finding.size))
 
 
 class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
-    """Select the fault's target and go to its frame"""
+    """Select the fault's target, go to its frame and draw its trail. Click again to hide the trail"""
 
     bl_idname = "rotation_lab.show_finding"
     bl_label = "Show Fault"
     bl_options = {"INTERNAL"}
-    index: bpy.props.IntProperty()
+    index: bpy.props.IntProperty(description="The place of the fault in the list, or -1 for none")
 
     def execute(self, context: Any) -> set[str]:
+        from ..addon.jobs.focus import focus_on, unfocus
+
+        results.findings.chosen = None
+        unfocus(context.scene)
         try:
-            finding, target = _listed(self.index)
-            scale, offset = _refresh_overlay(context, finding, target)
-            frame = finding.frame * scale + offset
-            context.scene.frame_set(
-                round(frame) if abs(frame) < options.LAST_FRAME else context.scene.frame_current
-            )
-            select_only(target, context.view_layer)
+            if self.index >= 0:
+                results.findings.chosen, target = _listed(self.index)
+                focus_on(context.scene, target, results.findings.chosen)
+                select_only(target, context.view_layer)
         except RotationError as error:
             self.report({"WARNING"}, str(error))
             return {"CANCELLED"}

@@ -43,8 +43,17 @@ class Installation:
         self.run(self.blender, "--background", *SCRIPTED, "--python", path, "--", *arguments)
 
     def script_in_window(self, path: Path, *arguments: Any) -> None:
-        window = "--enable-event-simulate", "--window-geometry", 0, 0, 1600, 1000
-        self.run(*on_a_screen(), self.blender, *window, *SCRIPTED, "--python", path, "--", *arguments)
+        window = "--enable-event-simulate", "--window-geometry", 0, 0, 1500, 860
+        self.run(
+            *on_a_screen(Path(self.environment["BLENDER_USER_RESOURCES"])),
+            self.blender,
+            *window,
+            *SCRIPTED,
+            "--python",
+            path,
+            "--",
+            *arguments,
+        )
 
 
 def build(blender: Path, folder: Path = BUILD) -> Path:
@@ -132,6 +141,13 @@ def test(blenders: list[Path], selection: list[str]) -> None:
     print("{} passed, 0 failed, {} skipped".format(*map(sum, zip(*counts, strict=True))))
 
 
+def bench(installation: Installation, sections: list[str]) -> None:
+    if sections != ["overlay"]:
+        installation.script(SCRIPTS / "bench.py", *(name for name in sections if name != "overlay"))
+    if "overlay" in sections or not sections:
+        installation.script_in_window(SCRIPTS / "bench_overlay.py")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = {
@@ -165,11 +181,10 @@ def main() -> None:
         with installed(blender, with_packages=arguments.command == "bench") as installation:
             if arguments.command == "pictures":
                 installation.script_in_window(SCRIPTS / "pictures.py", ROOT / "docs" / "images")
+            elif arguments.command == "demo":
+                installation.script(SCRIPTS / "demo.py", BUILD / "demo")
             else:
-                installation.script(
-                    SCRIPTS / f"{arguments.command}.py",
-                    *(rest if arguments.command == "bench" else [BUILD / "demo"]),
-                )
+                bench(installation, rest)
 
 
 if __name__ == "__main__":

@@ -126,8 +126,11 @@ def find_blender(shared: Sequence[Path]) -> Path:
     return debian_blender(max(SUITES), shared)
 
 
-def on_a_screen() -> list[str]:
-    """What to put before a command that opens a window, so that Linux opens it on a virtual screen."""
+def on_a_screen(folder: Path) -> list[str]:
+    """What to put before a command that opens a window, so that Linux opens it on a virtual screen.
+
+    The screen's pixels are kept in `folder`.
+    """
     if sys.platform != "linux":
         return []
     if not (shutil.which("xvfb-run") and shutil.which("xauth")):
@@ -140,7 +143,7 @@ def on_a_screen() -> list[str]:
         "WAYLAND_DISPLAY",
         "xvfb-run",
         "--auto-servernum",
-        "--server-args=-screen 0 1600x1000x24",
+        f"--server-args=-screen 0 1500x860x24 -fbdir {folder}",
     ]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from .targets import Target
+from .transaction import Transaction
 
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
@@ -44,13 +45,13 @@ class Clip:
         self.action, self.slot = action, slot
 
     @staticmethod
-    def new(name: str, obj: Any) -> "Clip":
-        action = bpy.data.actions.new(name)
+    def new(transaction: Transaction, obj: Any) -> "Clip":
+        action = transaction.new(bpy.data.actions, obj.name + "Action")
         return Clip(action, action.slots.new("OBJECT", obj.name) if SLOTTED else None)
 
-    def copy(self) -> "Clip":
+    def copy(self, transaction: Transaction) -> "Clip":
         """The same curves, alone in a new action."""
-        action = self.action.copy()
+        action = transaction.create(bpy.data.actions, self.action.copy)
         if not SLOTTED:
             return Clip(action, None)
         for identifier in [

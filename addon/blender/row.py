@@ -14,6 +14,7 @@ from .spaces import world_matrix
 from .targets import Target
 from .transaction import Transaction
 
+LABEL_TILT = np.radians(50)  # readable from the front and from above, and lit in solid view
 OWNED = "rotation_lab_comparison"  # marks what removing a comparison may delete
 
 # A dart that looks different from every side: nose along Y, fin along Z, and a longer wing along +X.
@@ -29,16 +30,16 @@ _DART_FACES = (
 )  # fmt: skip
 
 
-def dart_mesh(name: str) -> Any:
-    mesh = bpy.data.meshes.new(name)
+def dart_mesh(transaction: Transaction, name: str) -> Any:
+    mesh = transaction.new(bpy.data.meshes, name)
     mesh.from_pydata(_DART_POINTS, (), [face[::-1] for face in _DART_FACES[:5]] + list(_DART_FACES[5:]))
     return mesh
 
 
-def coloured_material(name: str, colour: tuple[float, ...]) -> Any:
+def coloured_material(transaction: Transaction, name: str, colour: tuple[float, ...]) -> Any:
     """A material of an sRGB colour, in solid view and in renders."""
     linear = (*(((part + 0.055) / 1.055) ** 2.4 for part in colour), 1.0)
-    material = bpy.data.materials.new(name)
+    material = transaction.new(bpy.data.materials, name)
     material.diffuse_color = linear
     for node in material.node_tree.nodes if material.node_tree else ():
         if "Base Color" in node.inputs:
@@ -88,13 +89,17 @@ class RowBuilder:
     def __init__(self, transaction: Transaction, scene: Any, view_layer: Any, target: Target) -> None:
         self._transaction, self.stage = transaction, stage_for(target)
         self._blocks: list[Any] = []
-        self.collection = self._own(bpy.data.collections, bpy.data.collections.new("Rotation Lab Comparison"))
+        self.collection = self._new(bpy.data.collections, "Rotation Lab Comparison")
         scene.collection.children.link(self.collection)
         if self.stage.has_own_shape:
-            mesh = bpy.data.meshes.new_from_object(target.obj.evaluated_get(view_layer.depsgraph))
+            mesh = transaction.create(
+                bpy.data.meshes,
+                bpy.data.meshes.new_from_object,
+                target.obj.evaluated_get(view_layer.depsgraph),
+            )
         else:
-            mesh = dart_mesh("Rotation Lab Dart")
-        self._mesh = self._own(bpy.data.meshes, mesh)
+            mesh = dart_mesh(transaction, "Rotation Lab Dart")
+        self._mesh = self.claim(mesh)
         mesh.materials.clear()
         mesh.materials.append(None)
         self._count = 0
@@ -105,8 +110,8 @@ class RowBuilder:
         self._blocks.append(block)
         return block
 
-    def _own(self, collection: Any, block: Any) -> Any:
-        return self.claim(self._transaction.created(collection, block))
+    def _new(self, collection: Any, *arguments: Any) -> Any:
+        return self.claim(self._transaction.new(collection, *arguments))
 
     def take_free_names(self) -> None:
         """Drop the numbers that the row before this one forced on the names."""
@@ -115,7 +120,7 @@ class RowBuilder:
                 block.name = plain
 
     def _object(self, name: str, data: Any, material: Any) -> Any:
-        obj = self._own(bpy.data.objects, bpy.data.objects.new(name, data))
+        obj = self._new(bpy.data.objects, name, data)
         self.collection.objects.link(obj)
         obj.color = material.diffuse_color
         obj.material_slots[0].link = "OBJECT"
@@ -123,11 +128,11 @@ class RowBuilder:
         return obj
 
     def material(self, label: str, colour: tuple[float, ...]) -> Any:
-        return self._own(bpy.data.materials, coloured_material(label, colour))
+        return self.claim(coloured_material(self._transaction, label, colour))
 
     def label(self, text: str, x: float, material: Any) -> None:
         stage = self.stage
-        font = self._own(bpy.data.curves, bpy.data.curves.new(text, "FONT"))
+        font = self._new(bpy.data.curves, text, "FONT")
         font.body, font.align_x, font.align_y, font.size = (
             text.replace(" (", "\n("),
             "CENTER",
@@ -137,8 +142,8 @@ class RowBuilder:
         font.materials.append(None)
         obj = self._object(f"{text} Label", font, material)
         obj.location, obj.rotation_euler = (
-            (x, stage.origin[1], stage.origin[2] - 1.35 * stage.radius),
-            (np.pi / 2, 0, 0),
+            (x, stage.origin[1], stage.origin[2] - 1.5 * stage.radius),
+            (LABEL_TILT, 0, 0),
         )
         obj.hide_select = True
 

@@ -25,6 +25,10 @@ class Row:
     copy: Any = None
 
 
+def _flat(poses: Array) -> Array:
+    return np.ascontiguousarray(poses, dtype=np.float32).ravel()
+
+
 def clear(stored: Any) -> None:
     stored.rows.clear()
     stored.source = stored.collection = None
@@ -52,10 +56,15 @@ def store(
             row.keys,
             row.copy,
         )
-        entry["poses"] = np.ascontiguousarray(row.poses, dtype=np.float32).ravel()
+        entry["poses"] = _flat(row.poses)
     names = [row.name for row in rows]
     stored["reference"] = names.index("SLERP") if "SLERP" in names else 0
     stored.stamp = uuid.uuid4().hex
+
+
+def replace_original(stored: Any, action: str, row: Row) -> None:
+    stored.rows[0]["poses"], stored.rows[0].key_count = _flat(row.poses), row.keys
+    stored.action, stored.stamp = action, uuid.uuid4().hex
 
 
 def source_of(stored: Any) -> Target | None:

@@ -20,10 +20,14 @@ class Transaction:
         self.on_rollback(lambda: setattr(struct, name, old))
         setattr(struct, name, value)
 
-    def created(self, collection: Any, item: Any) -> Any:
-        """Note an item that was just added to a collection."""
-        self.on_rollback(lambda: collection.remove(item))
+    def create(self, collection: Any, make: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+        """Call something that adds an item to a collection, and give the item."""
+        item = make(*arguments, **settings)
+        self._undo.append(lambda: collection.remove(item))
         return item
+
+    def new(self, collection: Any, *arguments: Any, **settings: Any) -> Any:
+        return self.create(collection, collection.new, *arguments, **settings)
 
     def delete_at_end(self, collection: Any, item: Any) -> None:
         self._deletions.append((collection, item))

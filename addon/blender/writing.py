@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..core.arrays import Array
@@ -95,7 +94,7 @@ def _write_points(fcurve: Any, curve: Curve) -> None:
 def _set_cycles(transaction: Transaction, fcurve: Any, cycles: Cycles | None) -> None:
     modifier = plain_cycles(fcurve)
     if cycles and not modifier:
-        modifier = transaction.created(fcurve.modifiers, fcurve.modifiers.new("CYCLES"))
+        modifier = transaction.new(fcurve.modifiers, "CYCLES")
     if modifier:
         for name, value in asdict(cycles or Cycles("NONE", "NONE")).items():
             if getattr(modifier, name) != value:
@@ -126,11 +125,11 @@ def _group_for(transaction: Transaction, container: Any, target: Target, sibling
         return siblings[0].group
     name = target.bone or "Object Transforms"
     if name not in container.groups:
-        container.groups.new(name)
         # With slots, a group goes by itself when its last curve does.
         transaction.on_rollback(
             lambda: name in container.groups and container.groups.remove(container.groups[name])
         )
+        container.groups.new(name)
     return container.groups[name]
 
 
@@ -158,9 +157,7 @@ def write_curves(
             fcurve = None
         if fcurve is None:
             group = _group_for(transaction, container, target, siblings)
-            fcurve = transaction.created(
-                container.fcurves, container.fcurves.new(target.path_of(prop), index=channel)
-            )
+            fcurve = transaction.new(container.fcurves, target.path_of(prop), index=channel)
             fcurve.color_mode = "AUTO_YRGB" if len(curves) == 4 else "AUTO_RGB"
             if group:
                 fcurve.group = group
@@ -179,9 +176,8 @@ def hold(transaction: Transaction, holder: Any, clip: Clip) -> None:
 def new_clip(transaction: Transaction, obj: Any) -> Clip:
     """A new action, assigned to the object."""
     if not obj.animation_data:
-        obj.animation_data_create()
         transaction.on_rollback(obj.animation_data_clear)
-    clip = Clip.new(obj.name + "Action", obj)
-    transaction.created(bpy.data.actions, clip.action)
+        obj.animation_data_create()
+    clip = Clip.new(transaction, obj)
     hold(transaction, obj.animation_data, clip)
     return clip

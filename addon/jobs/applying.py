@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import bpy
-
 from ..blender.clips import Clip
 from ..blender.targets import REPRESENTATIONS, Target
 from ..blender.transaction import Transaction
@@ -59,8 +57,7 @@ def _own_clips(
         for number, group in enumerate(groups):
             own = clip
             if shared or number:
-                own = clip.copy()
-                transaction.created(bpy.data.actions, own.action)
+                own = clip.copy(transaction)
                 own.action.use_fake_user = clip.action.use_fake_user or clip not in file.users
                 for obj in group:
                     for use in file.uses(obj):

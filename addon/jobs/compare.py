@@ -7,10 +7,10 @@ import numpy as np
 
 from ..blender import stored_study
 from ..blender.clips import Clip
-from ..blender.reading import live_fcurves, played, read_track, unkeyed_values
-from ..blender.row import OWNED, RowBuilder, remove_row, stage_for
+from ..blender.reading import played, read_track
+from ..blender.row import OWNED, RowBuilder, remove_row
 from ..blender.spaces import orientation_of, rotation_space
-from ..blender.stored_study import ORIGINAL, ORIGINAL_COLOUR, Row
+from ..blender.stored_study import ORIGINAL_COLOUR, Row
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import new_clip, write_curves
@@ -26,6 +26,7 @@ from ..core.rotation.euler import ORDERS
 from ..core.rotation.modes import quaternion_from_values, rest_values, values_near
 from ..core.study import study_frames
 from ..options import CompareOptions
+from .focus import original_row
 from .plans import File, Job, no_keys_error, place_of
 
 ORDER_COLOURS = (
@@ -58,32 +59,6 @@ def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tu
             return best
     raise RotationError(
         f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets))
-    )
-
-
-def _original_row(file: File, target: Target, clip: Clip, keys: int, frames: Array) -> Row:
-    mode, (scale, offset) = target.mode, file.timing(target.obj, clip)
-    poses = played(
-        live_fcurves(file, target, clip, mode),
-        unkeyed_values(file, target, clip, mode),
-        mode,
-        (frames - offset) / scale,
-    )
-    return Row(ORIGINAL, "Original", ORIGINAL_COLOUR, keys, np.nan_to_num(poses))
-
-
-def focus(file: File, scene: Any, target: Target, clip: Clip) -> None:
-    """Let the overlay show one track as Blender plays it."""
-    track = read_track(file, target, clip)
-    known = track.frames[np.isfinite(track.frames)] if track else ()
-    if not (track and len(known)):
-        stored_study.clear(scene.rotation_lab.focus)
-        return
-    scale, offset = timing = file.timing(target.obj, clip)
-    frames = study_frames(known[0] * scale + offset, known[-1] * scale + offset)
-    rows = [_original_row(file, target, clip, track.key_count, frames)]
-    stored_study.store(
-        scene.rotation_lab.focus, target, clip.action.name, timing, frames, stage_for(target).radius, rows
     )
 
 
@@ -150,7 +125,7 @@ def compare(
     frames = study_frames(*(track.frames[[0, -1]] * scale + offset))
     space, rows = (
         orientation_of(rotation_space(target)),
-        [_original_row(file, target, clip, track.key_count, frames)],
+        [original_row(file, target, clip, track.key_count, frames)],
     )
     with Transaction() as transaction:
         builder = RowBuilder(transaction, scene, view_layer, target)

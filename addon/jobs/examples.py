@@ -18,7 +18,7 @@ from ..options import CompareOptions, ExampleOptions, declared
 from .compare import compare
 from .plans import File, finish
 
-LAST_FRAME = 37
+LAST_FRAME = 25
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Example:
 
 
 EXAMPLES = {
-    "GIMBAL_LOCK": Example("XYZ", ((0, 90, 0), (-150, 20, -170)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
+    "GIMBAL_LOCK": Example("XYZ", ((90, 80, 0), (-60, -10, -150)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
     "LONG_WAY": Example("QUATERNION", ((0, 0, 80), (0, 0, -260)), ("SLERP", "NLERP")),
     "ORDER": Example("XYZ", ((0, 0, 0), (90, 45, 90)), orders=("XZY", "YXZ", "YZX", "ZXY", "ZYX")),
     "UNEVEN_SPEED": Example("QUATERNION", ((0, 0, -89.5), (0, 0, 89.5)), ("SLERP", "NLERP", "BEZIER")),
@@ -38,9 +38,9 @@ EXAMPLES = {
 
 
 def _subject(transaction: Transaction, scene: Any, name: str, example: Example) -> Any:
-    mesh = transaction.created(bpy.data.meshes, dart_mesh(name))
-    mesh.materials.append(transaction.created(bpy.data.materials, coloured_material(name, ORIGINAL_COLOUR)))
-    obj = transaction.created(bpy.data.objects, bpy.data.objects.new(name, mesh))
+    mesh = dart_mesh(transaction, name)
+    mesh.materials.append(coloured_material(transaction, name, ORIGINAL_COLOUR))
+    obj = transaction.new(bpy.data.objects, name, mesh)
     scene.collection.objects.link(obj)
     obj.rotation_mode, angles = example.mode, np.radians(example.poses)
     values = angles if example.mode == "XYZ" else quaternion_from_euler(angles)
@@ -59,6 +59,7 @@ def _add_camera(scene: Any) -> None:
     camera.data.type, camera.data.ortho_scale = "ORTHO", last_x + 3.4 * row.radius
     camera.location, camera.rotation_euler = (last_x / 2, -20, 13.7), (np.radians(55), 0, 0)
     scene.collection.objects.link(camera)
+    camera.hide_set(True, view_layer=scene.view_layers[0])
     scene.camera, scene.render.engine = camera, "BLENDER_WORKBENCH"
     scene.render.resolution_y = round(scene.render.resolution_x * 4 * row.radius / camera.data.ortho_scale)
 
@@ -68,7 +69,7 @@ def add_example(options: ExampleOptions) -> tuple[Any, Report]:
     example = EXAMPLES[options.example]
     name, text = next(item[1:] for item in declared(ExampleOptions)[0][2].items if item[0] == options.example)
     with Transaction() as transaction:
-        scene = transaction.created(bpy.data.scenes, bpy.data.scenes.new(name))
+        scene = transaction.new(bpy.data.scenes, name)
         scene.frame_end, view_layer = LAST_FRAME, scene.view_layers[0]
         obj = _subject(transaction, scene, name, example)
         view_layer.update()

@@ -39,7 +39,7 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
         layout.prop(stored, "reference")
         table = layout.column(align=True)
         table.scale_y = 0.9
-        draw_cells(table, ("Travel", "Peak/f", "Off by", "Frame"), 0.27)
+        draw_cells(table.box(), ("Travel", "Peak/f", "Off by", "Frame"))
         for entry, figures in zip(stored.rows, load(stored)[1], strict=True):
             box = table.box().column(align=True)
             title = box.row()
@@ -58,7 +58,6 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
                     ),
                     frame,
                 ),
-                0.27,
             )
 
 

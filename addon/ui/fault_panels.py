@@ -2,50 +2,28 @@
 
 from typing import Any
 
-import bpy
-
 from .. import results
-from ..core.report import LABELS
+from ..core.report import LABELS, Finding
 from ..options import ScanOptions
 from .forms import SidebarPanel, draw_options, draw_report, draw_text, job_button
 
+PAGE = 5
 
-class ROTATION_LAB_UL_findings(bpy.types.UIList):
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: int = 0,
-        flt_flag: int = 0,
-    ) -> None:
-        if index >= len(results.findings):
-            return
-        finding = results.findings[index]
-        column = layout.column(align=True)
-        column.scale_y = 0.85
-        lines = (
-            (finding.place.bone or finding.place.object, f"{finding.size:.0f}°"),
-            (finding.place.action, f"frame {finding.frame:g}"),
-        )
-        for number, (name, figure) in enumerate(lines):
-            row = column.row(align=True)
-            row.active = not number
-            row.label(
-                text=name,
-                translate=False,
-                icon="BLANK1" if number else "CHECKMARK" if finding.safe else "QUESTION",
-            )
-            right = row.row()
-            right.alignment = "RIGHT"
-            right.label(text=figure)
-        row = column.row()
-        row.active = False
-        row.label(text=finding.remedy, icon="BLANK1")
+
+def _draw_finding(layout: Any, context: Any, index: int, finding: Finding) -> None:
+    box, chosen = layout.box().column(align=True), finding is results.findings.chosen
+    title = f"{finding.size:.0f}°  {finding.place.bone or finding.place.object}"
+    icon = "CHECKMARK" if finding.safe else "QUESTION"
+    button = box.operator("rotation_lab.show_finding", text=title, icon=icon, depress=chosen, translate=False)
+    button.index = -1 if chosen else index
+    details = box.column(align=True)
+    details.active = chosen
+    draw_text(details, context, f"{finding.place.action}, frame {finding.frame:g}")
+    draw_text(details, context, f"{LABELS[finding.kind]}. {finding.remedy}")
+    if chosen and finding.kind == "GIMBAL":
+        job_button(box, context, "convert", text="Convert to Best Order").mode = "BEST_EULER"
+    elif chosen and finding.mendable:
+        job_button(box, context, "repair", "scan", text="Repair This One").finding = index
 
 
 class ROTATION_LAB_PT_faults(SidebarPanel):
@@ -53,31 +31,18 @@ class ROTATION_LAB_PT_faults(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        layout, listing = self.layout, context.window_manager.rotation_lab
+        layout, items = self.layout, results.findings.items
         draw_options(layout, context.scene.rotation_lab.scan, ScanOptions, context)
         row = layout.row(align=True)
         job_button(row, context, "scan", text="Scan", icon="VIEWZOOM")
         job_button(row, context, "repair", "scan", text="Repair Safe")
         draw_report(layout, context, "repair" if "repair" in results.reports else "scan")
-        if not results.findings:
-            return
-        rows = min(len(results.findings), 4)
-        layout.template_list(
-            "ROTATION_LAB_UL_findings", "", listing, "findings", listing, "index", rows=rows, maxrows=4
-        )
-        if not 0 <= listing.index < len(results.findings):
-            draw_text(layout, context, "Click a fault to go to it")
-            return
-        finding, box = results.findings[listing.index], layout.box()
-        draw_text(
-            box,
-            context,
-            f"{LABELS[finding.kind]} of {finding.size:.0f}° on {finding.place}. {finding.remedy}",
-        )
-        if finding.kind == "GIMBAL":
-            job_button(box, context, "convert", text="Convert to Best Order").mode = "BEST_EULER"
-        elif finding.mendable:
-            job_button(box, context, "repair", "scan", text="Repair This One").finding = listing.index
+        pages = -(-len(items) // PAGE)
+        if pages > 1:
+            layout.prop(context.window_manager, "rotation_lab_page", text=f"Page, of {pages}")
+        first = max(min(context.window_manager.rotation_lab_page, pages) - 1, 0) * PAGE
+        for index, finding in enumerate(items[first : first + PAGE], first):
+            _draw_finding(layout, context, index, finding)
 
 
-CLASSES = (ROTATION_LAB_UL_findings, ROTATION_LAB_PT_faults)
+CLASSES = (ROTATION_LAB_PT_faults,)

@@ -1,7 +1,7 @@
 """The pieces that panels are built from: a job's options, its button and its report."""
 
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import bpy
@@ -75,15 +75,14 @@ def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
         column.label(text=line, icon=icon if not number or icon == "NONE" else "BLANK1", translate=False)
 
 
-def draw_cells(layout: Any, cells: Iterable[str], first_width: float) -> None:
-    """One row of a table: a name, then figures to the right."""
-    first, *rest = cells
-    split = layout.split(factor=first_width, align=True)
-    split.label(text=first, translate=False)
-    row = split.row(align=True)
-    for cell in rest:
-        holder = row.column(align=True)
-        holder.alignment = "RIGHT"
+def draw_cells(layout: Any, cells: Sequence[str], first_width: float = 0.0) -> None:
+    """One row of a table: figures in even columns, after a name if `first_width` makes room for one."""
+    for number, cell in enumerate(cells, 1):
+        layout = layout.split(
+            factor=1 / (len(cells) - number + 1) if number > 1 or not first_width else first_width, align=True
+        )
+        holder = layout.row(align=True)
+        holder.alignment = "LEFT" if number == 1 and first_width else "RIGHT"
         holder.label(text=cell, translate=False)
 
 

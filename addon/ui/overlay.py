@@ -15,11 +15,12 @@ def _drawing(context: Any) -> tuple[Any, Any] | None:
     stored = settings.focus if settings.focus.rows else settings.comparison
     if not (stored.rows and context.space_data.overlay.show_overlays):
         return None
-    key = stored.stamp, stored.reference, settings.overlay.axis, results.findings_version
-    if _cache.get("key") != key:
+    key = stored.stamp, stored.reference, settings.overlay.axis
+    if _cache.get("key") != key or _cache["findings"] is not results.findings.items:
         from .geometry import Geometry
 
-        _cache.update(key=key, geometry=Geometry(stored, settings.overlay.axis, results.findings))
+        findings = results.findings.items
+        _cache.update(key=key, findings=findings, geometry=Geometry(stored, settings.overlay.axis, findings))
     return stored, _cache["geometry"]
 
 

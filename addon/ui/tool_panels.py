@@ -53,7 +53,7 @@ class ROTATION_LAB_PT_inspector(SidebarPanel):
                 block = column.column(align=True)
                 block.active = is_ours
                 for cells in rows:
-                    draw_cells(block, cells, 1 / len(cells))
+                    draw_cells(block, cells)
 
 
 class ROTATION_LAB_PT_cross_check(SidebarPanel):

@@ -59,12 +59,11 @@ def test_every_pair_of_modes_holds_the_tolerance(source, mode):
             poses = Rotation.concatenate([poses[0], *sides, poses[3:]])
         key(bone, frames, values_of(poses, source), random.choice(["BEZIER", "LINEAR"]))
     keyed_frames = [frames_of(bone) for bone in rig.pose.bones]
+    groups = {(b.path_from_id(property_of(mode)), curves_of(b)[0].group.name) for b in rig.pose.bones}
     converted(rig, mode, quarters(0, 41))
     assert {bone.rotation_mode for bone in rig.pose.bones} == {mode}
     assert [frames_of(bone, "KEYFRAME") for bone in rig.pose.bones] == keyed_frames
-    assert {(fc.data_path.split(".")[-1], fc.group.name[:4]) for fc in container(rig).fcurves} == {
-        (property_of(mode), "Bone")
-    }
+    assert {(fc.data_path, fc.group.name) for fc in container(rig).fcurves} == groups
 
 
 @pytest.mark.parametrize(("poses", "most"), [(MILD, 21), (ARM, 33)])

@@ -302,7 +302,9 @@ def _run_failing_at(call, job):
 
 @pytest.mark.parametrize("name", JOBS)
 def test_an_error_at_any_stage_leaves_the_file_as_it_was(name):
-    total = _run_failing_at(0, JOBS[name](busy_scene()))
+    for _ in range(2):  # the first run fills caches
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        total = _run_failing_at(0, JOBS[name](busy_scene()))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     targets = busy_scene()
     before = file_state(poses=True)

@@ -86,7 +86,7 @@ def test_what_may_be_a_spin_is_listed_and_waits_to_be_chosen(turns):
     assert action_state(obj.animation_data.action) == before
     run("repair", finding=0)
     assert travel(obj, 1, last) < 117
-    assert results.findings == []
+    assert not results.findings.items
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -236,14 +236,14 @@ def test_the_list_is_worst_first_and_a_click_goes_to_the_fault():
     key(rig.pose.bones[1], (17, 18), np.radians(about_z(179, -179)))
     select()
     assert [finding.place.bone for finding in scanned().findings] == ["Leg", "Arm"]
-    bpy.context.window_manager.rotation_lab.index = 0
+    ops.show_finding(index=0)
     assert ([bone.name for bone in bpy.context.selected_pose_bones], bpy.context.scene.frame_current) == (
         ["Leg"],
         17,
     )
     assert bpy.context.scene.rotation_lab.focus.bone == "Leg"
     run("repair", finding=0)
-    assert [finding.place.bone for finding in results.findings] == ["Arm"]
+    assert [finding.place.bone for finding in results.findings.items] == ["Arm"]
 
 
 def test_repair_with_nothing_selected_needs_the_whole_file_asked_for():

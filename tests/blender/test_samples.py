@@ -121,10 +121,7 @@ def test_reduce_holds_on_imported_characters(name):
     before = played_actions()
     report = run("reduce", actions="ALL")
     assert not report.skipped and all(edit.keys_after <= edit.keys_before for edit in report.edits)
-    for (obj, action, slot), (frames, expected) in before.items():
-        own = np.flatnonzero(np.isin(frames, sorted(set.intersection(*frames_by_owner(action).values()))))
-        off = errors(play_alone(obj, action, frames, slot), expected).reshape(len(frames), -1)
-        assert off[own].max(initial=0) <= 0.5 and np.quantile(off, 0.98) <= 0.5
+    check_playback(before, 0.5, sampled=not name.endswith(".blend"))
 
 
 def plant(action, rig, random):

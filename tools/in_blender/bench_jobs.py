@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import addon_utils
 import bpy
 import numpy as np
 import workloads
@@ -31,6 +32,7 @@ def _timed(work: Work, path: Path) -> float:
 
 
 def _saved(folder: str, build: Work) -> Path:
+    files.empty_file()
     build()
     path = Path(folder, f"{len(list(Path(folder).iterdir()))}.blend")
     files.save_blend(path)
@@ -60,7 +62,7 @@ def bake() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         for mode in ("QUATERNION", "XYZ"):
-            path = _saved(folder, partial(workloads.rig, 100, 1000, mode, 20))
+            path = _saved(folder, partial(workloads.add_rig, 100, 1000, mode, 20))
             ours, theirs = (
                 _timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path),
                 _timed(workloads.bake_action, path),
@@ -165,8 +167,9 @@ def _with_a_wrap(path: Path) -> None:
 
 
 def jobs() -> None:
+    addon_utils.enable("rigify", default_set=True, persistent=True)
     with tempfile.TemporaryDirectory() as folder:
-        inputs = [("One object, five keys", "XYZ", _saved(folder, workloads.five_keys))]
+        inputs = [("One object, five keys", "XYZ", _saved(folder, workloads.add_five_keys))]
         for name in ("knight.blend", "mannequin.glb"):
             inputs += [
                 (f"Many short actions: {name}", "XYZ", _saved(folder, partial(_grouped, path)))
@@ -210,7 +213,8 @@ def _peak_megabytes() -> float:
 
 def measure_one(job: str, bones: int, frames: int, step: int) -> None:
     """Runs in a Blender of its own, since a process's peak memory never falls."""
-    workloads.rig(bones, frames, "XYZ", step)
+    files.empty_file()
+    workloads.add_rig(bones, frames, "XYZ", step)
     before = _peak_megabytes()
     seconds = fastest(getattr(ops.rotation_lab, job), most=1)
     print("MEASURED", seconds, _peak_megabytes() - before, _peak_megabytes())

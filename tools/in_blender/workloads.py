@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import addon_utils
 import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
@@ -16,6 +15,7 @@ from bl_ext.user_default.rotation_lab.addon.core.curves.curve import BEZIER, LIN
 from bl_ext.user_default.rotation_lab.addon.jobs.plans import File
 
 SAMPLES = Path(os.environ["ROTATION_LAB_SAMPLES"])
+ARM = ((0, 0, 0), (40, 30, -20), (100, 75, 60), (150, 20, 130), (30, -40, 200))
 ops: Any = bpy.ops
 context: Any = bpy.context
 
@@ -30,23 +30,21 @@ def _key(target: Any, clip: Any, mode: str, frames: Any, angles: Any, interpolat
 def _add(data: Any) -> Any:
     obj = bpy.data.objects.new("Subject", data)
     context.scene.collection.objects.link(obj)
-    obj.select_set(True)
+    for other in context.scene.objects:
+        other.select_set(other == obj)
     context.view_layer.objects.active = obj
     return obj
 
 
-def five_keys() -> None:
-    files.empty_file()
-    obj, poses = (
-        _add(None),
-        np.radians([(0, 0, 0), (40, 30, -20), (100, 75, 60), (150, 20, 130), (30, -40, 200)]),
+def add_five_keys() -> None:
+    obj = _add(None)
+    _key(
+        Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), np.radians(ARM), BEZIER
     )
-    _key(Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), poses, BEZIER)
 
 
-def rig(bones: int, frames: int, mode: str, step: int) -> None:
+def add_rig(bones: int, frames: int, mode: str, step: int) -> None:
     """Bones that sway, keyed every `step` frames. A step of one makes a capture, noise included."""
-    files.empty_file()
     obj, random = _add(bpy.data.armatures.new("Subject")), np.random.default_rng(bones)
     ops.object.mode_set(mode="EDIT")
     for number in range(bones):
@@ -127,6 +125,3 @@ def bake_then_decimate() -> None:
 
 def rigify_convert(mode: str) -> None:
     ops.pose.convert_rotation(target_rotation_mode=mode, affected_bones="ALL", affected_actions="ALL")
-
-
-addon_utils.enable("rigify", default_set=True, persistent=True)

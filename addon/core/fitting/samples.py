@@ -128,8 +128,9 @@ def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array
         > 1.1 * angle_between(first, last) + allowed[samples.motion_of(start)]
     )
     # Samples may be too few to show the detour, and from q to −q there is none to see.
-    unseen = (end - start < 4) | (samples.motions[0].source_mode == QUATERNION)
-    strays |= unseen & ((dot(first, last) < 0) | (change[suspect] > np.pi / 2))
+    change, steps_between = change[suspect], end - start
+    strays |= ((steps_between == 1) & (change > np.pi / 2)) | ((steps_between < 4) & (change > 1.5 * np.pi))
+    strays |= (dot(first, last) < 0) & (samples.motions[0].source_mode == QUATERNION)
     return start[strays], end[strays]
 
 

@@ -16,6 +16,7 @@ from ..rotation.vector import length
 from .continuation import cycles_as_one, in_same_mode
 from .planner import Planner
 
+UNDERSAMPLED_GAPS, UNDERSAMPLED_SHARE = 48, 0.15
 GLITCH = np.radians(3)  # a bow this large is a jump in the data, which a smooth curve would ring around
 
 
@@ -36,12 +37,15 @@ def _bows(track: Track) -> Array:
 def _together(track: Track, tolerance: float) -> Planner[Fit]:
     """All channels at once, by true angle.
 
-    Samples that bend more sharply than the tolerance do not say that closely what lies between them.
-    There the result matches the samples and is free to be smooth, and the report says how far that took it.
+    Where samples bend more sharply than the tolerance, following their straight joins takes a key on each.
+    That is done unless the track is undersampled, with many such gaps. Then the result matches the
+    samples and is smooth between them, and the report says how far that is from the straight joins.
     """
     motion, bows = _thinning(track, tolerance), _bows(track)
     coarse = (bows > tolerance) & (bows < GLITCH) & ~track.steps[0]
-    if not coarse.any() or len(motion.joints) != len(track.frames):
+    if coarse.sum() < max(UNDERSAMPLED_GAPS, UNDERSAMPLED_SHARE * len(coarse)) or len(motion.joints) != len(
+        track.frames
+    ):
         return (yield [motion])[0]
     [fit] = yield [replace(motion, unsampled=coarse)]
     worst = np.flatnonzero(coarse)[bows[coarse].argsort()[-12:]]

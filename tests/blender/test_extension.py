@@ -1,0 +1,150 @@
+"""The package, what it registers, and what it stores."""
+
+import os
+import re
+import subprocess
+import zipfile
+from pathlib import Path
+
+import addon_utils
+import bpy
+import pytest
+from bl_ext.user_default.rotation_lab.addon import options, properties
+from bl_ext.user_default.rotation_lab.addon.blender import stored_study
+from judging import playback, quarters, run, worst
+from rigging import ARM, CLIP_FRAMES, keyed
+
+MODULE = "bl_ext.user_default.rotation_lab"
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_the_zip_holds_only_what_runs():
+    names = [
+        name for name in zipfile.ZipFile(os.environ["ROTATION_LAB_ZIP"]).namelist() if not name.endswith("/")
+    ]
+    assert {name.split("/")[0] for name in names} == {
+        "LICENSE",
+        "__init__.py",
+        "blender_manifest.toml",
+        "addon",
+        "operators",
+    }
+    assert all(name.endswith(".py") for name in names if "/" in name)
+
+
+def _traces():
+    handlers = [
+        h
+        for event in dir(bpy.app.handlers)
+        if isinstance(found := getattr(bpy.app.handlers, event), list)
+        for h in found
+    ]
+    entries = [
+        f
+        for menu in (bpy.types.VIEW3D_MT_object_animation, bpy.types.GRAPH_MT_key)
+        for f in menu._dyn_ui_initialize()
+    ]
+    return (
+        [name for name in dir(bpy.types) if name.startswith("ROTATION_LAB")],
+        dir(bpy.ops.rotation_lab),
+        [f for f in handlers + entries if MODULE in f.__module__],
+        [kind for kind in (bpy.types.Scene, bpy.types.WindowManager) if "rotation_lab" in str(dir(kind))],
+    )
+
+
+def test_disabling_leaves_nothing_and_the_result_plays_without_the_add_on(tmp_path):
+    before = playback(keyed("XYZ", CLIP_FRAMES, ARM), quarters(1, 49))
+    run("convert", mode="QUATERNION")
+    run("compare")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "result.blend"))
+    assert all(_traces())
+    addon_utils.disable(MODULE)
+    try:
+        assert not any(_traces())
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "result.blend"))
+        assert worst(playback(bpy.data.objects["Thing"], quarters(1, 49)), before) <= 0.1
+    finally:
+        assert addon_utils.enable(MODULE)
+    assert len(bpy.context.scene.rotation_lab.comparison.rows) == 4
+
+
+def test_every_operator_and_option_has_a_tooltip():
+    for name in dir(bpy.ops.rotation_lab):
+        rna = getattr(bpy.ops.rotation_lab, name).get_rna_type()
+        assert all(
+            rna.description and p.description and not p.description.endswith(".") for p in rna.properties[1:]
+        ), name
+
+
+def test_stored_choices_keep_their_numbers():
+    """Files store a choice by its position, so new choices go at the end of their list."""
+    modes = "QUATERNION XYZ XZY YXZ YZX ZXY ZYX AXIS_ANGLE"
+    methods = "SLERP NLERP AXIS_ANGLE SQUAD BEZIER SPLINE EULER_LINEAR EULER_CUBIC EULER_BEZIER"
+    axes = "AUTO X Y Z NEGATIVE_X NEGATIVE_Y NEGATIVE_Z"
+    stored = {
+        "bake.method": methods, "bake.mode": f"KEEP {modes}", "bake.keys": "FITTED EVERY_FRAME", "bake.path": "AUTO SHORTEST AS_KEYED",
+        "bake.easing": "NONE SINE QUAD CUBIC QUART QUINT EXPO CIRC BOUNCE BACK ELASTIC", "bake.ease": "IN_OUT IN OUT",
+        "bake.actions": "ACTIVE ALL", "compare.methods": f"{methods} THREE_KEY_CUBIC", "compare.orders": "XYZ XZY YXZ YZX ZXY ZYX",
+        "convert.mode": f"{modes} BEST_EULER", "rotate_about_axis.space": "WORLD LOCAL",
+        "rotate_about_axis.around": "ORIGIN CURSOR PIVOT", "aim.forward": axes, "aim.up": axes,
+    }  # fmt: skip
+    for path, names in stored.items():
+        job, name = path.split(".")
+        [items] = [
+            option.items for own, _, option in options.declared(properties.SETTINGS[job]) if own == name
+        ]
+        assert [item[0] for item in items][: len(names.split())] == names.split()
+
+
+def test_a_file_of_the_first_format_opens_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "stored" / "format-1.blend"), load_ui=False)
+    settings = bpy.context.scene.rotation_lab
+    assert (settings.bake.method, settings.convert.mode, settings.compare.methods) == (
+        "SQUAD",
+        "BEST_EULER",
+        {"SLERP", "NLERP"},
+    )
+    figures = stored_study.load(settings.comparison)[1]
+    assert [(row.label, round(row.travelled)) for row in figures] == [
+        ("Original", 340),
+        ("Slerp", 20),
+        ("Nlerp", 20),
+    ]
+    bpy.ops.rotation_lab.remove_comparison()
+    assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round"]
+
+
+def _examples(language):
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    blocks = [
+        (page, re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+        for page in pages
+    ]
+    return [
+        pytest.param(code, id=f"{page.stem}-{number}")
+        for page, found in blocks
+        for number, code in enumerate(found)
+    ]
+
+
+@pytest.mark.parametrize("code", _examples("python"))
+def test_the_manuals_python_runs(code):
+    assert "assert " in code
+    exec(code, {})
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
+@pytest.mark.parametrize("code", _examples("bash"))
+def test_the_manuals_commands_run(code, tmp_path):
+    keyed("QUATERNION", CLIP_FRAMES, ARM)
+    for folder in ("clips", "bin"):
+        (tmp_path / folder).mkdir()
+    for name in ("shot.blend", "clips/walk cycle.blend", "clips/run.blend"):
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / name), copy=True)
+    (tmp_path / "bin" / "blender").symlink_to(bpy.app.binary_path)
+    environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-e", "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "[1/" in done.stdout

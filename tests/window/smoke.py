@@ -1,0 +1,99 @@
+"""A new user's first hour, in a real window. Any error in a panel or the overlay fails it."""
+
+import tempfile
+from pathlib import Path
+
+import bpy
+import workloads
+from bl_ext.user_default.rotation_lab.addon import results
+from bl_ext.user_default.rotation_lab.addon.ui import chart, trails
+from window import (
+    context,
+    drive,
+    in_viewport,
+    ops,
+    press,
+    redraw,
+    show_sidebar,
+    sidebar_panels,
+    tap,
+    viewport,
+)
+
+drawn = []
+for module, name in ((chart, "draw_chart"), (trails, "draw_trails")):
+    setattr(module, name, lambda *given, draw=getattr(module, name): (draw(*given), drawn.append(draw))[0])
+
+
+def overlay_draws():
+    drawn.clear()
+    yield from redraw()
+    assert len(set(drawn)) == 2
+
+
+def comparing():
+    for example in ("ORDER", "GIMBAL_LOCK", "UNEVEN_SPEED", "LONG_WAY"):
+        assert press("add_example", example=example) == {"FINISHED"}
+        yield from overlay_draws()
+    press("scan")
+    press("show_finding", index=0)
+    yield from overlay_draws()
+    press("repair")
+    assert len(results.reports["repair"].repaired) == 1
+    context.scene.rotation_lab.convert.mode = "BEST_EULER"
+    for job in ("compare", "cross_check", "bake", "rank_orders"):
+        assert press(job) == {"FINISHED"}
+    yield from overlay_draws()
+    press("convert", mode="XYZ")
+    for step, mode in ((ops.ed.undo, "QUATERNION"), (ops.ed.redo, "XYZ")):
+        in_viewport(step)
+        yield from overlay_draws()
+        assert context.view_layer.objects.active.rotation_mode == mode
+    with tempfile.TemporaryDirectory() as folder:
+        ops.wm.save_as_mainfile(filepath=str(Path(folder, "saved.blend")))
+        ops.wm.open_mainfile(filepath=str(Path(folder, "saved.blend")), load_ui=False)
+    yield from overlay_draws()
+    stored = context.scene.rotation_lab.comparison
+    for obj in (stored.rows[1].copy, stored.source):
+        bpy.data.objects.remove(obj)
+        yield from overlay_draws()
+    press("remove_comparison")
+
+
+def menus():
+    assert "VIEW3D_MT_object_animation" in bpy.types.VIEW3D_MT_pose.draw.__code__.co_consts
+    for name in ("VIEW3D_MT_object_animation", "ROTATION_LAB_MT_jobs"):
+        in_viewport(ops.wm.call_menu, name=name)
+        yield from redraw()
+        tap("ESC")
+        yield from redraw()
+
+
+def until_idle():
+    while viewport()[0].modal_operators:
+        yield
+
+
+def cancelling():
+    workloads.add_rig(60, 6000, "XYZ", 1)
+    results.reports.clear()
+    assert press("convert", mode="QUATERNION") == {"RUNNING_MODAL"}
+    tap("ESC")
+    yield from until_idle()
+    bone = context.view_layer.objects.active.pose.bones[0]
+    assert bone.rotation_mode == "XYZ" and not results.reports
+    assert press("reduce") == {"RUNNING_MODAL"}
+    yield from until_idle()
+    assert len(results.reports["reduce"].edits) == 60
+
+
+def steps():
+    tap("ESC")
+    yield from show_sidebar(*(panel.bl_label for panel in sidebar_panels()))
+    for part in (comparing, menus, cancelling):
+        yield from part()
+    yield from redraw()
+    print("The window test passed.")
+
+
+drive(steps())

@@ -1,0 +1,87 @@
+"""Driving a real Blender window from a script: a generator that yields whenever Blender should redraw."""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+context: Any = bpy.context
+ops: Any = bpy.ops
+Steps = Iterator[None]
+
+
+def viewport() -> tuple[Any, Any]:
+    window = context.window_manager.windows[0]
+    return window, next(area for area in window.screen.areas if area.type == "VIEW_3D")
+
+
+def region(kind: str) -> Any:
+    return next(region for region in viewport()[1].regions if region.type == kind)
+
+
+def in_viewport(operator: Any, *arguments: Any, **settings: Any) -> set[str]:
+    window, area = viewport()
+    with context.temp_override(window=window, area=area, region=region("WINDOW")):
+        return operator(*arguments, **settings)
+
+
+def press(job: str, **settings: Any) -> set[str]:
+    """Run one of the add-on's operators as its button would."""
+    return in_viewport(getattr(ops.rotation_lab, job), "INVOKE_DEFAULT", True, **settings)
+
+
+def tap(key: str) -> None:
+    for value in ("PRESS", "RELEASE"):
+        viewport()[0].event_simulate(key, value, x=400, y=500)
+
+
+def redraw() -> Steps:
+    for _ in range(3):
+        viewport()[1].tag_redraw()
+        yield
+
+
+def sidebar_panels() -> list[Any]:
+    panels = sys.modules["bl_ext.user_default.rotation_lab.addon.registration"].PANELS
+    return [panel for panel in panels if issubclass(panel, bpy.types.Panel)]
+
+
+def show_sidebar(*labels: str) -> Steps:
+    """The add-on's tab with these panels alone, all open. Python cannot open a panel, so they are registered anew."""
+    for panel in reversed(sidebar_panels()):
+        if panel.is_registered:
+            bpy.utils.unregister_class(panel)
+    for panel in sidebar_panels():
+        if panel.bl_label in labels:
+            panel.bl_options = set()
+            bpy.utils.register_class(panel)
+    viewport()[1].spaces.active.show_region_ui = True
+    yield from redraw()
+    region("UI").active_panel_category = "Rotation Lab"
+    yield from redraw()
+
+
+def drive(steps: Steps) -> None:
+    """Run the steps, then end Blender: with status 1 if they, or any drawing, raised an error."""
+
+    def end(error: BaseException | None) -> None:
+        if error:
+            traceback.print_exception(error)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(bool(error))
+
+    def advance() -> float:
+        try:
+            next(steps)
+        except BaseException as error:
+            end(None if isinstance(error, StopIteration) else error)
+        return 0.1
+
+    context.preferences.view.show_splash = False
+    context.preferences.view.smooth_view = 0
+    sys.excepthook = lambda _kind, error, _trace: end(error)
+    bpy.app.timers.register(advance, first_interval=1, persistent=True)
