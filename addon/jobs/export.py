@@ -62,68 +62,77 @@ def _playback(obj: Any, clip: Clip, frames: Array) -> dict[str, Array]:
     return poses | {"": turn_between(poses[""][0], poses[""])}
 
 
-def _recorded() -> dict[Place, tuple[Array, dict[str, Array]]]:
-    file, recorded = File(), {}
+@dataclass(frozen=True, eq=False)
+class Recording:
+    place: Place
+    names: set[str]  # the exporter names an animation after its action or its NLA track
+    frames: Array
+    poses: dict[str, Array]
+
+
+def _recordings() -> list[Recording]:
+    file, recordings = File(), []
     scene: Any = bpy.context.scene
     for obj, clip in [(obj, clip) for obj in scene.objects for clip in file.all_clips(obj)]:
         if any("rotation" in prop for _, prop in clip.index):
             first, last = clip.action.frame_range
             frames = np.arange(math.ceil(first), max(math.floor(last), math.ceil(first)) + 0.125, 0.25)
-            recorded[Place(obj.name, action=clip.action.name)] = frames, _playback(obj, clip, frames)
-    return recorded
+            names = {clip.action.name, *(use.track.name for use in file.uses(obj) if use.clip is clip and use.track)}
+            recordings.append(Recording(Place(obj.name, action=clip.action.name), names, frames, _playback(obj, clip, frames)))
+    return recordings
 
 
-def _export(path: Path, rate: int) -> None:
-    """Stretching time, and raising the frame rate to match, makes the exporter sample between frames."""
+def _set_gltf_rate(fps: float) -> Any:
+    """The glTF add-on takes the frame rate to be fps × fps_base, where Blender divides."""
     scene: Any = bpy.context.scene
-    if rate > 1:
-        scene.render.frame_map_old, scene.render.frame_map_new = 100, 100 * rate
-        scene.render.fps_base /= rate
-        for action in bpy.data.actions:
-            first, last = action.frame_range
-            action.use_frame_range = True
-            action.frame_range = math.floor(first * rate + 1e-3), math.ceil(last * rate - 1e-3)
+    scene.render.fps = max(round(fps), 1)
+    scene.render.fps_base = fps / scene.render.fps
+    return scene
+
+
+def _export(path: Path, fps: float, rate: int) -> None:
+    """Stretching time, and raising the frame rate to match, makes the exporter sample between frames."""
+    scene = _set_gltf_rate(fps * rate)
+    scene.render.frame_map_old, scene.render.frame_map_new = 100, 100 * rate
+    for action in bpy.data.actions:
+        first, last = action.frame_range
+        action.use_frame_range = True
+        action.frame_range = math.floor(first * rate + 1e-3), math.ceil(last * rate - 1e-3)
     files.export_glb(path)
 
 
-def _measured(
-    path: Path, recorded: dict[Place, tuple[Array, dict[str, Array]]], fps: tuple[int, float], rate: int
-) -> Export:
+def _measured(path: Path, recordings: list[Recording], fps: float, rate: int) -> Export:
     with files.quietly("cannot be read back"):
         files.empty_file()
-        render: Any = bpy.data.scenes[0].render
-        render.fps, render.fps_base = fps
+        _set_gltf_rate(fps)
         files.import_gltf(path)
     worst, missing = (0.0, 0.0, Place("")), []
-    for place, (frames, poses) in recorded.items():
-        obj = bpy.data.objects.get(place.object)
+    for recording in recordings:
+        place, poses, obj = recording.place, recording.poses, bpy.data.objects.get(recording.place.object)
         tracks = obj.animation_data.nla_tracks if obj and obj.animation_data else ()
-        strip = next((track.strips[0] for track in tracks if track.name == place.action), None)
+        strip = next((track.strips[0] for track in tracks if track.name in recording.names), None)
         if not strip:
             missing += [place] * any(angle_between(pose, pose[0]).max() > 1e-4 for pose in poses.values())
             continue
-        for bone, played in _playback(obj, Clip(strip.action, slot_of(strip)), frames).items():
+        for bone, played in _playback(obj, Clip(strip.action, slot_of(strip)), recording.frames).items():
             if bone in poses and (errors := np.degrees(angle_between(played, poses[bone]))).max() >= worst[0]:
-                worst = (
-                    float(errors.max()),
-                    float(frames[errors.argmax()]),
-                    Place(place.object, bone, place.action),
-                )
+                worst = float(errors.max()), float(recording.frames[errors.argmax()]), Place(place.object, bone, place.action)
     return Export(*worst, rate, missing)
 
 
 def export_checked(path: Path, tolerance: float) -> Export:
     """Export with as few samples as hold the tolerance at every quarter frame."""
-    render: Any = bpy.context.scene.render  # type: ignore[union-attr]
-    fps = render.fps, render.fps_base
+    scene: Any = bpy.context.scene
+    fps = scene.render.fps / scene.render.fps_base
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.blend")
         files.save_blend(result)
-        recorded = _recorded()
+        scene.render.frame_map_old = scene.render.frame_map_new = 100
+        recordings = _recordings()
         for rate in SAMPLE_RATES:
             files.open_file(result)
-            _export(path, rate)
-            export = _measured(path, recorded, fps, rate)
+            _export(path, fps, rate)
+            export = _measured(path, recordings, fps, rate)
             if export.worst_error <= math.degrees(tolerance):
                 break
     return export

@@ -38,7 +38,7 @@ def example(name: str) -> Steps:
 
 
 def key_poses(obj: Any, poses: dict[int, tuple[float, float, float]]) -> None:
-    obj.animation_data_clear()
+    bpy.data.actions.remove(obj.animation_data.action)
     for frame, degrees in poses.items():
         obj.rotation_quaternion = api.quaternion_from_euler(np.radians(degrees))
         obj.keyframe_insert("rotation_quaternion", frame=frame)
