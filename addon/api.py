@@ -109,9 +109,7 @@ nlerp = checked(spherical.nlerp, _QUATERNION, _QUATERNION, _NUMBER)
 def _sequences(kind: Kind, name: str, value: ArrayLike) -> Array:
     array = kind.checked(name, value)
     if array.ndim < 2 or not array.size:
-        raise RotationError(
-            f"{name} must hold a sequence, of shape (..., n, {kind.shapes[0][0]}); got {array.shape}"
-        )
+        raise RotationError(f"{name} must hold a sequence, of shape (..., n, {kind.shapes[0][0]}); got {array.shape}")
     return array
 
 
@@ -142,9 +140,7 @@ def _interpolate(
         raise RotationError(f"easing applies to SLERP alone; got the method {method!r}")
     key_times, frames = _NUMBER.checked("times", times), _NUMBER.checked("at", at)
     if key_times.shape != poses.shape[-2:-1]:
-        raise RotationError(
-            f"times must have shape ({poses.shape[-2]},) to match {name}; got {key_times.shape}"
-        )
+        raise RotationError(f"times must have shape ({poses.shape[-2]},) to match {name}; got {key_times.shape}")
     if (key_times[1:] <= key_times[:-1]).any():
         raise RotationError("times must rise from each key to the next")
     if len(key_times) == 1:
@@ -192,6 +188,4 @@ def interpolate_eulers(
     allowed = [row.name for row in methods.METHODS.values() if row.on_angles]
     if method not in allowed:
         raise RotationError(f"method must be one of {', '.join(allowed)}; got {method!r}")
-    return _interpolate(
-        "angles", times, _sequences(_VECTOR, "angles", angles), at, method, order, "NONE", "IN"
-    )
+    return _interpolate("angles", times, _sequences(_VECTOR, "angles", angles), at, method, order, "NONE", "IN")

@@ -11,10 +11,7 @@ from .options import Option, built, declared
 
 JOBS: dict[str, tuple[type, str]] = {
     "bake": (options.BakeOptions, "Join the rotation keys with an interpolation method"),
-    "compare": (
-        options.CompareOptions,
-        "Add a row of copies, one per method, for the target that turns most",
-    ),
+    "compare": (options.CompareOptions, "Add a row of copies, one per method, for the target that turns most"),
     "convert": (options.ConvertOptions, "Change the rotation mode without changing the motion"),
     "reduce": (options.ReduceOptions, "Remove the rotation keys that the motion does not need"),
     "scan": (options.ScanOptions, "List rotation faults"),
@@ -35,18 +32,14 @@ def _chooser(option: Option) -> Callable[[str], Any]:
             raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(names).lower()}")
         return name
 
-    return (
-        choose if option.kind == "ENUM" else lambda text: [choose(part) for part in text.split(",") if part]
-    )
+    return choose if option.kind == "ENUM" else lambda text: [choose(part) for part in text.split(",") if part]
 
 
 def _angle(option: Option) -> Callable[[str], float]:
     def degrees(text: str) -> float:
         low, high = option.limits
         if not low <= math.radians(float(text)) <= high:
-            raise argparse.ArgumentTypeError(
-                f"must be from {math.degrees(low):g} to {math.degrees(high):g} degrees"
-            )
+            raise argparse.ArgumentTypeError(f"must be from {math.degrees(low):g} to {math.degrees(high):g} degrees")
         return math.radians(float(text))
 
     return degrees
@@ -56,10 +49,7 @@ def _add_option(parser: Any, name: str, default: Any, option: Option) -> None:
     flag, choices = f"--{name.replace('_', '-')}", ", ".join(item[0].lower() for item in option.items)
     if option.kind == "ANGLE":
         parser.add_argument(
-            flag,
-            type=_angle(option),
-            metavar="DEGREES",
-            help=f"{option.help} (default: {math.degrees(default):g})",
+            flag, type=_angle(option), metavar="DEGREES", help=f"{option.help} (default: {math.degrees(default):g})"
         )
     elif option.kind == "FRAME":
         parser.add_argument(flag, type=int, metavar="FRAME", help=option.help)
@@ -67,21 +57,17 @@ def _add_option(parser: Any, name: str, default: Any, option: Option) -> None:
         text = f"{option.help}: {choices} (default: {','.join(sorted(default)).lower() or 'none'})"
         parser.add_argument(flag, type=_chooser(option), metavar="A,B", action="extend", help=text)
     else:
-        parser.add_argument(
-            flag, type=_chooser(option), help=f"{option.help}: {choices} (default: {default.lower()})"
-        )
+        parser.add_argument(flag, type=_chooser(option), help=f"{option.help}: {choices} (default: {default.lower()})")
 
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="blender -b -c rotation_lab",
-        epilog="Exit status: 0 done; 1 faults found, targets left alone or a check failed; 2 bad usage or an unusable file.",
+        epilog="Exit status: 0 done; 1 faults, targets left alone or a failed check; 2 bad usage or a bad file.",
     )
     commands = root.add_subparsers(dest="job", required=True, metavar="JOB")
     for job, (job_options, text) in JOBS.items():
-        command = commands.add_parser(
-            job, help=text, description=text, epilog=root.epilog, allow_abbrev=False
-        )
+        command = commands.add_parser(job, help=text, description=text, epilog=root.epilog, allow_abbrev=False)
         inputs = "+" if job != "cross-check" else "*"
         command.add_argument(
             "inputs",
@@ -117,9 +103,7 @@ def parser() -> argparse.ArgumentParser:
                 help="For a folder (default: blend)",
             )
         command.add_argument("--report", type=Path, metavar="FILE", help="Write the report as JSON")
-        command.add_argument(
-            "--overwrite", action="store_true", help="Allow replacing existing files, inputs included"
-        )
+        command.add_argument("--overwrite", action="store_true", help="Allow replacing existing files, inputs included")
     return root
 
 

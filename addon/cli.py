@@ -17,7 +17,7 @@ from .blender.files import FileError
 from .blender.targets import Target, targets_of
 from .blender.usage import matches
 from .core.errors import RotationError
-from .core.report import FORMAT, Report
+from .core.report import FORMAT, Report, counted
 from .core.report_text import as_text
 from .jobs.bake import bake
 from .jobs.compare import compare
@@ -93,9 +93,7 @@ def _targets(arguments: argparse.Namespace) -> list[Target]:
         if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)
     ]
     targets = [
-        t
-        for t in targets_of(objects)
-        if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))
+        t for t in targets_of(objects) if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))
     ]
     patterns = tuple(getattr(arguments, "action", ()))
     if patterns and not any(matches(action.name, patterns) for action in bpy.data.actions):
@@ -125,7 +123,8 @@ def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any
     entry["glb"] = asdict(export)
     holds = export.worst_error <= max(math.degrees(tolerance) - job_error, math.degrees(tolerance) / 2)
     print(
-        f"Reimported .glb: worst error {export.worst_error:.3f}° at frame {export.worst_frame:g}, {export.samples_per_frame} samples per frame"
+        f"Reimported .glb: worst error {export.worst_error:.3f}° at frame {export.worst_frame:g}, "
+        f"{counted(export.samples_per_frame, 'sample')} per frame"
     )
     if not holds:
         print(f"That is over the tolerance, on {export.place}")
@@ -134,9 +133,7 @@ def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any
     return DONE if holds and not export.missing else ATTENTION
 
 
-def _process(
-    arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]
-) -> int:
+def _process(arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]) -> int:
     if output:
         _check_free(output, arguments.overwrite)
     if path:
@@ -188,19 +185,12 @@ def _run(arguments: argparse.Namespace) -> int:
             _complain(path, entry["error"])
         entries.append(entry)
     if arguments.report:
-        document = {
-            "format": FORMAT,
-            "job": arguments.job,
-            "blender": bpy.app.version_string,
-            "files": entries,
-        }
+        document = {"format": FORMAT, "job": arguments.job, "blender": bpy.app.version_string, "files": entries}
         # JSON has no NaN, which a damaged key's frame can be.
         document = json.loads(json.dumps(document), parse_constant=lambda _: None)
         with files.replacing(arguments.report) as scratch:
             scratch.write_text(
-                json.dumps(document, indent=1, ensure_ascii=False) + "\n",
-                encoding="utf-8",
-                errors="backslashreplace",
+                json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8", errors="backslashreplace"
             )
     return max(entry["status"] for entry in entries)
 

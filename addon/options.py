@@ -34,11 +34,7 @@ def _choice(label: str, help: str, items: Items) -> Any:
 def _tolerance(degrees: float) -> Any:
     limits = (math.radians(0.001), math.radians(45))
     return _option(
-        math.radians(degrees),
-        "Tolerance",
-        "The largest angle by which playback may stray",
-        "ANGLE",
-        limits=limits,
+        math.radians(degrees), "Tolerance", "The largest angle by which playback may stray", "ANGLE", limits=limits
     )
 
 
@@ -73,9 +69,7 @@ def _use_range(label: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class _Range:
-    use_range: bool = _use_range(
-        "Key Over a Range", "Write keys over a range of frames instead of changing the pose"
-    )
+    use_range: bool = _use_range("Key Over a Range", "Write keys over a range of frames instead of changing the pose")
     frame_start: int = _option(1, "Start", "The first frame of the range", "FRAME")
     frame_end: int = _option(48, "End", "The last frame of the range", "FRAME")
 
@@ -106,9 +100,7 @@ class BakeOptions(_Range):
         "Which ends of each segment are eased",
         (("IN_OUT", "In and Out", "Both ends"), ("IN", "In", "The start"), ("OUT", "Out", "The end")),
     )
-    mode: str = _choice(
-        "Mode", "The rotation mode to write", (("KEEP", "Keep", "Each target's own mode"), *_MODES)
-    )
+    mode: str = _choice("Mode", "The rotation mode to write", (("KEEP", "Keep", "Each target's own mode"), *_MODES))
     keys: str = _choice(
         "Keys",
         "Where to put keys",
@@ -122,11 +114,7 @@ class BakeOptions(_Range):
         "Path",
         "Which way round to go between keys",
         (
-            (
-                "AUTO",
-                "Auto",
-                "The shortest arc, but keep keyed full turns. Euler methods follow the keyed angles",
-            ),
+            ("AUTO", "Auto", "The shortest arc, but keep keyed full turns. Euler methods follow the keyed angles"),
             ("SHORTEST", "Shortest", "Always the shortest way, even if that removes spins"),
             ("AS_KEYED", "As Keyed", "The way that the keyed signs and angles say, however long"),
         ),
@@ -180,9 +168,7 @@ class NoOptions:
 @dataclass(frozen=True)
 class RotateOptions(_Range):
     angle: float = _option(math.pi / 2, "Angle", "How far to turn; any number of turns", "ANGLE")
-    axis: tuple[float, float, float] = _option(
-        (0.0, 0.0, 1.0), "Axis", "The direction to turn about", "VECTOR"
-    )
+    axis: tuple[float, float, float] = _option((0.0, 0.0, 1.0), "Axis", "The direction to turn about", "VECTOR")
     space: str = _choice(
         "Space",
         "Whose axes the direction is given in",
@@ -197,9 +183,7 @@ class RotateOptions(_Range):
             ("PIVOT", "Pivot", "The point below"),
         ),
     )
-    pivot: tuple[float, float, float] = _option(
-        (0.0, 0.0, 0.0), "Pivot", "A point on the axis, in the world", "POINT"
-    )
+    pivot: tuple[float, float, float] = _option((0.0, 0.0, 0.0), "Pivot", "A point on the axis, in the world", "POINT")
     tolerance: float = _tolerance(0.1)
 
 

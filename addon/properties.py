@@ -17,9 +17,8 @@ def _property(default: Any, option: Option) -> Any:
     if option.kind == "ENUM":
         return props.EnumProperty(items=option.items, default=default, **common)
     if option.kind == "SET":
-        return props.EnumProperty(
-            items=option.items, default=set(default), **common | {"options": {"ENUM_FLAG"}}
-        )
+        common["options"] = {"ENUM_FLAG"}
+        return props.EnumProperty(items=option.items, default=set(default), **common)
     if option.kind == "ANGLE":
         low, high = option.limits
         step = 100 if low < 0 else 100 * math.radians(1)
@@ -62,9 +61,7 @@ class ROTATION_LAB_PG_row(PropertyGroup):
     copy: props.PointerProperty(type=bpy.types.Object)
 
 
-_item_strings: dict[
-    tuple[str, ...], list[tuple[str, str, str]]
-] = {}  # Blender keeps no copy of dynamic items
+_item_strings: dict[tuple[str, ...], list[tuple[str, str, str]]] = {}  # Blender keeps no copy of dynamic items
 
 
 def _reference_items(study: Any, _context: Any) -> list[tuple[str, str, str]]:
@@ -86,10 +83,7 @@ class ROTATION_LAB_PG_study(PropertyGroup):
     radius: props.FloatProperty()
     stamp: props.StringProperty()
     reference: props.EnumProperty(
-        name="Against",
-        description="The row that deviations are measured from",
-        items=_reference_items,
-        options=set(),
+        name="Against", description="The row that deviations are measured from", items=_reference_items, options=set()
     )
 
 
@@ -110,19 +104,11 @@ class ROTATION_LAB_PG_overlay(PropertyGroup):
     )
 
 
-_KEPT = {
-    "comparison": ROTATION_LAB_PG_study,
-    "focus": ROTATION_LAB_PG_study,
-    "overlay": ROTATION_LAB_PG_overlay,
-}
+_KEPT = {"comparison": ROTATION_LAB_PG_study, "focus": ROTATION_LAB_PG_study, "overlay": ROTATION_LAB_PG_overlay}
 ROTATION_LAB_PG_scene = type(
     "ROTATION_LAB_PG_scene",
     (PropertyGroup,),
-    {
-        "__annotations__": {
-            name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()
-        }
-    },
+    {"__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}},
 )
 
 

@@ -37,9 +37,7 @@ def register(operators: Sequence[type]) -> None:
             handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
             added.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")
         added.callback(overlay.release)
-        added.callback(
-            bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("rotation_lab", _run_command)
-        )
+        added.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("rotation_lab", _run_command))
         _added.push(added.pop_all())
 
 

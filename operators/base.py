@@ -29,9 +29,7 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
             "Select some bones" if context.mode == "POSE" else "Select an object, or bones in Pose mode"
         )
     elif animated and not any(obj.animation_data or obj.pose for obj in objects):
-        cls.poll_message_set(
-            f'"{objects[0].name}" has no rotation keys. Key a rotation first, or open an example'
-        )
+        cls.poll_message_set(f'"{objects[0].name}" has no rotation keys. Key a rotation first, or open an example')
     else:
         return True
     return False

@@ -24,9 +24,7 @@ class ROTATION_LAB_OT_compare(JobOperator):
         from ..addon.jobs.compare import compare
 
         self._is_first = not context.scene.rotation_lab.comparison.rows
-        return compare(
-            file, self.targets(context), options, context.scene, context.view_layer, active_target(context)
-        )
+        return compare(file, self.targets(context), options, context.scene, context.view_layer, active_target(context))
 
     def done(self, context: Any, report: Report) -> None:
         if self._is_first:

@@ -96,9 +96,7 @@ class ROTATION_LAB_OT_aim(JobOperator):
     def start(self, context: Any, file: Any, options: Any) -> Job:
         from ..addon.jobs.aim import aim
 
-        return aim(
-            file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer
-        )
+        return aim(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)
 
 
 class ROTATION_LAB_OT_copy_report(bpy.types.Operator):

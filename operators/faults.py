@@ -76,9 +76,7 @@ class ROTATION_LAB_OT_repair(FaultOperator):
         from ..addon.jobs.repair import repair
 
         if self.finding < 0:
-            return repair(
-                file, self.targets(context) if options.whole_file else selected_targets(context), options
-            )
+            return repair(file, self.targets(context) if options.whole_file else selected_targets(context), options)
         chosen, target = _listed(self.finding)
         return repair(file, [target], options, chosen)
 
@@ -88,11 +86,7 @@ class ROTATION_LAB_OT_repair(FaultOperator):
             (finding.place.object, finding.place.bone, finding.place.action)
             for finding in report.repaired + report.findings
         }
-        rest = [
-            f
-            for f in results.findings.items
-            if (f.place.object, f.place.bone, f.place.action) not in looked_at
-        ]
+        rest = [f for f in results.findings.items if (f.place.object, f.place.bone, f.place.action) not in looked_at]
         results.findings.items = tuple(sorted(rest + report.findings, key=lambda finding: -finding.size))
 
 

@@ -12,17 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from machine import (
-    ROOT,
-    SUITES,
-    debian_blender,
-    find_blender,
-    on_a_screen,
-    packages_for,
-    run,
-    tool_python,
-    version_of,
-)
+from machine import ROOT, SUITES, debian_blender, find_blender, on_a_screen, packages_for, run, tool_python, version_of
 
 BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
 SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
@@ -59,17 +49,7 @@ class Installation:
 def build(blender: Path, folder: Path = BUILD) -> Path:
     folder.mkdir(exist_ok=True)
     archive = folder / "rotation_lab.zip"
-    run(
-        blender,
-        "--factory-startup",
-        "-c",
-        "extension",
-        "build",
-        "--source-dir",
-        ROOT,
-        "--output-filepath",
-        archive,
-    )
+    run(blender, "--factory-startup", "-c", "extension", "build", "--source-dir", ROOT, "--output-filepath", archive)
     run(blender, "--factory-startup", "-c", "extension", "validate", archive)
     return archive
 
@@ -87,9 +67,7 @@ def installed(blender: Path, with_packages: bool = False) -> Iterator[Installati
             "ROTATION_LAB_ZIP": str(archive),
         }
         installation = Installation(blender, environment)
-        installation.run(
-            blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive
-        )
+        installation.run(blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive)
         yield installation
 
 
@@ -102,9 +80,8 @@ def lint() -> None:
         Path(scratch, "rotation_lab").symlink_to(ROOT, target_is_directory=True)
         mypy = python, "-m", "mypy", "--config-file", ROOT / "pyproject.toml", "--cache-dir", BUILD / "mypy"
         run(*mypy, "-p", "rotation_lab", cwd=scratch)
-        run(
-            *mypy, *(ROOT / "tools").glob("*.py"), *SCRIPTS.glob("*.py"), "--scripts-are-modules", cwd=scratch
-        )
+    for folder in (ROOT / "tools", SCRIPTS):
+        run(*mypy, "--explicit-package-bases", *(path.name for path in folder.glob("*.py")), cwd=folder)
 
 
 def _count_tests(results: Path) -> tuple[int, int]:
@@ -129,9 +106,7 @@ def test(blenders: list[Path], selection: list[str]) -> None:
             print("Testing in Blender {}.{}".format(*version_of(blender)))
             results.unlink(missing_ok=True)
             with installed(blender, with_packages=True) as installation:
-                installation.run(
-                    *pytest, "tests/blender", *selection, "--blender-executable", blender, "--", *SCRIPTED
-                )
+                installation.run(*pytest, "tests/blender", *selection, "--blender-executable", blender, "--", *SCRIPTED)
                 counts.append(_count_tests(results))
                 if not counts[-1][0]:
                     sys.exit("Blender ran no test.")
@@ -170,9 +145,7 @@ def main() -> None:
     if arguments.command == "lint":
         lint()
         return
-    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()] or [
-        find_blender([SAMPLES])
-    ]
+    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()] or [find_blender([SAMPLES])]
     if arguments.command == "test":
         test(blenders, rest)
     elif arguments.command == "build":

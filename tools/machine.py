@@ -15,9 +15,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rotation-lab"
 SUITES = {"4.3": "trixie", "5.2": "sid"}  # the Debian suite that carries each version
-BLENDER_PACKAGES = (
-    "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri"
-)
+BLENDER_PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri"
 
 
 def run(*command: Any, **options: Any) -> Any:
@@ -80,27 +78,13 @@ def _unpack(suite: str, folder: Path) -> None:
 def debian_blender(version: str, shared: Sequence[Path]) -> Path:
     """A script that runs Debian's Blender of this version, which sees the project and the `shared` folders."""
     if not shutil.which("apt-get"):
-        sys.exit(
-            "No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER."
-        )
+        sys.exit("No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER.")
     folder = CACHE / SUITES[version]
     if not folder.exists():
         _unpack(SUITES[version], folder)
     if not shutil.which("bwrap"):
         apt_install("bubblewrap")
-    command = [
-        "bwrap",
-        "--bind",
-        str(folder),
-        "/",
-        "--dev",
-        "/dev",
-        "--proc",
-        "/proc",
-        "--ro-bind",
-        "/sys",
-        "/sys",
-    ]
+    command = ["bwrap", "--bind", str(folder), "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
     for path in dict.fromkeys([Path("/tmp"), Path(tempfile.gettempdir()), CACHE, ROOT, *shared]):
         command += ["--bind-try", str(path), str(path)]
     command += ["--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin", "blender"]

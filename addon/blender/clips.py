@@ -54,9 +54,7 @@ class Clip:
         action = transaction.create(bpy.data.actions, self.action.copy)
         if not SLOTTED:
             return Clip(action, None)
-        for identifier in [
-            slot.identifier for slot in action.slots if slot.identifier != self.slot.identifier
-        ]:
+        for identifier in [slot.identifier for slot in action.slots if slot.identifier != self.slot.identifier]:
             action.slots.remove(action.slots[identifier])
         return Clip(action, action.slots[0])
 

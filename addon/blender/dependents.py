@@ -23,9 +23,7 @@ def _animated_data() -> Iterator[Any]:
                     break
                 # Embedded node trees have drivers of their own.
                 yield from (
-                    owner
-                    for owner in (block, getattr(block, "node_tree", None))
-                    if owner and owner.animation_data
+                    owner for owner in (block, getattr(block, "node_tree", None)) if owner and owner.animation_data
                 )
 
 
@@ -43,6 +41,10 @@ def _rotation_in(obj: Any, path: str) -> tuple[Any, str, str] | None:
     return obj, bone, prop
 
 
+def _follows_order(source: Any) -> bool:
+    return bool(source.id) and source.transform_type.startswith("ROT") and source.rotation_mode == "AUTO"
+
+
 class Drivers:
     """An index of the file's drivers by the rotation that they write or read."""
 
@@ -58,25 +60,16 @@ class Drivers:
                     index.setdefault((block, str(bone)), []).append(("READS", "", block))
                 for variable in fcurve.driver.variables:
                     source = variable.targets[0]
-                    if variable.type == "SINGLE_PROP" and (
-                        found := _rotation_in(source.id, source.data_path)
-                    ):
+                    if variable.type == "SINGLE_PROP" and (found := _rotation_in(source.id, source.data_path)):
                         index.setdefault(found[:2], []).append(("READS", found[2], block))
-                    elif (
-                        variable.type == "TRANSFORMS"
-                        and source.id
-                        and source.transform_type.startswith("ROT")
-                    ):
-                        if source.rotation_mode == "AUTO":
-                            bone = source.bone_target if source.id.type == "ARMATURE" else ""
-                            index.setdefault((source.id, bone), []).append(("DECOMPOSES", "", source))
+                    elif variable.type == "TRANSFORMS" and _follows_order(source):
+                        bone = source.bone_target if source.id.type == "ARMATURE" else ""
+                        index.setdefault((source.id, bone), []).append(("DECOMPOSES", "", source))
         return index
 
     def _of(self, target: Target, kind: str, props: tuple[str, ...] = ("",)) -> list[Any]:
         return [
-            item
-            for how, prop, item in self._index.get((target.obj, target.bone), ())
-            if how == kind and prop in props
+            item for how, prop, item in self._index.get((target.obj, target.bone), ()) if how == kind and prop in props
         ]
 
     def check_undriven(self, target: Target, *modes: str) -> None:
@@ -97,9 +90,7 @@ class Drivers:
         """Whether any driver makes the channel values matter, apart from the pose that they give."""
         written = self._of(target, "WRITES", (target.property_for(target.mode),))
         return bool(
-            written
-            or self.readers(target, target.mode)
-            or (target.mode in ORDERS and self.decomposers(target))
+            written or self.readers(target, target.mode) or (target.mode in ORDERS and self.decomposers(target))
         )
 
 
@@ -129,11 +120,7 @@ def constraint_pins(target: Target, mode: str) -> list[Setting]:
     if not (target.bone or (target.mode in ORDERS and mode in ORDERS)):
         for constraint in constraints_of(target.obj):
             own = constraint in target.obj.constraints[:]
-            if (
-                constraint.type == "ACTION"
-                and constraint.action
-                and (own or constraint.use_bone_object_action)
-            ):
+            if constraint.type == "ACTION" and constraint.action and (own or constraint.use_bone_object_action):
                 raise RotationError(
                     f'Action constraint "{constraint.name}" plays object rotation differently in each mode. '
                     "Choose an Euler order, or bake the constraint first"
@@ -144,7 +131,8 @@ def constraint_pins(target: Target, mode: str) -> list[Setting]:
 def partial_child_ofs() -> dict[tuple[Any, str], str]:
     """The names of Child Of constraints that drop some rotation axes, by the owners and targets they decompose."""
     found = {}
-    for obj in bpy.data.objects:
+    objects: Any = bpy.data.objects
+    for obj in objects:
         for owner in (obj, *(obj.pose.bones if obj.pose else ())):
             for c in owner.constraints:
                 if c.type == "CHILD_OF" and 0 < c.use_rotation_x + c.use_rotation_y + c.use_rotation_z < 3:

@@ -27,11 +27,7 @@ def quietly(action: str) -> Iterator[None]:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             yield
     except (RuntimeError, OSError) as error:
-        lines = [
-            line.strip()
-            for line in str(error).splitlines()
-            if line.strip() and not line.startswith("Location:")
-        ]
+        lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
         cause = (lines or ["no reason given"])[-1].removeprefix("Error: ")
         raise FileError(f"{action}: {cause}") from error
 
@@ -52,11 +48,7 @@ def _import_bvh(path: Path) -> None:
         plain = Path(folder, path.name)
         plain.write_text(text)
         _call(
-            "io_anim_bvh",
-            ops.import_anim.bvh,
-            filepath=str(plain),
-            update_scene_fps=True,
-            update_scene_duration=True,
+            "io_anim_bvh", ops.import_anim.bvh, filepath=str(plain), update_scene_fps=True, update_scene_duration=True
         )
 
 

@@ -40,9 +40,7 @@ def _is_partial(use: Use) -> bool:
         return strip.blend_in > 0 or strip.blend_out > 0
     keyed = strip.fcurves.find("influence")
     return (
-        any(key.co[1] < 1 for key in keyed.keyframe_points)
-        if keyed and keyed.keyframe_points
-        else strip.influence < 1
+        any(key.co[1] < 1 for key in keyed.keyframe_points) if keyed and keyed.keyframe_points else strip.influence < 1
     )
 
 
@@ -78,8 +76,7 @@ def blending(usage: Usage, target: Target) -> str | None:
     channels = [set(live_fcurves(usage, target, use.clip, mode)) for use in layers]
     for upper, (use, own) in enumerate(zip(layers, channels, strict=True)):
         if any(
-            lower.track != use.track and keyed - own
-            for lower, keyed in zip(layers[:upper], channels, strict=False)
+            lower.track != use.track and keyed - own for lower, keyed in zip(layers[:upper], channels, strict=False)
         ):
             return f"{_name(use)} lets channels of a lower track show through"
         unkeyed = np.delete(unkeyed_values(usage, target, use.clip, mode) - rest_values(mode), list(own))
@@ -109,12 +106,7 @@ def seams(usage: Usage, target: Target) -> list[Seam]:
     """Transitions, and the middles of fades between a layer and the one below it."""
     layers = _layers(usage, target)
     found = [
-        Seam(
-            before,
-            _clip_frame(before, before.holder.frame_end),
-            after,
-            _clip_frame(after, after.holder.frame_start),
-        )
+        Seam(before, _clip_frame(before, before.holder.frame_end), after, _clip_frame(after, after.holder.frame_start))
         for before, after in (_transitions(target, layers) if layers else ())
         if before and after
     ]
@@ -132,13 +124,9 @@ def seams(usage: Usage, target: Target) -> list[Seam]:
             fades = ((strip.frame_start, strip.blend_in), (strip.frame_end, -strip.blend_out))
             frames = [edge + length / 2 for edge, length in fades if length]
         for frame in frames:
-            below = [
-                lower for lower in layers[:upper] if lower.track != use.track and _sounds_at(lower, frame)
-            ]
+            below = [lower for lower in layers[:upper] if lower.track != use.track and _sounds_at(lower, frame)]
             if below:
                 on_top = [lower for lower in below if lower.track == below[-1].track]
-                lower = next(
-                    (lower for lower in reversed(on_top) if lower.holder.frame_start <= frame), on_top[0]
-                )
+                lower = next((lower for lower in reversed(on_top) if lower.holder.frame_start <= frame), on_top[0])
                 found.append(Seam(lower, _clip_frame(lower, frame), use, _clip_frame(use, frame)))
     return found

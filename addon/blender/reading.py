@@ -7,16 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, stack
-from ..core.curves.curve import (
-    BEZIER,
-    CONSTANT,
-    LINEAR,
-    Curve,
-    Cycles,
-    default_settings,
-    plain_curve,
-    uses_only,
-)
+from ..core.curves.curve import BEZIER, CONSTANT, LINEAR, Curve, Cycles, default_settings, plain_curve, uses_only
 from ..core.curves.track import Track
 from ..core.rotation.modes import QUATERNION, quaternion_from_values, rest_values
 from .clips import SLOTTED, Clip
@@ -50,11 +41,7 @@ def plain_cycles(fcurve: Any) -> Any:
 
 def other_modifiers(fcurve: Any) -> list[Any]:
     cycles = plain_cycles(fcurve)
-    return [
-        modifier
-        for modifier in fcurve.modifiers
-        if modifier != cycles and modifier.is_valid and not modifier.mute
-    ]
+    return [modifier for modifier in fcurve.modifiers if modifier != cycles and modifier.is_valid and not modifier.mute]
 
 
 def read_curve(fcurve: Any) -> Curve:
@@ -102,9 +89,7 @@ def present(clip: Clip, target: Target, prop: str, width: int = 4) -> dict[int, 
 
 def audible(usage: Usage, target: Target, clip: Clip, prop: str, width: int = 4) -> dict[int, Any]:
     """The curves of a property that play when the clip does."""
-    fcurves = {
-        channel: fcurve for channel, fcurve in present(clip, target, prop, width).items() if not fcurve.mute
-    }
+    fcurves = {channel: fcurve for channel, fcurve in present(clip, target, prop, width).items() if not fcurve.mute}
     silenced = [channel for channel, fcurve in fcurves.items() if fcurve.group and fcurve.group.mute]
     # With slots, a muted group silences its curves only on their way through the NLA stack.
     if not silenced or (SLOTTED and _plays_directly(usage, target, clip)):
@@ -135,9 +120,7 @@ def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: str) -> Array
 
 
 def track_from(fcurves: dict[int, Any], mode: str, static: Array) -> Track:
-    return Track(
-        mode, tuple(read_curve(fcurves[i]) if i in fcurves else None for i in range(len(static))), static
-    )
+    return Track(mode, tuple(read_curve(fcurves[i]) if i in fcurves else None for i in range(len(static))), static)
 
 
 def read_track(usage: Usage, target: Target, clip: Clip, mode: str | None = None) -> Track | None:
@@ -150,8 +133,7 @@ def read_track(usage: Usage, target: Target, clip: Clip, mode: str | None = None
 def channels_at(fcurves: dict[int, Any], static: Array, frames: Array) -> list[Array]:
     """Blender's own evaluation of each channel."""
     return [
-        evaluated(fcurves[i], frames) if i in fcurves else np.full(len(frames), value)
-        for i, value in enumerate(static)
+        evaluated(fcurves[i], frames) if i in fcurves else np.full(len(frames), value) for i, value in enumerate(static)
     ]
 
 

@@ -37,9 +37,7 @@ Outcome = tuple[str, Array, Any]  # the operation, each case's difference, and w
 
 
 def _each(function: Callable[..., Any], *inputs: Array) -> Array:
-    return np.array(
-        [function(*row) for row in zip(*(array.tolist() for array in inputs), strict=True)], dtype=float
-    )
+    return np.array([function(*row) for row in zip(*(array.tolist() for array in inputs), strict=True)], dtype=float)
 
 
 def _gap(ours: Array, theirs: Array) -> Array:
@@ -51,6 +49,7 @@ def _euler_checks(cases: Cases) -> Iterator[Outcome]:
     angles, quaternions = cases.angles, cases.quaternions
     grown = ROUNDING * (1 + np.abs(angles).max(axis=1) / np.pi)
     matrices = _each(lambda q: Quaternion(q).to_matrix(), quaternions)
+    order: Any
     for order in api.ORDERS:
         eulers = [Euler(row, order) for row in angles.tolist()]
         theirs = np.array([euler.to_quaternion() for euler in eulers], dtype=float)
@@ -115,9 +114,7 @@ def _quaternion_checks(cases: Cases) -> Iterator[Outcome]:
     yield "Quaternion to matrix", _gap(api.matrix_from_quaternion(p), matrices), ROUNDING
     yield (
         "Matrix to quaternion",
-        angle_between(
-            api.quaternion_from_matrix(matrices), _each(lambda m: Matrix(m).to_quaternion(), matrices)
-        ),
+        angle_between(api.quaternion_from_matrix(matrices), _each(lambda m: Matrix(m).to_quaternion(), matrices)),
         ROUNDING,
     )
     pairs: dict[str, tuple[Array, Callable[[Any, Any], Any]]] = {
@@ -135,10 +132,7 @@ def _quaternion_checks(cases: Cases) -> Iterator[Outcome]:
             _gap(
                 ours,
                 np.array(
-                    [
-                        operation(Quaternion(a), Quaternion(b))
-                        for a, b in zip(p.tolist(), q.tolist(), strict=True)
-                    ]
+                    [operation(Quaternion(a), Quaternion(b)) for a, b in zip(p.tolist(), q.tolist(), strict=True)]
                 ),
             ),
             ROUNDING,
@@ -161,22 +155,11 @@ def _quaternion_checks(cases: Cases) -> Iterator[Outcome]:
 def _vector_checks(cases: Cases) -> Iterator[Outcome]:
     u, v, q = cases.vectors, np.roll(cases.vectors, 1, axis=0), cases.quaternions
     yield "Dot product", _gap(api.dot(u, v), _each(lambda a, b: Vector(a).dot(Vector(b)), u, v)), ROUNDING
-    yield (
-        "Cross product",
-        _gap(api.cross(u, v), _each(lambda a, b: Vector(a).cross(Vector(b)), u, v)),
-        ROUNDING,
-    )
-    yield (
-        "Projection",
-        _gap(api.part_along(u, v), _each(lambda a, b: Vector(a).project(Vector(b)), u, v)),
-        ROUNDING,
-    )
+    yield ("Cross product", _gap(api.cross(u, v), _each(lambda a, b: Vector(a).cross(Vector(b)), u, v)), ROUNDING)
+    yield ("Projection", _gap(api.part_along(u, v), _each(lambda a, b: Vector(a).project(Vector(b)), u, v)), ROUNDING)
     yield (
         "Linear blend",
-        _gap(
-            api.lerp(u, v, cases.shares),
-            _each(lambda a, b, t: Vector(a).lerp(Vector(b), t), u, v, cases.shares),
-        ),
+        _gap(api.lerp(u, v, cases.shares), _each(lambda a, b, t: Vector(a).lerp(Vector(b), t), u, v, cases.shares)),
         ROUNDING,
     )
     theirs = _each(lambda a, b: geometry.interpolate_bezier(a, b, (0, 0, 0), (1, 1, 1), 5)[1], u, v)
@@ -193,12 +176,8 @@ def _vector_checks(cases: Cases) -> Iterator[Outcome]:
     models = _each(lambda t, r, s: Matrix.LocRotScale(t, Quaternion(r), s), u, q, scales)
     yield "Compose T·R·S", _gap(api.transform_from_trs(u, q, scales), models), ROUNDING
     translation, rotation, scale = api.trs_from_transform(models)
-    theirs = _each(lambda model: [value for part in Matrix(model).decompose() for value in part], models)
-    gaps = [
-        _gap(translation, theirs[:, :3]),
-        angle_between(rotation, theirs[:, 3:7]),
-        _gap(scale, theirs[:, 7:]),
-    ]
+    theirs = _each(lambda model: np.hstack([np.array(part) for part in Matrix(model).decompose()]), models)
+    gaps = [_gap(translation, theirs[:, :3]), angle_between(rotation, theirs[:, 3:7]), _gap(scale, theirs[:, 7:])]
     yield "Decompose T·R·S", np.max(gaps, axis=0), ROUNDING
     yield (
         "View matrix",

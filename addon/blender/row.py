@@ -71,16 +71,12 @@ def stage_for(target: Target) -> Stage:
     origin = matrix[:3, 3]
     reach = float(length(_corners(obj) - origin).max())
     if not target.bone and obj.type in ("MESH", "CURVE", "SURFACE", "FONT") and reach > 0:
-        return Stage(
-            origin, origin[0] + 2.7 * reach, reach, length(matrix[:3, :3].T) * np.sign(obj.scale[:]), True
-        )
+        return Stage(origin, origin[0] + 2.7 * reach, reach, length(matrix[:3, :3].T) * np.sign(obj.scale[:]), True)
     family = np.vstack([_corners(member) for member in (obj, *obj.children_recursive) if OWNED not in member])
     radius = float(np.ptp(family, axis=0).max()) / 6 or 1.0
     if target.bone:
         radius = max(radius, target.owner.bone.length * float(length(matrix[:3, 1])))
-    return Stage(
-        origin, max(family[:, 0].max(), origin[0] + radius) + 1.7 * radius, radius, np.full(3, radius), False
-    )
+    return Stage(origin, max(family[:, 0].max(), origin[0] + radius) + 1.7 * radius, radius, np.full(3, radius), False)
 
 
 class RowBuilder:
@@ -93,9 +89,7 @@ class RowBuilder:
         scene.collection.children.link(self.collection)
         if self.stage.has_own_shape:
             mesh = transaction.create(
-                bpy.data.meshes,
-                bpy.data.meshes.new_from_object,
-                target.obj.evaluated_get(view_layer.depsgraph),
+                bpy.data.meshes, bpy.data.meshes.new_from_object, target.obj.evaluated_get(view_layer.depsgraph)
             )
         else:
             mesh = dart_mesh(transaction, "Rotation Lab Dart")
@@ -151,10 +145,7 @@ class RowBuilder:
         """The next member of the row, with its label."""
         stage, material = self.stage, self.material(label, colour)
         obj = self._object(label, self._mesh, material)
-        obj.location, obj.scale = (
-            (stage.first_x + self._count * stage.spacing, *stage.origin[1:]),
-            stage.scale,
-        )
+        obj.location, obj.scale = ((stage.first_x + self._count * stage.spacing, *stage.origin[1:]), stage.scale)
         self.label(label, obj.location.x, material)
         self._count += 1
         return obj
@@ -162,9 +153,7 @@ class RowBuilder:
 
 def remove_row(collection: Any) -> None:
     """Delete what a comparison added. Whatever else has come to use or join it stays."""
-    objects = [
-        obj for obj in collection.objects if obj.get(OWNED) and obj.users_collection[:] == (collection,)
-    ]
+    objects = [obj for obj in collection.objects if obj.get(OWNED) and obj.users_collection[:] == (collection,)]
     bpy.data.batch_remove(objects)
     # This also finds the parts of copies that the user has deleted.
     kinds: tuple[Any, ...] = (bpy.data.actions, bpy.data.meshes, bpy.data.curves, bpy.data.materials)

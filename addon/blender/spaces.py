@@ -47,9 +47,7 @@ def location_space(target: Target) -> Array:
     """The 4×4 matrix that takes the location channels to the world."""
     if not target.bone:
         return _parent_matrix(target.obj) @ transform_from_translation(np.array(target.obj.delta_location))
-    origin, *tips = (
-        _bone_to_world(target, transform_from_translation(step))[:, 3] for step in np.eye(4, 3, -1)
-    )
+    origin, *tips = (_bone_to_world(target, transform_from_translation(step))[:, 3] for step in np.eye(4, 3, -1))
     return np.column_stack([*(tip - origin for tip in tips), origin])
 
 
@@ -63,9 +61,7 @@ def orientation_of(space: Array) -> Array:
     """The rotation nearest to a matrix that may scale, shear or mirror."""
     u, _, vt = np.linalg.svd(space[:3, :3])
     turn = u @ vt
-    return (
-        quaternion_from_matrix(turn * np.sign(np.linalg.det(turn))) if np.isfinite(turn).all() else IDENTITY
-    )
+    return quaternion_from_matrix(turn * np.sign(np.linalg.det(turn))) if np.isfinite(turn).all() else IDENTITY
 
 
 def parent_of(target: Target) -> Target | None:

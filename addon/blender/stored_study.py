@@ -71,9 +71,7 @@ def source_of(stored: Any) -> Target | None:
     """The studied target, if it is still there."""
     obj = stored.source
     return (
-        Target(obj, stored.bone)
-        if obj and (not stored.bone or (obj.pose and stored.bone in obj.pose.bones))
-        else None
+        Target(obj, stored.bone) if obj and (not stored.bone or (obj.pose and stored.bone in obj.pose.bones)) else None
     )
 
 
@@ -88,8 +86,5 @@ def load(stored: Any) -> tuple[Study, list[Comparison]]:
         study = Study(stored.first_frame + stored.step * np.arange(poses.shape[1]), poses, key[1])
         if len(_loaded) > 3:
             _loaded.clear()
-        _loaded[key] = (
-            study,
-            [study.summary(i, row.label, row.key_count) for i, row in enumerate(stored.rows)],
-        )
+        _loaded[key] = (study, [study.summary(i, row.label, row.key_count) for i, row in enumerate(stored.rows)])
     return _loaded[key]

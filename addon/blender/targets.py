@@ -64,9 +64,7 @@ class Target:
 
 def targets_of(objects: Iterable[Any]) -> list[Target]:
     """Objects, each armature standing for itself and all its bones."""
-    return [
-        Target(obj, bone) for obj in objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))
-    ]
+    return [Target(obj, bone) for obj in objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))]
 
 
 def selected_targets(context: Any, whole_armatures: bool = True) -> list[Target]:

@@ -25,10 +25,7 @@ class Use:
     def timing(self) -> tuple[float, float]:
         """The scale and offset that take the clip's frames to the scene's."""
         if self.kind == "STRIP":
-            return (
-                self.holder.scale,
-                self.holder.frame_start - self.holder.scale * self.holder.action_frame_start,
-            )
+            return (self.holder.scale, self.holder.frame_start - self.holder.scale * self.holder.action_frame_start)
         if self.kind == "ASSIGNED" and self.holder.use_tweak_mode:
             zero, one = (self.holder.nla_tweak_strip_time_to_scene(frame) for frame in (0, 1))
             return one - zero, zero
@@ -44,9 +41,7 @@ def live_tracks(animation: Any) -> list[Any]:
     """The NLA tracks that play, from the bottom up."""
     if not (animation and animation.use_nla):
         return []
-    return [track for track in animation.nla_tracks if track.is_solo] or [
-        t for t in animation.nla_tracks if not t.mute
-    ]
+    return [track for track in animation.nla_tracks if track.is_solo] or [t for t in animation.nla_tracks if not t.mute]
 
 
 def _strips(strips: Any, audible: bool) -> Iterator[tuple[Any, bool]]:
@@ -78,17 +73,10 @@ class Usage:
         if animation:
             live = live_tracks(animation)
             for track in animation.nla_tracks:
-                holders += [
-                    (strip, "STRIP", audible, track)
-                    for strip, audible in _strips(track.strips, track in live)
-                ]
-            holders.append(
-                (animation, "ASSIGNED", animation.use_tweak_mode or not any(t.is_solo for t in live), None)
-            )
+                holders += [(strip, "STRIP", audible, track) for strip, audible in _strips(track.strips, track in live)]
+            holders.append((animation, "ASSIGNED", animation.use_tweak_mode or not any(t.is_solo for t in live), None))
         holders += [
-            (constraint, "CONSTRAINT", False, None)
-            for constraint in constraints_of(obj)
-            if constraint.type == "ACTION"
+            (constraint, "CONSTRAINT", False, None) for constraint in constraints_of(obj) if constraint.type == "ACTION"
         ]
         for holder, kind, playing, track in holders:
             if holder.action and (slot_of(holder) or not SLOTTED):
@@ -138,9 +126,7 @@ class Usage:
         else:
             assigned = [use for use in self.uses(obj) if use.kind == "ASSIGNED"]
             held = list(dict.fromkeys(use.clip for use in self.uses(obj)))
-            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj))) or held * (
-                len(held) == 1
-            )
+            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj))) or held * (len(held) == 1)
         return [clip for clip in clips if self.is_wanted(clip)]
 
     def is_wanted(self, clip: Clip) -> bool:

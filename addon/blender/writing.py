@@ -9,18 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.curves.curve import (
-    AUTO,
-    AUTO_CLAMPED,
-    BEZIER,
-    CONSTANT,
-    FREE,
-    LINEAR,
-    VECTOR,
-    Curve,
-    Cycles,
-    uses_only,
-)
+from ..core.curves.curve import AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, FREE, LINEAR, VECTOR, Curve, Cycles, uses_only
 from ..core.curves.easing import DEFAULT_SETTINGS
 from .clips import Clip, assign, slot_of
 from .reading import EASING_SETTINGS, ENUMS, POINTS, plain_cycles
@@ -39,7 +28,7 @@ def _snapshot(points: Any) -> Columns:
         np.empty((3, count), np.float32),
         np.empty((3, count), bool),
     )
-    columns = dict(zip((*POINTS, *ENUMS, *EASING_SETTINGS, *_FLAGS), chain(*blocks), strict=True))
+    columns: dict[str, Any] = dict(zip((*POINTS, *ENUMS, *EASING_SETTINGS, *_FLAGS), chain(*blocks), strict=True))
     for name, array in columns.items():
         points.foreach_get(name, array)
     return columns
@@ -55,8 +44,7 @@ def _fill(points: Any, count: int, columns: Columns) -> None:
 @lru_cache(maxsize=8)
 def _default_settings(count: int) -> Columns:
     return {
-        name: np.full(count, value, np.float32)
-        for name, value in zip(EASING_SETTINGS, DEFAULT_SETTINGS, strict=True)
+        name: np.full(count, value, np.float32) for name, value in zip(EASING_SETTINGS, DEFAULT_SETTINGS, strict=True)
     }
 
 
@@ -67,11 +55,7 @@ def _write_points(fcurve: Any, curve: Curve) -> None:
     co[:, 0], co[:, 1] = curve.frames, curve.values
     # Keys with no use for handles get them on the key itself, until an edit makes Blender place them.
     unplaced = curve.left is curve.right and uses_only(kinds, CONSTANT, LINEAR)
-    columns = {
-        "co_ui" if unplaced else "co": co.ravel(),
-        "interpolation": curve.interpolation,
-        "type": curve.types,
-    }
+    columns = {"co_ui" if unplaced else "co": co.ravel(), "interpolation": curve.interpolation, "type": curve.types}
     if not uses_only(kinds, CONSTANT, LINEAR, BEZIER):
         columns |= {"easing": curve.easing} | dict(
             zip(EASING_SETTINGS, curve.settings.T.astype(np.float32), strict=True)
@@ -80,13 +64,12 @@ def _write_points(fcurve: Any, curve: Curve) -> None:
         columns |= _default_settings(count)
     if not uses_only(handle_types, AUTO_CLAMPED):
         columns["handle_left_type"], columns["handle_right_type"] = handle_types
-    if not uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR):
+    # Blender places automatic handles itself, except on a lone key.
+    if count == 1 or not uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR):
         columns["handle_left"], columns["handle_right"] = (
             np.asarray(side, np.float32).ravel() for side in (curve.left, curve.right)
         )
-    _fill(
-        fcurve.keyframe_points, count, {name: np.ascontiguousarray(array) for name, array in columns.items()}
-    )
+    _fill(fcurve.keyframe_points, count, {name: np.ascontiguousarray(array) for name, array in columns.items()})
     if not (unplaced or uses_only(handle_types, FREE)):
         fcurve.update()
 
@@ -126,9 +109,7 @@ def _group_for(transaction: Transaction, container: Any, target: Target, sibling
     name = target.bone or "Object Transforms"
     if name not in container.groups:
         # With slots, a group goes by itself when its last curve does.
-        transaction.on_rollback(
-            lambda: name in container.groups and container.groups.remove(container.groups[name])
-        )
+        transaction.on_rollback(lambda: name in container.groups and container.groups.remove(container.groups[name]))
         container.groups.new(name)
     return container.groups[name]
 

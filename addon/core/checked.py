@@ -35,9 +35,7 @@ class Kind:
             raise RotationError(f"{name} must be an array of numbers") from error
         tail = array.shape[array.ndim - self.ndim :]
         if array.ndim < self.ndim or (self.shapes and tail not in self.shapes):
-            wanted = (
-                " or ".join(f"(..., {', '.join(map(str, shape))})" for shape in self.shapes) or "(..., n)"
-            )
+            wanted = " or ".join(f"(..., {', '.join(map(str, shape))})" for shape in self.shapes) or "(..., n)"
             raise RotationError(f"{name} must have shape {wanted}; got {array.shape}")
         return array
 
@@ -85,10 +83,7 @@ def checked(function: Callable[..., Any], *kinds: Kind, blocks: bool = True) -> 
         shapes = [array.shape[: array.ndim - kind.ndim] for kind, array in zip(kinds, arrays, strict=True)]
         try:
             leading = shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
-            if (
-                len({array.shape[-1] for kind, array in zip(kinds, arrays, strict=True) if not kind.shapes})
-                > 1
-            ):
+            if len({array.shape[-1] for kind, array in zip(kinds, arrays, strict=True) if not kind.shapes}) > 1:
                 raise ValueError("vectors of different sizes")
         except ValueError as error:
             listed = ", ".join(f"{name} {array.shape}" for name, array in zip(names, arrays, strict=True))
@@ -104,9 +99,7 @@ def checked(function: Callable[..., Any], *kinds: Kind, blocks: bool = True) -> 
         rows = []
         for array, shape in zip(arrays, shapes, strict=True):
             tail = array.shape[len(shape) :]
-            rows.append(
-                (array if shape == leading else np.broadcast_to(array, leading + tail)).reshape(-1, *tail)
-            )
+            rows.append((array if shape == leading else np.broadcast_to(array, leading + tail)).reshape(-1, *tail))
         return in_blocks(call, leading, *rows)
 
     return wrapper

@@ -122,9 +122,7 @@ class Report:
         """The summary, in pieces short enough for the sidebar."""
         facts = [self.headline]
         if worst := self.worst:
-            before, after = (
-                sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after")
-            )
+            before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
             facts += [
                 f"{before:,} → {counted(after, 'key')}",
                 f"worst error {worst.worst_error:.3f}° at frame {worst.worst_frame:g}",

@@ -10,10 +10,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], most: int | Non
         return []
     shown = [header, *rows[:most]]
     widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    lines = [
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        for row in shown
-    ]
+    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in shown]
     return lines + [f"and {len(rows) + 1 - len(shown):,} more"] * (len(shown) <= len(rows))
 
 
@@ -24,13 +21,7 @@ def _finding_rows(findings: Sequence[Finding]) -> list[tuple[str, ...]]:
 def as_text(report: Report, most: int | None = None) -> str:
     """The report, with at most `most` rows in each of the tables that can grow long."""
     edits = [
-        (
-            str(e.place),
-            e.mode,
-            f"{e.keys_before:,} → {e.keys_after:,}",
-            f"{e.worst_error:.4f}°",
-            f"{e.worst_frame:g}",
-        )
+        (str(e.place), e.mode, f"{e.keys_before:,} → {e.keys_after:,}", f"{e.worst_error:.4f}°", f"{e.worst_frame:g}")
         for e in sorted(report.edits, key=lambda edit: -edit.worst_error)
     ]
     checks = [

@@ -41,11 +41,6 @@ class Study:
 
     def summary(self, row: int, label: str, keys: int) -> Comparison:
         worst = self.deviations[row].argmax()
-        figures = (
-            self.steps[row].sum(),
-            self.speeds[row].max(),
-            self.deviations[row, worst],
-            self.frames[worst],
-        )
+        figures = (self.steps[row].sum(), self.speeds[row].max(), self.deviations[row, worst], self.frames[worst])
         travelled, peak_speed, deviation, frame = map(float, figures)
         return Comparison(label, travelled, peak_speed, deviation, frame, keys)

@@ -53,11 +53,7 @@ def _sightings(
 
 
 def _plan(
-    file: File,
-    options: AimOptions,
-    frames: Array | None,
-    sightings: dict[Target, tuple[Array, Array]],
-    target: Target,
+    file: File, options: AimOptions, frames: Array | None, sightings: dict[Target, tuple[Array, Array]], target: Target
 ) -> Planner[Plan]:
     file.drivers.check_undriven(target, target.mode)
     lines, spaces = sightings[target]
@@ -68,9 +64,7 @@ def _plan(
     lines = lines[nearest_valid(apart, np.array([0, len(lines)]))]
     forward, up = _axes(target, options)
     # An axis with a negative scale points the other way.
-    forward, up = (
-        _flipped(axis) if target.owner.scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up)
-    )
+    forward, up = (_flipped(axis) if target.owner.scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
     poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
     if frames is None:
         return Plan(target, settings=[pose_setting(target, poses)])
@@ -93,9 +87,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
     if not targets:
         raise no_keys_error(targets)
     if mark and (carrier := next((t for t in ancestors_of(Target(mark)) if t in targets), None)):
-        raise RotationError(
-            f'"{mark.name}" moves with {carrier.place}, which can never face it. Clear its parent'
-        )
+        raise RotationError(f'"{mark.name}" moves with {carrier.place}, which can never face it. Clear its parent')
     frames = None
     if span := options.frames:
         check_size(16 * (span[1] - span[0]) * len(targets))
@@ -109,23 +101,12 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         # Parents are aimed first, since their turn moves their children.
         for _, members in sorted(generations.items()):
             sightings = dict(
-                zip(
-                    members,
-                    zip(*_sightings(members, mark, frames, scene, view_layer), strict=True),
-                    strict=True,
-                )
+                zip(members, zip(*_sightings(members, mark, frames, scene, view_layer), strict=True), strict=True)
             )
             plans = finish(
-                planned(
-                    file,
-                    report,
-                    partial(_plan, file, options, frames, sightings),
-                    dict.fromkeys(members, 1.0),
-                )
+                planned(file, report, partial(_plan, file, options, frames, sightings), dict.fromkeys(members, 1.0))
             )
             count += len(apply(file, plans, transaction, report))
             file = File()
-        report.headline = (
-            f"Aimed {counted(count, 'target')} at {Target(mark).place if mark else 'the 3D cursor'}"
-        )
+        report.headline = f"Aimed {counted(count, 'target')} at {Target(mark).place if mark else 'the 3D cursor'}"
     return report

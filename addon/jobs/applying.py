@@ -65,8 +65,7 @@ def _own_clips(
                             hold(transaction, use.holder, own)
                     report.notes.append(
                         Message(
-                            place_of(Target(obj), own),
-                            f'copied from "{clip.action.name}", which other objects use',
+                            place_of(Target(obj), own), f'copied from "{clip.action.name}", which other objects use'
                         )
                     )
             owned |= {(obj, clip): own for obj in group}
@@ -93,9 +92,7 @@ def _attempt(file: File, plans: Sequence[Plan], transaction: Transaction, report
                 done[key] = _write(change, clip, transaction)
             report.notes += [Message(place, note) for note in change.notes]
             if change.promise:
-                fcurves = {
-                    i: fc for i, fc in done[key].items() if not fc.is_empty and (change.muted or not fc.mute)
-                }
+                fcurves = {i: fc for i, fc in done[key].items() if not fc.is_empty and (change.muted or not fc.mute)}
                 owners[Written(place, fcurves, change.promise)] = plan
         _set(plan, transaction)
         report.notes += [Message(plan.target.place, note) for note in plan.notes]
@@ -107,11 +104,9 @@ def _attempt(file: File, plans: Sequence[Plan], transaction: Transaction, report
         report.edits.append(edit)
         text = f"Blender plays frame {edit.worst_frame:g} {edit.worst_error:.3f}° off"
         if not holds and written.promise.fit.bounded:
-            failures[plan] = f'in "{edit.place.action}", {text}. Allow a larger tolerance'
+            failures[plan] = f'in "{edit.place.action}", {text}. Try a larger tolerance, or another mode or range'
         elif not holds:
-            report.notes.append(
-                Message(edit.place, f"{text}, between keys. Fitted keys would hold the tolerance")
-            )
+            report.notes.append(Message(edit.place, f"{text}, between keys. Fitted keys would hold the tolerance"))
     return failures
 
 
@@ -127,9 +122,7 @@ def _set(plan: Plan, transaction: Transaction) -> None:
 
 def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> list[Plan]:
     """Write the plans and add them to the report. Gives those that changed something."""
-    check_size(
-        sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve)
-    )
+    check_size(sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve))
     while True:
         mark, attempt = transaction.mark(), Report(report.job)
         failures = _attempt(file, plans, transaction, attempt)

@@ -45,25 +45,16 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
         if mode_of(target) == target.mode:
             file.drivers.check_undriven(target, target.mode)
             return (yield from rewriting(file, target, clips[target], options.tolerance, follow))
-        return (
-            yield from changing_mode(
-                file, target, options.mode, options.tolerance, sources_of(file, target),
-                lambda clip, track, *rest: follow(clip, track, *rest) if clip in clips[target] and track.keyed else None,
-            )
-        )  # fmt: skip
+        sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)
+        return (yield from changing_mode(file, target, options.mode, options.tolerance, sources, rewriters))
 
     if baking.every_frame:
         longest = baking.frames[1] - baking.frames[0] + 1 if baking.frames else float("inf")
         check_size(
-            sum(
-                min(frames, longest * len(clips[t])) * len(rest_values(mode_of(t)))
-                for t, frames in weights.items()
-            )
+            sum(min(frames, longest * len(clips[t])) * len(rest_values(mode_of(t))) for t, frames in weights.items())
         )
     report = Report("bake")
     plans = yield from planned(file, report, plan, weights)
     with Transaction() as transaction:
-        report.headline = (
-            f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
-        )
+        report.headline = f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
     return report

@@ -50,16 +50,12 @@ def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tu
                 if (track := read_track(file, target, clip)) and len(track.frames) > 1:
                     if target == active and track.moving:
                         return target, clip, track
-                    turned = np.nan_to_num(
-                        travel(quaternion_from_values(track.key_values, track.mode)), nan=np.inf
-                    )
+                    turned = np.nan_to_num(travel(quaternion_from_values(track.key_values, track.mode)), nan=np.inf)
                     if turned + bool(track.moving) > most:
                         best, most = (target, clip, track), turned + bool(track.moving)
         if best:
             return best
-    raise RotationError(
-        f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets))
-    )
+    raise RotationError(f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets)))
 
 
 def _animate(
@@ -70,16 +66,11 @@ def _animate(
     obj.rotation_mode = track.mode
     # The delta rotation stands in for the original's parents and rest pose.
     setattr(
-        obj,
-        copy.as_delta.property_for(track.mode),
-        values_near(space, rest_values(track.mode), track.mode).tolist(),
+        obj, copy.as_delta.property_for(track.mode), values_near(space, rest_values(track.mode), track.mode).tolist()
     )
     curves = [retimed(curve, *timing) for curve in track.keyed]
     return played(
-        write_curves(transaction, clip, copy, copy.property_for(track.mode), curves),
-        track.static,
-        track.mode,
-        frames,
+        write_curves(transaction, clip, copy, copy.property_for(track.mode), curves), track.static, track.mode, frames
     )
 
 
@@ -94,25 +85,17 @@ def compare(
     if not (options.methods or options.orders):
         raise RotationError("Nothing to compare. Choose a method or an order")
     stored = scene.rotation_lab.comparison
-    if (
-        targets
-        and all(OWNED in target.obj for target in targets)
-        and (source := stored_study.source_of(stored))
-    ):
+    if targets and all(OWNED in target.obj for target in targets) and (source := stored_study.source_of(stored)):
         targets = [source]  # a copy stands for its original
     target, clip, track = _subject(file, targets, active)
     methods = [method for method in METHODS.values() if method.name in options.methods]
     yield 0.2
     try:
         track.check()
-        tracks = run(
-            together([with_method(track, method, file.span(target.obj, clip)) for method in methods])
-        )
+        tracks = run(together([with_method(track, method, file.span(target.obj, clip)) for method in methods]))
     except RotationError as error:
         raise RotationError(f"{place_of(target, clip)}: {error}") from error
-    members = [
-        (method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)
-    ]
+    members = [(method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)]
     members += [
         (order, f"{order} Euler", colour, with_order(track, order))
         for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)
@@ -123,10 +106,7 @@ def compare(
     view_layer.update()
     scale, offset = timing = file.timing(target.obj, clip)
     frames = study_frames(*(track.frames[[0, -1]] * scale + offset))
-    space, rows = (
-        orientation_of(rotation_space(target)),
-        [original_row(file, target, clip, track.key_count, frames)],
-    )
+    space, rows = (orientation_of(rotation_space(target)), [original_row(file, target, clip, track.key_count, frames)])
     with Transaction() as transaction:
         builder = RowBuilder(transaction, scene, view_layer, target)
         if builder.stage.has_own_shape:
@@ -134,38 +114,24 @@ def compare(
         for name, label, colour, own in members:
             obj = builder.copy(label, colour)
             rows.append(
-                Row(
-                    name,
-                    label,
-                    colour,
-                    own.key_count,
-                    _animate(transaction, obj, own, timing, space, frames),
-                    obj,
-                )
+                Row(name, label, colour, own.key_count, _animate(transaction, obj, own, timing, space, frames), obj)
             )
             builder.claim(obj.animation_data.action)
     remove_comparison(scene)
     builder.take_free_names()
     stored_study.store(stored, target, clip.action.name, timing, frames, builder.stage.radius, rows)
     stored.collection = builder.collection
-    report = Report(
-        "compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True
-    )
+    report = Report("compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True)
     report.comparison = stored_study.load(stored)[1]
     if not any(use.clip is clip for use in file.playing(target.obj)):
-        report.notes.append(
-            Message(place_of(target, clip), "this action is not playing, so the original stands still")
-        )
+        report.notes.append(Message(place_of(target, clip), "this action is not playing, so the original stands still"))
     return report
 
 
 def remove_comparison(scene: Any) -> bool:
     """Remove the row and the overlay's data. Gives whether there was anything to remove."""
     settings = scene.rotation_lab
-    collection, existed = (
-        settings.comparison.collection,
-        bool(settings.comparison.rows or settings.focus.rows),
-    )
+    collection, existed = (settings.comparison.collection, bool(settings.comparison.rows or settings.focus.rows))
     stored_study.clear(settings.comparison)
     stored_study.clear(settings.focus)
     if collection:

@@ -34,12 +34,8 @@ def _ranked(file: File, target: Target, tolerance: float) -> Planner[list[tuple[
         fits = [change.promise.fit for change in plan.changes if change.promise]
         posed = float(gimbal_distance(euler_from_quaternion(target.quaternion, order), order))
         distance = min((nearest_to_lock(fit, order) for fit in fits), default=posed)
-        ranked.append(
-            (Rank(order, sum(fit.key_count for fit in fits), round(math.degrees(distance), 1)), plan)
-        )
-    return sorted(
-        ranked, key=lambda pair: (pair[0].keys, -pair[0].lock_distance, pair[0].order != target.mode)
-    )
+        ranked.append((Rank(order, sum(fit.key_count for fit in fits), round(math.degrees(distance), 1)), plan))
+    return sorted(ranked, key=lambda pair: (pair[0].keys, -pair[0].lock_distance, pair[0].order != target.mode))
 
 
 def _weights(file: File, targets: Sequence[Target], tries: int) -> dict[Target, float]:
@@ -51,9 +47,7 @@ def _weights(file: File, targets: Sequence[Target], tries: int) -> dict[Target, 
     return {target: tries * (frames + 1) for target, (frames, _) in loads.items()}
 
 
-def rank_orders(
-    file: File, targets: Sequence[Target], options: ConvertOptions, ranks: dict[Place, list[Rank]]
-) -> Job:
+def rank_orders(file: File, targets: Sequence[Target], options: ConvertOptions, ranks: dict[Place, list[Rank]]) -> Job:
     """Fill `ranks` with what BEST_EULER would choose from, and change nothing."""
 
     def plan(target: Target) -> Planner[Plan]:
@@ -72,9 +66,7 @@ def _plans(
     def to_mode(target: Target) -> Planner[Plan]:
         if target.mode == options.mode:
             return Plan(target)
-        return (
-            yield from changing_mode(file, target, options.mode, options.tolerance, sources_of(file, target))
-        )
+        return (yield from changing_mode(file, target, options.mode, options.tolerance, sources_of(file, target)))
 
     def to_best(target: Target) -> Planner[Plan]:
         rank, plan = (yield from _ranked(file, target, options.tolerance))[0]
@@ -92,8 +84,6 @@ def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> J
         done = apply(file, plans, transaction, report)
         mode = options.mode if options.mode in ORDERS else options.mode.replace("_", " ").title()
         report.headline = (
-            f"Converted {counted(len(done), 'target')} to {mode}"
-            if done or report.skipped
-            else f"Already in {mode}"
+            f"Converted {counted(len(done), 'target')} to {mode}" if done or report.skipped else f"Already in {mode}"
         )
     return report

@@ -40,9 +40,7 @@ def _cases(tracks: Sequence[Track]) -> Cases:
     angles = [singular, random.uniform(-np.pi, np.pi, (RANDOM_CASES, 3))]
     # Each locked pose is built in an order whose middle axis is the one at ±90°.
     orders = ["XYZ"] * 4 + ["XZY"] * 4 + ["YXZ"] * (len(singular) - 8)
-    poses = [
-        np.vstack([quaternion_from_euler(row, order) for row, order in zip(singular, orders, strict=True)])
-    ]
+    poses = [np.vstack([quaternion_from_euler(row, order) for row, order in zip(singular, orders, strict=True)])]
     poses.append(unit(random.normal(size=(RANDOM_CASES, 4))))
     stride = sum(len(track.frames) for track in tracks) // MOST_KEYS + 1
     for track in tracks:
@@ -64,17 +62,11 @@ def _playback(track: Track, fcurves: dict[int, Any], stride: int) -> Iterator[Ou
     for channel, curve in enumerate(track.curves):
         if curve and len(curve) > 1 and not curve.modified:
             frames = (curve.frames[:-1] + np.float32(0.37) * np.diff(curve.frames))[::stride].astype(float)
-            heights = np.ptp(
-                [curve.values[:-1], curve.right[:-1, 1], curve.left[1:, 1], curve.values[1:]], axis=0
-            )[::stride]
-            allowed = ROUNDING * (1 + np.abs(curve.values).max()) + BEZIER_SOLVER * heights * (
-                not curve.is_straight
-            )
-            yield (
-                "F-curve playback",
-                np.abs(evaluate(curve, frames) - evaluated(fcurves[channel], frames)),
-                allowed,
-            )
+            heights = np.ptp([curve.values[:-1], curve.right[:-1, 1], curve.left[1:, 1], curve.values[1:]], axis=0)[
+                ::stride
+            ]
+            allowed = ROUNDING * (1 + np.abs(curve.values).max()) + BEZIER_SOLVER * heights * (not curve.is_straight)
+            yield ("F-curve playback", np.abs(evaluate(curve, frames) - evaluated(fcurves[channel], frames)), allowed)
 
 
 def _table(results: Iterator[Outcome]) -> list[Check]:

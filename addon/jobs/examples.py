@@ -45,9 +45,7 @@ def _subject(transaction: Transaction, scene: Any, name: str, example: Example) 
     obj.rotation_mode, angles = example.mode, np.radians(example.poses)
     values = angles if example.mode == "XYZ" else quaternion_from_euler(angles)
     curves = [plain_curve(np.array([1, LAST_FRAME]), channel, LINEAR) for channel in values.T]
-    write_curves(
-        transaction, new_clip(transaction, obj), Target(obj), Target(obj).property_for(example.mode), curves
-    )
+    write_curves(transaction, new_clip(transaction, obj), Target(obj), Target(obj).property_for(example.mode), curves)
     return obj
 
 
@@ -55,7 +53,7 @@ def _add_camera(scene: Any) -> None:
     """A camera that sees the whole row from the front and above."""
     row = scene.rotation_lab.comparison
     last_x = row.rows[-1].copy.location.x
-    camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    camera: Any = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     camera.data.type, camera.data.ortho_scale = "ORTHO", last_x + 3.4 * row.radius
     camera.location, camera.rotation_euler = (last_x / 2, -20, 13.7), (np.radians(55), 0, 0)
     scene.collection.objects.link(camera)

@@ -32,7 +32,7 @@ class Export:
 
 
 def _playback(obj: Any, clip: Clip, frames: Array) -> dict[str, Array]:
-    """The rotation of the object and of each bone against its parent, constraints included, while only this clip plays."""
+    """The object's and each bone's rotation against its parent, constraints included, as only this clip plays."""
     scene: Any = bpy.context.scene
     animation, bones = obj.animation_data_create(), obj.pose.bones if obj.pose else ()
     animation.use_tweak_mode = animation.use_nla = False
@@ -50,9 +50,7 @@ def _playback(obj: Any, clip: Clip, frames: Array) -> dict[str, Array]:
     own = {"": axes[:, -1]}
     for i, bone in enumerate(bones):
         own[bone.name] = (
-            axes[:, i] @ np.linalg.pinv(axes[:, obj.pose.bones.find(bone.parent.name)])
-            if bone.parent
-            else axes[:, i]
+            axes[:, i] @ np.linalg.pinv(axes[:, obj.pose.bones.find(bone.parent.name)]) if bone.parent else axes[:, i]
         )
     poses = {
         name: quaternion_from_matrix((unit(m) * np.sign(np.linalg.det(m))[:, None, None]).swapaxes(1, 2))
@@ -73,12 +71,15 @@ class Recording:
 def _recordings() -> list[Recording]:
     file, recordings = File(), []
     scene: Any = bpy.context.scene
-    for obj, clip in [(obj, clip) for obj in scene.objects for clip in file.all_clips(obj)]:
+    pairs = [(member, clip) for member in scene.objects for clip in file.all_clips(member)]
+    for obj, clip in pairs:
         if any("rotation" in prop for _, prop in clip.index):
             first, last = clip.action.frame_range
             frames = np.arange(math.ceil(first), max(math.floor(last), math.ceil(first)) + 0.125, 0.25)
             names = {clip.action.name, *(use.track.name for use in file.uses(obj) if use.clip is clip and use.track)}
-            recordings.append(Recording(Place(obj.name, action=clip.action.name), names, frames, _playback(obj, clip, frames)))
+            recordings.append(
+                Recording(Place(obj.name, action=clip.action.name), names, frames, _playback(obj, clip, frames))
+            )
     return recordings
 
 
@@ -94,7 +95,8 @@ def _export(path: Path, fps: float, rate: int) -> None:
     """Stretching time, and raising the frame rate to match, makes the exporter sample between frames."""
     scene = _set_gltf_rate(fps * rate)
     scene.render.frame_map_old, scene.render.frame_map_new = 100, 100 * rate
-    for action in bpy.data.actions:
+    actions: Any = bpy.data.actions
+    for action in actions:
         first, last = action.frame_range
         action.use_frame_range = True
         action.frame_range = math.floor(first * rate + 1e-3), math.ceil(last * rate - 1e-3)
@@ -109,14 +111,18 @@ def _measured(path: Path, recordings: list[Recording], fps: float, rate: int) ->
     worst, missing = (0.0, 0.0, Place("")), []
     for recording in recordings:
         place, poses, obj = recording.place, recording.poses, bpy.data.objects.get(recording.place.object)
-        tracks = obj.animation_data.nla_tracks if obj and obj.animation_data else ()
+        tracks: Any = obj.animation_data.nla_tracks if obj and obj.animation_data else ()
         strip = next((track.strips[0] for track in tracks if track.name in recording.names), None)
         if not strip:
             missing += [place] * any(angle_between(pose, pose[0]).max() > 1e-4 for pose in poses.values())
             continue
         for bone, played in _playback(obj, Clip(strip.action, slot_of(strip)), recording.frames).items():
             if bone in poses and (errors := np.degrees(angle_between(played, poses[bone]))).max() >= worst[0]:
-                worst = float(errors.max()), float(recording.frames[errors.argmax()]), Place(place.object, bone, place.action)
+                worst = (
+                    float(errors.max()),
+                    float(recording.frames[errors.argmax()]),
+                    Place(place.object, bone, place.action),
+                )
     return Export(*worst, rate, missing)
 
 

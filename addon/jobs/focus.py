@@ -35,9 +35,7 @@ def unfocus(scene: Any) -> None:
 def focus_on(scene: Any, target: Target, finding: Finding) -> None:
     """Go to a fault's frame, and let the overlay show its track unless the comparison already does."""
     file, compared = File(), scene.rotation_lab.comparison
-    clip = next(
-        (clip for clip in file.all_clips(target.obj) if place_of(target, clip) == finding.place), None
-    )
+    clip = next((clip for clip in file.all_clips(target.obj) if place_of(target, clip) == finding.place), None)
     scale, offset = timing = file.timing(target.obj, clip) if clip else (1.0, 0.0)
     if abs(finding.frame * scale + offset) < LAST_FRAME:
         scene.frame_set(round(finding.frame * scale + offset))

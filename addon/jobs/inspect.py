@@ -46,19 +46,13 @@ def _readings(
     for order in ORDERS:
         angles = euler_from_quaternion(quaternion, order)
         # Blender shows whichever solution has the smaller angles.
-        angles = min(
-            angles, wrap_angles(other_solution(angles, order)), key=lambda solution: np.abs(solution).sum()
-        )
+        angles = min(angles, wrap_angles(other_solution(angles, order)), key=lambda solution: np.abs(solution).sum())
         distance = float(np.degrees(gimbal_distance(angles, order)))
         found.append(Reading(order, _cells(angles, 3), _cells(theirs[order], 3), distance))
     matrix = transform_from_trs(np.array(location), quaternion, np.array(scale))
     return [
         *found,
-        Reading(
-            "Angle and Axis",
-            _cells(axis_angle_from_quaternion(quaternion), 1),
-            _cells(theirs["AXIS_ANGLE"], 1),
-        ),
+        Reading("Angle and Axis", _cells(axis_angle_from_quaternion(quaternion), 1), _cells(theirs["AXIS_ANGLE"], 1)),
         Reading("Quaternion W X Y Z", _cells(quaternion, 0), _cells(theirs["QUATERNION"], 0)),
         Reading("Matrix T·R·S", _cells(matrix, 0), _cells(theirs["MATRIX"], 0)),
     ]
@@ -67,8 +61,5 @@ def _readings(
 def inspected(target: Target) -> list[Reading]:
     """The readings of a target's own channels; none if they give no orientation."""
     return _readings(
-        tuple(target.values(target.mode).tolist()),
-        target.mode,
-        target.owner.location[:],
-        target.owner.scale[:],
+        tuple(target.values(target.mode).tolist()), target.mode, target.owner.location[:], target.owner.scale[:]
     )

@@ -1,6 +1,6 @@
 """The plan that takes a target to another rotation mode, with everything that depends on the old one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +23,8 @@ from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_produ
 from .plans import Change, File, Plan, Promise, named
 
 _MODE_KEY_VALUES = {AXIS_ANGLE: -1, QUATERNION: 0} | {order: number for number, order in enumerate(ORDERS, 1)}
-# Plans one track in the new mode, given the tolerance and the delta to take in; None converts it as it is.
-Rewriter = Callable[[Clip, Track, float, Array | None], Planner[Fit] | None]
+# Plans one track in the new mode, given the tolerance and the delta to take in.
+Rewriter = Callable[[Clip, Track, float, Array | None], Planner[Fit]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +47,8 @@ def sources_of(file: File, target: Target) -> list[Source]:
                 live = live_fcurves(file, part, clip, mode)
                 # Curves that are all muted are converted and stay muted.
                 track = track_from(live or stored, mode, unkeyed_values(file, part, clip, mode))
-                notes = (
-                    ("its muted channels had no effect, and were replaced",)
-                    if 0 < len(live) < len(stored)
-                    else ()
-                )
-                sources.append(
-                    Source(part, clip, track, not live and any(fc.mute for fc in stored.values()), notes)
-                )
+                notes = ("its muted channels had no effect, and were replaced",) if 0 < len(live) < len(stored) else ()
+                sources.append(Source(part, clip, track, not live and any(fc.mute for fc in stored.values()), notes))
     return sources
 
 
@@ -62,9 +56,7 @@ def _within_one_solution(angles: Array, order: str) -> bool:
     """Whether Blender would read these very angles back from their matrices."""
     size = np.abs(angles)
     return bool(
-        size.max() < np.pi
-        and size[:, axes_of(order)[1]].max() < np.pi / 2
-        and size.sum(axis=1).max() < 1.5 * np.pi
+        size.max() < np.pi and size[:, axes_of(order)[1]].max() < np.pi / 2 and size.sum(axis=1).max() < 1.5 * np.pi
     )
 
 
@@ -80,7 +72,7 @@ def _driver_pins(file: File, target: Target, mode: str, sources: Sequence[Source
     if variables and old in ORDERS:
         tracks = [source.track for source in sources if not source.target.delta and len(source.track.frames)]
         paths = [
-            track.values_at(np.linspace(*track.frames[[0, -1]], 8 * len(track.frames))) for track in tracks
+            track.values_at(np.linspace(track.frames[0], track.frames[-1], 8 * len(track.frames))) for track in tracks
         ]
         if not _within_one_solution(np.vstack([target.values(old), *paths]), old):
             raise RotationError(
@@ -103,9 +95,7 @@ def _keyed_mode_changes(file: File, target: Target, mode: str) -> list[Change]:
     return changes
 
 
-def _settings(
-    file: File, target: Target, mode: str, sources: Sequence[Source], delta: Array | None
-) -> list[Setting]:
+def _settings(file: File, target: Target, mode: str, sources: Sequence[Source], delta: Array | None) -> list[Setting]:
     """The mode, the pose in it, and the pins that keep dependents as they are."""
     if reason := blending(file, target) or (not target.bone and blending(file, target.as_delta)):
         raise RotationError(
@@ -114,9 +104,7 @@ def _settings(
     if implied_order(mode) != implied_order(target.mode) and (
         name := file.partial_child_ofs.get((target.obj, target.bone))
     ):
-        raise RotationError(
-            f'Child Of constraint "{name}" drops axes in its Euler order. Bake the constraint first'
-        )
+        raise RotationError(f'Child Of constraint "{name}" drops axes in its Euler order. Bake the constraint first')
     settings = [
         *_driver_pins(file, target, mode, sources),
         *constraint_pins(target, mode),
@@ -131,9 +119,7 @@ def _settings(
         pose = pose if pose.any() else np.array([0.0, 1.0, 0.0, 0.0])
         settings.append((part.owner, part.property_for(mode), values_near(pose, near, mode).tolist()))
     if delta is not None:
-        settings.append(
-            (target.obj, target.as_delta.property_for(target.mode), rest_values(target.mode).tolist())
-        )
+        settings.append((target.obj, target.as_delta.property_for(target.mode), rest_values(target.mode).tolist()))
     return settings
 
 
@@ -157,11 +143,7 @@ def _dormant_changes(file: File, target: Target, mode: str, sources: Sequence[So
             if prop != part.property_for(target.mode) and not rewritten and audible(file, part, clip, prop):
                 changes.append(
                     Change(
-                        part,
-                        clip,
-                        prop,
-                        muted=True,
-                        notes=("its dead curves were muted, so that they stay silent",),
+                        part, clip, prop, muted=True, notes=("its dead curves were muted, so that they stay silent",)
                     )
                 )
     return changes
@@ -173,35 +155,23 @@ def changing_mode(
     mode: str,
     tolerance: float,
     sources: Sequence[Source],
-    rewriter: Rewriter | None = None,
+    rewriters: Mapping[Clip, Rewriter] | None = None,
 ) -> Planner[Plan]:
+    """Every source is converted, except in the clips that have a rewriter."""
     delta = _delta_to_take_in(target, mode, sources)
-    plan = Plan(
-        target, _keyed_mode_changes(file, target, mode), _settings(file, target, mode, sources, delta)
-    )
-    pinned = {
-        getattr(struct, "name", "a driver variable")
-        for struct, _, _ in plan.settings
-        if struct != target.owner
-    }
-    plan.notes += [
-        f"the order of {name} is now fixed at {implied_order(target.mode)}" for name in sorted(pinned)
-    ]
+    plan = Plan(target, _keyed_mode_changes(file, target, mode), _settings(file, target, mode, sources, delta))
+    pinned = {getattr(struct, "name", "a driver variable") for struct, _, _ in plan.settings if struct != target.owner}
+    plan.notes += [f"the order of {name} is now fixed at {implied_order(target.mode)}" for name in sorted(pinned)]
     if any(source.target.delta for source in sources):
         tolerance /= 2  # the errors of the two rotations add up
     planners = []
     for source in sources:
-        own = (
-            rewriter(source.clip, source.track, tolerance, delta)
-            if rewriter and not (source.muted or source.target.delta)
-            else None
-        )
-        planners.append(
-            named(
-                source.clip,
-                own or converted(source.track, mode, tolerance, file.span(target.obj, source.clip), delta),
-            )
-        )
+        rewriter = (rewriters or {}).get(source.clip)
+        if rewriter and source.track.keyed and not (source.muted or source.target.delta):
+            planner = rewriter(source.clip, source.track, tolerance, delta)
+        else:
+            planner = converted(source.track, mode, tolerance, file.span(target.obj, source.clip), delta)
+        planners.append(named(source.clip, planner))
     for source, fit in zip(sources, (yield from together(planners)), strict=True):
         old, new = source.target.property_for(target.mode), source.target.property_for(mode)
         notes = source.notes + fit.notes
@@ -209,16 +179,7 @@ def changing_mode(
             notes += ("its dead curves of the new mode were replaced",)
         promise = Promise(mode, rest_values(mode), fit, tolerance, source.track.key_count)
         plan.changes.append(
-            Change(
-                source.target,
-                source.clip,
-                new,
-                fit.curves,
-                tuple(sorted({old, new})),
-                source.muted,
-                promise,
-                notes,
-            )
+            Change(source.target, source.clip, new, fit.curves, tuple(sorted({old, new})), source.muted, promise, notes)
         )
     plan.changes += _dormant_changes(file, target, mode, sources)
     return plan

@@ -21,7 +21,7 @@ from ..core.report import Message, Place, Report
 T = TypeVar("T")
 Job = Generator[float, None, Report]
 MOST_KEYS = 50_000_000
-STEP_FRAMES = 60_000  # the work between two reports of progress
+STEP_FRAMES = 30_000  # the work between two reports of progress
 
 
 class File(Usage):
@@ -112,9 +112,7 @@ def _check_writable(file: File, plan: Plan) -> None:
     plan.target.check_editable()
     for struct, _, _ in plan.settings:
         if not struct.id_data.is_editable:
-            raise RotationError(
-                f'linked "{struct.id_data.name}" depends on its rotation order. Make that local'
-            )
+            raise RotationError(f'linked "{struct.id_data.name}" depends on its rotation order. Make that local')
     for change in plan.changes:
         if not change.clip:
             continue
@@ -123,19 +121,12 @@ def _check_writable(file: File, plan: Plan) -> None:
                 raise RotationError("the action is linked from another file. Make it local")
             for prop in (change.prop, *change.drop):
                 if any(
-                    fc.lock or (fc.group and fc.group.lock)
-                    for fc in change.clip.fcurves(change.target, prop).values()
+                    fc.lock or (fc.group and fc.group.lock) for fc in change.clip.fcurves(change.target, prop).values()
                 ):
                     raise RotationError("its curves are locked. Unlock them in the Graph Editor")
             obj = plan.target.obj
-            if (
-                obj.animation_data
-                and obj.animation_data.use_tweak_mode
-                and len(file.users.get(change.clip, ())) > 1
-            ):
-                raise RotationError(
-                    "the action is shared, and cannot be copied in tweak mode. Leave tweak mode first"
-                )
+            if obj.animation_data and obj.animation_data.use_tweak_mode and len(file.users.get(change.clip, ())) > 1:
+                raise RotationError("the action is shared, and cannot be copied in tweak mode. Leave tweak mode first")
 
 
 def check_size(keys: float) -> None:

@@ -4,7 +4,6 @@ import numpy as np
 
 from ..blender.clips import Clip
 from ..blender.dependents import Setting
-from ..blender.nla import blending
 from ..blender.reading import read_track
 from ..blender.targets import Target
 from ..core.arrays import Array
@@ -25,14 +24,10 @@ def clip_to_key(file: File, target: Target) -> tuple[Clip | None, Track]:
         and (animation.action_blend_type != "REPLACE" or animation.action_influence < 1)
     )
     if mixed:
-        raise RotationError(
-            f"{blending(file, target) or 'the active action is blended'}, so new keys would not play as set. Use Replace"
-        )
+        raise RotationError("its active action is blended, so new keys would not play as set. Blend it with Replace")
     clip = next((use.clip for use in file.uses(target.obj) if use.kind == "ASSIGNED"), None)
     static = target.values(target.mode)
-    track = (read_track(file, target, clip) if clip else None) or Track(
-        target.mode, (None,) * len(static), static
-    )
+    track = (read_track(file, target, clip) if clip else None) or Track(target.mode, (None,) * len(static), static)
     track.check()
     return clip, track
 

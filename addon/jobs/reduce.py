@@ -19,11 +19,7 @@ def reduce(file: File, targets: Sequence[Target], options: ReduceOptions) -> Job
     def plan(target: Target) -> Planner[Plan]:
         literal = file.values_matter(target)
         return rewriting(
-            file,
-            target,
-            clips[target],
-            options.tolerance,
-            lambda _, track: reduced(track, options.tolerance, literal),
+            file, target, clips[target], options.tolerance, lambda _, track: reduced(track, options.tolerance, literal)
         )
 
     report = Report("reduce")

@@ -29,9 +29,7 @@ def _revived(file: File, item: Found) -> Planner[Change]:
     dead, prop = target.property_for(item.track.mode), target.property_for(mode)
     if not item.fault.safe and read_track(file, target, item.clip):
         return Change(target, item.clip, dead, drop=(dead,))
-    fit = yield from named(
-        item.clip, converted(item.track, mode, REVIVAL_TOLERANCE, file.span(target.obj, item.clip))
-    )
+    fit = yield from named(item.clip, converted(item.track, mode, REVIVAL_TOLERANCE, file.span(target.obj, item.clip)))
     promise = Promise(mode, rest_values(mode), fit, REVIVAL_TOLERANCE, item.track.key_count)
     return Change(target, item.clip, prop, fit.curves, (dead, prop), promise=promise, notes=fit.notes)
 
@@ -59,9 +57,7 @@ def _is(item: Found, chosen: Finding) -> bool:
 
 def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: Finding | None = None) -> Job:
     found = yield from examined(file, targets, "ALL" if chosen else options.actions)
-    picked = [
-        item for item in found if (_is(item, chosen) and item.fault.mendable if chosen else item.fault.safe)
-    ]
+    picked = [item for item in found if (_is(item, chosen) and item.fault.mendable if chosen else item.fault.safe)]
     if chosen and not picked:
         raise RotationError(f"{chosen.place} has no such fault to repair any more. Scan again")
     by_target: dict[Target, list[Found]] = {}
@@ -77,7 +73,5 @@ def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: 
         report.repaired = [finding for item, finding in findings.items() if item in mended]
         report.findings = [finding for item, finding in findings.items() if item not in mended]
         left = f", {len(report.findings):,} left to choose" if report.findings else ""
-        report.headline = (
-            f"Repaired {counted(len(mended), 'fault')}{left}" if found else "No rotation faults found"
-        )
+        report.headline = f"Repaired {counted(len(mended), 'fault')}{left}" if found else "No rotation faults found"
     return report

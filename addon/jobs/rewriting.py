@@ -17,9 +17,7 @@ def keyed_clips(
     """The chosen clips that turn each target, and the frames that they span. Other targets are left out."""
     chosen = {obj: file.chosen_clips(obj, actions) for obj in {target.obj for target in targets}}
     clips = {
-        t: own
-        for t in targets
-        if (own := [clip for clip in chosen[t.obj] if live_fcurves(file, t, clip, t.mode)])
+        t: own for t in targets if (own := [clip for clip in chosen[t.obj] if live_fcurves(file, t, clip, t.mode)])
     }
     if not clips:
         raise no_keys_error(targets, actions)
@@ -55,10 +53,5 @@ def rewriting(
     fits = yield from together([named(clip, planner_for(clip, track)) for clip, track in tracks.items()])
     pairs = zip(tracks.items(), fits, strict=True)
     return Plan(
-        target,
-        [
-            change_in_place(target, clip, track, fit, tolerance)
-            for (clip, track), fit in pairs
-            if fit.key_count
-        ],
+        target, [change_in_place(target, clip, track, fit, tolerance) for (clip, track), fit in pairs if fit.key_count]
     )

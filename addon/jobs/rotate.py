@@ -40,11 +40,7 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
     space, axis = rotation_space(target), unit(np.array(options.axis))
     # An axis is a pseudovector: a mirroring parent reverses the sense of a turn about it.
     sense = np.sign(np.linalg.det(space))
-    own_axis = (
-        rotate_by_quaternion(axis, pose)
-        if options.space == "LOCAL"
-        else unit(inverse_of(space) @ axis) * sense
-    )
+    own_axis = rotate_by_quaternion(axis, pose) if options.space == "LOCAL" else unit(inverse_of(space) @ axis) * sense
     world_axis = unit(space @ own_axis) * sense
     to_world = location_space(target)
     arm = np.zeros(3) if pivot is None else transform_points(location, to_world) - pivot
@@ -58,10 +54,7 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
         return quaternion_product(quaternion_from_rotation_vector(angle * shares[:, None] * own_axis), pose)
 
     def moved(shares: Array) -> Array:
-        return (
-            location
-            + (rotate_about_axis(arm, world_axis, angle * shares) - arm) @ inverse_of(to_world[:3, :3]).T
-        )
+        return location + (rotate_about_axis(arm, world_axis, angle * shares) - arm) @ inverse_of(to_world[:3, :3]).T
 
     if not frames:
         plan.settings.append(pose_setting(target, turned(np.linspace(0, 1, 2 + int(abs(angle) / 0.2)))))
@@ -75,9 +68,7 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
     plan.changes.append(change_in_place(target, clip, track, fit, options.tolerance))
     if radius > 1e-6:
         slack = options.tolerance * radius / (2 * np.linalg.norm(to_world[:3, :3], 2))
-        fit = yield from keyed_location(
-            place, lambda at: moved((at - first) / (last - first)), joints, float(slack)
-        )
+        fit = yield from keyed_location(place, lambda at: moved((at - first) / (last - first)), joints, float(slack))
         plan.changes.append(Change(target, clip, "location", fit.curves))
     return plan
 
@@ -96,11 +87,9 @@ def rotate(file: File, targets: Sequence[Target], options: RotateOptions, scene:
     view_layer.update()
     report = Report("rotate_about_axis")
     plans = yield from planned(
-        file,
-        report,
-        lambda target: _plan(file, target, options, pivot),
-        dict.fromkeys(roots, last - first + 1.0),
+        file, report, lambda target: _plan(file, target, options, pivot), dict.fromkeys(roots, last - first + 1.0)
     )
     with Transaction() as transaction:
-        report.headline = f"Turned {counted(len(apply(file, plans, transaction, report)), 'target')} by {math.degrees(options.angle):g}°"
+        done = apply(file, plans, transaction, report)
+        report.headline = f"Turned {counted(len(done), 'target')} by {math.degrees(options.angle):g}°"
     return report

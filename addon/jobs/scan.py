@@ -30,36 +30,23 @@ class Found:
         fault = self.fault
         size = round(math.degrees(fault.size), 3)
         return Finding(
-            place_of(self.target, self.clip),
-            fault.kind,
-            fault.frame,
-            size,
-            fault.remedy,
-            fault.safe,
-            fault.mendable,
+            place_of(self.target, self.clip), fault.kind, fault.frame, size, fault.remedy, fault.safe, fault.mendable
         )
 
 
 def _is_looped(file: File, target: Target, clip: Clip) -> bool:
     strips = [use.holder for use in file.uses(target.obj) if use.clip is clip and use.kind == "STRIP"]
-    return (clip.action.use_frame_range and clip.action.use_cyclic) or any(
-        strip.repeat > 1.001 for strip in strips
-    )
+    return (clip.action.use_frame_range and clip.action.use_cyclic) or any(strip.repeat > 1.001 for strip in strips)
 
 
 def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
     if live:
         for fault in find_faults(live.unmodified(), _is_looped(file, target, clip)):
             changes_offset = (
-                fault.symmetry is not None
-                and (fault.symmetry[0] < 0).any()
-                and drifts(live)
-                and live.moving[0].cycles
+                fault.symmetry is not None and (fault.symmetry[0] < 0).any() and drifts(live) and live.moving[0].cycles
             )
             if fault.safe and (changes_offset or file.values_matter(target)):
-                fault = replace(
-                    fault, safe=False, remedy="Other things use these values; check after repairing"
-                )
+                fault = replace(fault, safe=False, remedy="Other things use these values; check after repairing")
             yield Found(target, clip, live, fault)
     for mode in REPRESENTATIONS:
         if target.property_for(mode) != target.property_for(target.mode) and (
@@ -76,8 +63,7 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
     for seam in every:
         clip = seam.incoming.clip
         outgoing, incoming = (
-            tracks.get(use.clip) or read_track(file, target, use.clip)
-            for use in (seam.outgoing, seam.incoming)
+            tracks.get(use.clip) or read_track(file, target, use.clip) for use in (seam.outgoing, seam.incoming)
         )
         if outgoing and incoming and file.is_wanted(clip):
             faults = [
@@ -96,9 +82,7 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
                 or not all(fault.has_same_mend(other) for other in faults)
                 or file.drivers.use_values(target)
             ):
-                fault = replace(
-                    fault, safe=False, remedy="Part of other blends too; repair to match this one"
-                )
+                fault = replace(fault, safe=False, remedy="Part of other blends too; repair to match this one")
             yield Found(target, clip, incoming, fault)
 
 
@@ -116,8 +100,7 @@ def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[f
     clips = {
         obj: list(
             dict.fromkeys(
-                file.chosen_clips(obj, actions)
-                + [use.clip for use in file.playing(obj) if file.is_wanted(use.clip)]
+                file.chosen_clips(obj, actions) + [use.clip for use in file.playing(obj) if file.is_wanted(use.clip)]
             )
         )
         for obj in {target.obj for target in targets}
@@ -132,9 +115,5 @@ def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[f
 def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
     findings = [item.finding for item in (yield from examined(file, targets, options.actions))]
     safe = sum(finding.safe for finding in findings)
-    headline = (
-        f"{counted(len(findings), 'fault')}, {safe:,} safe to repair"
-        if findings
-        else "No rotation faults found"
-    )
+    headline = f"{counted(len(findings), 'fault')}, {safe:,} safe to repair" if findings else "No rotation faults found"
     return Report("scan", headline, findings=findings)

@@ -30,10 +30,7 @@ Probe = tuple[Written, Array, Array]  # frames, and the poses expected on them
 def _keys_alone(written: Written, frames: Array) -> list[Array]:
     """Modifiers that stay on top of the keys are no part of the promise."""
     modifiers = [
-        modifier
-        for fcurve in written.fcurves.values()
-        if fcurve.modifiers
-        for modifier in other_modifiers(fcurve)
+        modifier for fcurve in written.fcurves.values() if fcurve.modifiers for modifier in other_modifiers(fcurve)
     ]
     try:
         for modifier in modifiers:
@@ -52,15 +49,13 @@ def _worst(probes: Sequence[Probe]) -> dict[Written, tuple[float, float]]:
         if len(probe[1]):
             total += len(probe[1])
             batches.setdefault((probe[0].promise.mode, total // BATCH), []).append(probe)
-    found = {}
+    found: dict[Written, tuple[float, float]] = {}
     for (mode, _), batch in batches.items():
         members, frames, expected = zip(*batch, strict=True)
         values = stack(np.concatenate([_keys_alone(written, at) for written, at, _ in batch], axis=1))
         poses = quaternion_from_values(values, mode)
         errors = np.where(poses.any(axis=1), angle_between(poses, np.concatenate(expected)), np.pi)
-        worst = argmax_of_runs(
-            np.nan_to_num(errors, nan=np.pi, copy=False), offsets_of([len(at) for at in frames])
-        )
+        worst = argmax_of_runs(np.nan_to_num(errors, nan=np.pi, copy=False), offsets_of([len(at) for at in frames]))
         found |= dict(
             zip(
                 members,
@@ -73,9 +68,7 @@ def _worst(probes: Sequence[Probe]) -> dict[Written, tuple[float, float]]:
 
 def measured(results: Sequence[Written]) -> list[tuple[Edit, bool]]:
     """The report's line for each, and whether it holds its tolerance."""
-    errors = _worst(
-        [(written, written.promise.fit.check_frames, written.promise.fit.expected) for written in results]
-    )
+    errors = _worst([(written, written.promise.fit.check_frames, written.promise.fit.expected) for written in results])
     between = _worst(
         [(written, *written.promise.fit.unsampled) for written in results if written.promise.fit.unsampled]
     )

@@ -59,10 +59,7 @@ def _layout_of(geometry: Geometry, first: int, last: int, scale: float) -> Layou
         texts.append((label, left + offset, y + gap + (row - own_row) * line, colour))
     height = y + (row + 1) * line - gap
     return Layout(
-        _box(left - gutter, margin, width, height),
-        plots[::-1],
-        texts,
-        height if inner > 120 * scale else float("inf"),
+        _box(left - gutter, margin, width, height), plots[::-1], texts, height if inner > 120 * scale else float("inf")
     )
 
 
@@ -84,7 +81,7 @@ def draw_chart(context: Any, geometry: Geometry) -> None:
         return
     share = (context.scene.frame_current_final - geometry.first) / (geometry.last - geometry.first)
     gpu.state.blend_set("ALPHA")
-    with gpu.matrix.push_pop():
+    with gpu.matrix.push_pop():  # type: ignore[attr-defined]
         gpu.matrix.load_matrix(layout.panel)
         shader = gpu.shader.from_builtin("UNIFORM_COLOR")
         shader.bind()

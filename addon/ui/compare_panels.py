@@ -12,9 +12,7 @@ class ROTATION_LAB_PT_compare(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout = self.layout
-        layout.operator_menu_enum(
-            "rotation_lab.add_example", "example", text="Open an Example", icon="SCENE_DATA"
-        )
+        layout.operator_menu_enum("rotation_lab.add_example", "example", text="Open an Example", icon="SCENE_DATA")
         draw_options(layout, context.scene.rotation_lab.compare, CompareOptions, context)
         row = layout.row(align=True)
         job_button(row, context, "compare", text="Compare", icon="DUPLICATE")
@@ -51,13 +49,7 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
             frame = f"{figures.worst_frame:g}" if figures.worst_deviation >= 0.05 else "–"
             draw_cells(
                 box,
-                (
-                    *(
-                        _angle(value)
-                        for value in (figures.travelled, figures.peak_speed, figures.worst_deviation)
-                    ),
-                    frame,
-                ),
+                (*(_angle(value) for value in (figures.travelled, figures.peak_speed, figures.worst_deviation)), frame),
             )
 
 

@@ -47,9 +47,7 @@ def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
 def _draw_set(layout: Any, values: Any, name: str, option: Any) -> None:
     narrow = len(option.items[0][1]) <= 3
     column = layout.column(align=True)
-    column.label(
-        text=f"{option.label} (Shift-click for several)" if not narrow else "Same Angles in Other Orders"
-    )
+    column.label(text=f"{option.label} (Shift-click for several)" if not narrow else "Same Angles in Other Orders")
     grid = column.grid_flow(row_major=True, columns=3 if narrow else 2, even_columns=True, align=True)
     for identifier, label, _ in option.items:
         grid.prop_enum(values, name, identifier, text=label.split(" (")[0].replace("Spherical ", ""))
@@ -69,9 +67,7 @@ def draw_text(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     width = context.region.width / context.preferences.system.ui_scale
     column = layout.column(align=True)
     column.scale_y = 0.85
-    for number, line in enumerate(
-        textwrap.wrap(text, max(int((width - 62 - 22 * (icon != "NONE")) / 6.1), 12))
-    ):
+    for number, line in enumerate(textwrap.wrap(text, max(int((width - 62 - 22 * (icon != "NONE")) / 6.1), 12))):
         column.label(text=line, icon=icon if not number or icon == "NONE" else "BLANK1", translate=False)
 
 

@@ -93,9 +93,7 @@ def _marked(stored: Any, frames: Array, findings: Sequence[Finding]) -> Array:
     """The samples on which the studied track has faults."""
     studied = (stored.source.name if stored.source else "", stored.bone, stored.action)
     own = np.array([f.frame for f in findings if (f.place.object, f.place.bone, f.place.action) == studied])
-    return frames.searchsorted(own[np.isfinite(own)] * stored.timing[0] + stored.timing[1]).clip(
-        0, len(frames) - 1
-    )
+    return frames.searchsorted(own[np.isfinite(own)] * stored.timing[0] + stored.timing[1]).clip(0, len(frames) - 1)
 
 
 class Geometry:
@@ -109,8 +107,7 @@ class Geometry:
         poses = np.where(study.poses.any(axis=-1, keepdims=True), study.poses, [0, 1, 0, 0])
         tips = unit(rotate_by_quaternion(np.eye(3)["XYZ".index(axis)], poses))
         self.trails = [
-            _trail(row, np.flatnonzero(frames % 1 == 0), colour)
-            for row, colour in zip(tips, colours, strict=True)
+            _trail(row, np.flatnonzero(frames % 1 == 0), colour) for row, colour in zip(tips, colours, strict=True)
         ]
         self.trail_marks = _batch((_spokes(tips[0, marked], 0.8, 1.25), FAULT))
 
@@ -118,13 +115,7 @@ class Geometry:
         self.plots = [_plot("Speed, °/frame", (x[1:] + x[:-1]) / 2, study.speeds, colours, x[marked])]
         if len(figures) > 1:
             self.plots.append(
-                _plot(
-                    f"Distance from {self.labels[study.reference]}, °",
-                    x,
-                    study.deviations,
-                    colours,
-                    x[marked],
-                )
+                _plot(f"Distance from {self.labels[study.reference]}, °", x, study.deviations, colours, x[marked])
             )
 
         turn = np.linspace(0, 2 * np.pi, 49)

@@ -30,15 +30,11 @@ class ROTATION_LAB_PT_inspector(SidebarPanel):
             draw_text(layout, context, "Select an object or a bone")
             return
         layout.label(
-            text=target.bone or target.obj.name,
-            icon="BONE_DATA" if target.bone else "OBJECT_DATA",
-            translate=False,
+            text=target.bone or target.obj.name, icon="BONE_DATA" if target.bone else "OBJECT_DATA", translate=False
         )
         readings = inspected(target)
         draw_text(
-            layout,
-            context,
-            "Grey rows are mathutils' values" if readings else "Its rotation is zero or not a number",
+            layout, context, "Grey rows are mathutils' values" if readings else "Its rotation is zero or not a number"
         )
         for reading in readings:
             column = layout.column(align=True)
@@ -77,9 +73,4 @@ class ROTATION_LAB_PT_cross_check(SidebarPanel):
             draw_cells(figures, (f"{check.cases:,} cases", f"worst {check.worst_difference:.1e}°"), 0.45)
 
 
-CLASSES = (
-    ROTATION_LAB_PT_rotate,
-    ROTATION_LAB_PT_aim,
-    ROTATION_LAB_PT_inspector,
-    ROTATION_LAB_PT_cross_check,
-)
+CLASSES = (ROTATION_LAB_PT_rotate, ROTATION_LAB_PT_aim, ROTATION_LAB_PT_inspector, ROTATION_LAB_PT_cross_check)

@@ -21,17 +21,14 @@ def _placement(obj: Any, bone: str, size: float) -> Any:
         turn = Matrix(rotation_space(Target(obj, bone)).tolist()).to_quaternion()
     else:
         position = obj.matrix_world.translation
-        turn = (
-            obj.delta_rotation_euler
-            if obj.rotation_mode in ORDERS
-            else obj.delta_rotation_quaternion.normalized()
-        )
+        turn = obj.delta_rotation_euler if obj.rotation_mode in ORDERS else obj.delta_rotation_quaternion.normalized()
     return Matrix.LocRotScale(position, turn, (size, size, size))
 
 
 def _draw_rings(pen: Pen, geometry: Geometry, target: Target, placement: Any) -> None:
     """Each ring carries the ones inside it: the last-applied axis is the outermost."""
     angles, placement = target.owner.rotation_euler, placement @ Matrix.Scale(RING_REACH / TRAIL_REACH, 4)
+    name: Any
     for name in reversed(target.mode):
         gpu.matrix.load_matrix(placement)
         pen.draw(geometry.rings["XYZ".index(name)], 1.8)
@@ -40,14 +37,11 @@ def _draw_rings(pen: Pen, geometry: Geometry, target: Target, placement: Any) ->
 
 def draw_trails(context: Any, stored: Any, geometry: Geometry) -> None:
     settings, pen, source = context.scene.rotation_lab.overlay, Pen(context), source_of(stored)
-    members = [
-        (source.obj, source.bone) if source else (None, ""),
-        *((row.copy, "") for row in stored.rows[1:]),
-    ]
+    members = [(source.obj, source.bone) if source else (None, ""), *((row.copy, "") for row in stored.rows[1:])]
     view, size, active = gpu.matrix.get_model_view_matrix(), stored.radius * TRAIL_REACH, context.object
     gpu.state.blend_set("ALPHA")
     gpu.state.depth_test_set("NONE")
-    with gpu.matrix.push_pop():
+    with gpu.matrix.push_pop():  # type: ignore[attr-defined]
         for number, (obj, bone) in enumerate(members):
             if not (obj and obj.visible_get()):
                 continue

@@ -25,9 +25,7 @@ def frame_row(context: Any, scene: Any) -> None:
     assert source
     (left, y, z), right = world_matrix(source)[:3, 3], stored.rows[-1].copy.location.x
     first, last = free_span(area, region, context.preferences.system.use_region_overlap)
-    per_pixel = max(
-        (right - left + 3.2 * stored.radius) / max(last - first, 100), 7 * stored.radius / region.height
-    )
+    per_pixel = max((right - left + 3.2 * stored.radius) / max(last - first, 100), 7 * stored.radius / region.height)
     view = space.region_3d
     view.view_perspective, view.view_rotation = "ORTHO", (math.cos(TILT / 2), math.sin(TILT / 2), 0, 0)
     # The viewport's sensor is 72 mm wide.

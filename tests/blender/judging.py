@@ -132,17 +132,10 @@ def file_state(poses=False):
     }
     for obj in bpy.data.objects:
         animation, owners = obj.animation_data, [obj, *(obj.pose.bones if obj.pose else ())]
-        holders = (
-            [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
-            if animation
-            else []
-        )
+        holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
         state["object", obj.name] = (
             [holder.action and holder.action.name for holder in holders],
-            [
-                (owner.rotation_mode, [getattr(c, "euler_order", "") for c in owner.constraints])
-                for owner in owners
-            ],
+            [(owner.rotation_mode, [getattr(c, "euler_order", "") for c in owner.constraints]) for owner in owners],
             [
                 (owner.rotation_euler[:], owner.rotation_quaternion[:], owner.rotation_axis_angle[:])
                 for owner in owners

@@ -24,9 +24,7 @@ CLIP_FRAMES = (1, 13, 25, 37, 49)
 
 
 def property_of(mode):
-    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
-        mode, "rotation_euler"
-    )
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(mode, "rotation_euler")
 
 
 def euler(degrees, order="XYZ"):
@@ -42,9 +40,7 @@ def values_of(rotations, mode):
         return quaternions * np.append(1, signs)[:, None]
     if mode == "AXIS_ANGLE":
         angles = rotations.magnitude()[:, None]
-        return np.hstack(
-            [angles, np.where(angles > 0, rotations.as_rotvec() / np.maximum(angles, 1e-30), [0, 1, 0])]
-        )
+        return np.hstack([angles, np.where(angles > 0, rotations.as_rotvec() / np.maximum(angles, 1e-30), [0, 1, 0])])
     return rotations.as_euler(mode.lower())[:, [mode.index(axis) for axis in "XYZ"]]
 
 
@@ -93,11 +89,7 @@ def containers(action):
 
 def container(obj):
     animation = obj.animation_data
-    return (
-        animation.action.layers[0].strips[0].channelbag(animation.action_slot)
-        if SLOTTED
-        else animation.action
-    )
+    return animation.action.layers[0].strips[0].channelbag(animation.action_slot) if SLOTTED else animation.action
 
 
 def curves_of(owner, prop=None):
@@ -176,9 +168,9 @@ def open_sample(name):
     if name.endswith(".blend"):
         bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
     else:
-        {"bvh": bpy.ops.import_anim.bvh, "glb": bpy.ops.import_scene.gltf, "fbx": bpy.ops.import_scene.fbx}[
-            name[-3:]
-        ](filepath=path)
+        {"bvh": bpy.ops.import_anim.bvh, "glb": bpy.ops.import_scene.gltf, "fbx": bpy.ops.import_scene.fbx}[name[-3:]](
+            filepath=path
+        )
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     for obj in bpy.data.objects:

@@ -51,9 +51,7 @@ def test_every_frame_slerp_plays_as_scipys(mode):
 @pytest.mark.parametrize("arc", [0.01, 5, 45, 90, 135, 170, 179, 179.99])
 def test_slerp_on_quaternions_adds_no_key(arc):
     start = Rotation.random(random_state=int(arc))
-    poses = Rotation.concatenate(
-        [start, start * Rotation.from_rotvec(np.array([2, -1, 2]) / 3 * arc, degrees=True)]
-    )
+    poses = Rotation.concatenate([start, start * Rotation.from_rotvec(np.array([2, -1, 2]) / 3 * arc, degrees=True)])
     obj = key(new_object("QUATERNION"), (1, 25), values_of(poses, "QUATERNION") * [[1], [-1]], "LINEAR")
     run("bake")
     frames = np.linspace(1, 25, 193)
@@ -86,9 +84,7 @@ def test_smooth_methods_get_unbroken_handles(method, mode):
     obj = keyed("QUATERNION", TIMES, MILD)
     run("bake", method=method, mode=mode, tolerance=np.radians(0.02))
     inner = [k for k in keys_of(obj) if 1 < k.co[0] < 41]
-    slopes = np.array(
-        [[(h[1] - k.co[1]) / (h[0] - k.co[0]) for h in (k.handle_left, k.handle_right)] for k in inner]
-    )
+    slopes = np.array([[(h[1] - k.co[1]) / (h[0] - k.co[0]) for h in (k.handle_left, k.handle_right)] for k in inner])
     assert np.abs(slopes).max() > 0.01
     assert np.abs(slopes[:, 0] - slopes[:, 1]).max() < 1e-4
 
@@ -171,13 +167,7 @@ def test_spins_survive_baking_and_baking_again(method, mode, keys):
 
 @pytest.mark.parametrize(
     ("path", "turn", "expected"),
-    [
-        ("AUTO", 270, 90),
-        ("AUTO", 400, 400),
-        ("AUTO", 180, 180),
-        ("SHORTEST", 400, 40),
-        ("AS_KEYED", 270, 270),
-    ],
+    [("AUTO", 270, 90), ("AUTO", 400, 400), ("AUTO", 180, 180), ("SHORTEST", 400, 40), ("AS_KEYED", 270, 270)],
 )
 @pytest.mark.parametrize("mode", ["XYZ", "AXIS_ANGLE"])
 def test_path_chooses_the_way_round(mode, path, turn, expected):
@@ -226,14 +216,11 @@ def test_missing_muted_and_staggered_channels_are_read_as_they_play():
 @pytest.mark.parametrize("keys", ["FITTED", "EVERY_FRAME"])
 @pytest.mark.parametrize("span", [(13, 37), (8, 30), (-50, 20)])
 @pytest.mark.parametrize(
-    ("source", "mode"),
-    [("XYZ", "KEEP"), ("QUATERNION", "KEEP"), ("AXIS_ANGLE", "KEEP"), ("QUATERNION", "YZX")],
+    ("source", "mode"), [("XYZ", "KEEP"), ("QUATERNION", "KEEP"), ("AXIS_ANGLE", "KEEP"), ("QUATERNION", "YZX")]
 )
 def test_a_range_leaves_the_rest_as_it_was(source, mode, span, keys):
     obj, frames = keyed(source, CLIP_FRAMES, ARM), quarters(1, 49)
-    times = sorted(
-        {max(span[0], 1), span[1], *(frame for frame in CLIP_FRAMES if span[0] <= frame <= span[1])}
-    )
+    times = sorted({max(span[0], 1), span[1], *(frame for frame in CLIP_FRAMES if span[0] <= frame <= span[1])})
     before, arcs = playback(obj, frames), Slerp(times, playback(obj, times))
     run("bake", mode=mode, keys=keys, frame_start=span[0], frame_end=span[1])
     outside, inside = (frames <= span[0]) | (frames >= span[1]), np.arange(times[0], times[-1])
@@ -249,9 +236,7 @@ def test_cycles_and_extrapolation_go_on(mode):
     for fcurve in curves_of(endless):
         fcurve.extrapolation = "LINEAR"
     run("bake", mode=mode)
-    assert (
-        worst(playback(looped, quarters(1, 49) + 96), Slerp(CLIP_FRAMES, euler(MILD))(quarters(1, 49))) <= 0.1
-    )
+    assert worst(playback(looped, quarters(1, 49) + 96), Slerp(CLIP_FRAMES, euler(MILD))(quarters(1, 49))) <= 0.1
     assert worst(playback(endless, [111, 200]), euler(about_z(990, 1791))) <= 0.1
 
 

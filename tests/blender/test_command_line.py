@@ -43,9 +43,7 @@ def test_a_real_process_converts_and_reports(arm, tmp_path):
     before = playback(bpy.context.object, quarters(1, 49))
     output, report = tmp_path / "결과 two.blend", tmp_path / "report.json"
     words = ["convert", arm, "--mode", "zXy", "--tolerance", "0.05", "--output", output, "--report", report]
-    done = subprocess.run(
-        [bpy.app.binary_path, "-b", "-c", "rotation_lab", *words], capture_output=True, text=True
-    )
+    done = subprocess.run([bpy.app.binary_path, "-b", "-c", "rotation_lab", *words], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Converted 1 target to ZXY" in done.stdout
     document = json.loads(report.read_text(encoding="utf-8"))
@@ -111,9 +109,15 @@ def test_nothing_is_overwritten_unless_asked(arm, tmp_path, capsys):
 def test_bad_files_are_named_and_do_not_stop_the_rest(arm, tmp_path, capsys):
     whole = arm.read_bytes()
     bad = {
-        "empty.bvh": b"", "cut.bvh": BVH[:150].encode(), "cut-row.bvh": BVH[:-9].encode(), "wide.bvh": BVH.encode("utf-16"),
-        "cut.blend": whole[: len(whole) // 3], "noise.glb": b"glTF" * 9, "noise.fbx": b"?" * 99, "notes.txt": b"hello",
-    }  # fmt: skip
+        "empty.bvh": b"",
+        "cut.bvh": BVH[:150].encode(),
+        "cut-row.bvh": BVH[:-9].encode(),
+        "wide.bvh": BVH.encode("utf-16"),
+        "cut.blend": whole[: len(whole) // 3],
+        "noise.glb": b"glTF" * 9,
+        "noise.fbx": b"?" * 99,
+        "notes.txt": b"hello",
+    }
     for name, content in bad.items():
         (tmp_path / name).write_bytes(content)
     inputs = [tmp_path / name for name in (*bad, "absent.blend")]
@@ -142,10 +146,7 @@ def test_patterns_narrow_the_job(tmp_path):
     for bone in rig.pose.bones:
         key(bone, CLIP_FRAMES, values_of(euler(MILD), "QUATERNION"))
     path, output = saved(tmp_path / "rig.blend"), tmp_path / "out.blend"
-    assert (
-        command("convert", path, "--mode", "xyz", "--bone", "*.L", "--bone", "Leg[1]", "--output", output)
-        == 0
-    )
+    assert command("convert", path, "--mode", "xyz", "--bone", "*.L", "--bone", "Leg[1]", "--output", output) == 0
     bpy.ops.wm.open_mainfile(filepath=str(output))
     assert [bone.rotation_mode for bone in bpy.data.objects["Rig"].pose.bones] == ["XYZ", "QUATERNION", "XYZ"]
     assert command("scan", path, "--object", "Nobody") == command("bake", path, "--action", "Nothing") == 1
@@ -154,12 +155,7 @@ def test_patterns_narrow_the_job(tmp_path):
 def test_a_glb_holds_the_tolerance_when_imported_again(tmp_path):
     obj = key(new_object("XYZ", data=bpy.data.meshes.new("Thing")), CLIP_FRAMES, np.radians(ARM))
     before, report = playback(obj, quarters(1, 49)), tmp_path / "report.json"
-    assert (
-        command(
-            "convert", saved(tmp_path / "arm.blend"), "--output", tmp_path / "arm.glb", "--report", report
-        )
-        == 0
-    )
+    assert command("convert", saved(tmp_path / "arm.blend"), "--output", tmp_path / "arm.glb", "--report", report) == 0
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "arm.glb"))
     assert worst(playback(bpy.data.objects["Thing"], quarters(1, 49)), before) <= 0.1

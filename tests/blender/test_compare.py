@@ -135,11 +135,7 @@ def test_the_cross_check_passes_and_uses_the_selections_keys():
             lambda right: lambda angles, order: right(angles, order[::-1]),
             "Euler to quaternion",
         ),
-        (
-            "euler_from_quaternion",
-            lambda right: lambda q, order: right(q, order[::-1]),
-            "Quaternion to Euler",
-        ),
+        ("euler_from_quaternion", lambda right: lambda q, order: right(q, order[::-1]), "Quaternion to Euler"),
         ("quaternion_product", lambda right: lambda p, q: right(q, p), "Quaternion product"),
         ("slerp", lambda right: api.nlerp, "Slerp"),
     ],

@@ -41,20 +41,14 @@ def test_every_pair_of_modes_holds_the_tolerance(source, mode):
     random = np.random.default_rng(8 * MODES.index(source) + MODES.index(mode))
     rig, order = new_rig([f"Bone{i}" for i in range(8)], source), mode if mode in ORDERS else "XYZ"
     for bone, miss in zip(rig.pose.bones, (None, None, None, "ON_KEY", 0, 0.03, 0.3, 3), strict=True):
-        frames, poses = (
-            np.sort(random.choice(np.arange(1, 40, 2), 5, replace=False)),
-            Rotation.random(5, random),
-        )
+        frames, poses = (np.sort(random.choice(np.arange(1, 40, 2), 5, replace=False)), Rotation.random(5, random))
         if miss is not None:
             # A pose on the new mode's singularity, or a pair whose arc passes it.
-            singular = euler(
-                np.where(np.array(list("XYZ")) == order[1], 90, 35) * (mode != "AXIS_ANGLE"), order
-            )
+            singular = euler(np.where(np.array(list("XYZ")) == order[1], 90, 35) * (mode != "AXIS_ANGLE"), order)
             axis, across = Rotation.random(random_state=random).apply(np.eye(3)[:2])
             centre = singular * Rotation.from_rotvec(across * (0 if miss == "ON_KEY" else miss), degrees=True)
             sides = [
-                centre * Rotation.from_rotvec(axis * angle)
-                for angle in ((0, 0.6) if miss == "ON_KEY" else (-0.5, 0.6))
+                centre * Rotation.from_rotvec(axis * angle) for angle in ((0, 0.6) if miss == "ON_KEY" else (-0.5, 0.6))
             ]
             poses = Rotation.concatenate([poses[0], *sides, poses[3:]])
         key(bone, frames, values_of(poses, source), random.choice(["BEZIER", "LINEAR"]))
@@ -191,13 +185,7 @@ def _generated(obj):
 
 @pytest.mark.parametrize(
     "build",
-    [
-        _cycle_apart,
-        _extrapolate,
-        _slope_from_one_key,
-        _generated,
-        *map(_modified, ("NOISE", "STEPPED", "CYCLES")),
-    ],
+    [_cycle_apart, _extrapolate, _slope_from_one_key, _generated, *map(_modified, ("NOISE", "STEPPED", "CYCLES"))],
 )
 def test_what_cannot_carry_over_is_keyed_and_reported(build):
     obj, bpy.context.scene.frame_end = new_object(), 80
@@ -257,3 +245,19 @@ def test_gimbal_distance_breaks_ties():
 def test_late_frames_hold_the_tolerance():
     obj = keyed("QUATERNION", np.add(CLIP_FRAMES, 100_000), ARM)
     converted(obj, "XYZ", quarters(100_001, 100_049))
+
+
+@pytest.mark.parametrize("job", ["convert", "reduce"])
+@pytest.mark.parametrize("frames", [(8,), (8, 20, 30)])
+def test_a_still_pose_with_linear_extrapolation_stays_still(job, frames):
+    obj = keyed("XYZ", frames, [ARM[2]] * len(frames))
+    for fcurve in curves_of(obj):
+        fcurve.extrapolation = "LINEAR"
+    run(job)
+    assert worst(playback(obj, (-40, 1, 90)), euler(ARM[2])) < 0.002
+
+
+def test_a_step_does_not_stop_a_channel_that_is_extrapolating():
+    obj = key(key(new_object(), (1, 10, 30), (0, 0.5, 1), "CONSTANT", index=0), (1, 8), (0, 0.2), "LINEAR", index=2)
+    curves_of(obj)[1].extrapolation = "LINEAR"
+    converted(obj, "QUATERNION", quarters(1, 40))

@@ -19,9 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_the_zip_holds_only_what_runs():
-    names = [
-        name for name in zipfile.ZipFile(os.environ["ROTATION_LAB_ZIP"]).namelist() if not name.endswith("/")
-    ]
+    names = [name for name in zipfile.ZipFile(os.environ["ROTATION_LAB_ZIP"]).namelist() if not name.endswith("/")]
     assert {name.split("/")[0] for name in names} == {
         "LICENSE",
         "__init__.py",
@@ -40,9 +38,7 @@ def _traces():
         for h in found
     ]
     entries = [
-        f
-        for menu in (bpy.types.VIEW3D_MT_object_animation, bpy.types.GRAPH_MT_key)
-        for f in menu._dyn_ui_initialize()
+        f for menu in (bpy.types.VIEW3D_MT_object_animation, bpy.types.GRAPH_MT_key) for f in menu._dyn_ui_initialize()
     ]
     return (
         [name for name in dir(bpy.types) if name.startswith("ROTATION_LAB")],
@@ -71,9 +67,9 @@ def test_disabling_leaves_nothing_and_the_result_plays_without_the_add_on(tmp_pa
 def test_every_operator_and_option_has_a_tooltip():
     for name in dir(bpy.ops.rotation_lab):
         rna = getattr(bpy.ops.rotation_lab, name).get_rna_type()
-        assert all(
-            rna.description and p.description and not p.description.endswith(".") for p in rna.properties[1:]
-        ), name
+        assert all(rna.description and p.description and not p.description.endswith(".") for p in rna.properties[1:]), (
+            name
+        )
 
 
 def test_stored_choices_keep_their_numbers():
@@ -82,17 +78,24 @@ def test_stored_choices_keep_their_numbers():
     methods = "SLERP NLERP AXIS_ANGLE SQUAD BEZIER SPLINE EULER_LINEAR EULER_CUBIC EULER_BEZIER"
     axes = "AUTO X Y Z NEGATIVE_X NEGATIVE_Y NEGATIVE_Z"
     stored = {
-        "bake.method": methods, "bake.mode": f"KEEP {modes}", "bake.keys": "FITTED EVERY_FRAME", "bake.path": "AUTO SHORTEST AS_KEYED",
-        "bake.easing": "NONE SINE QUAD CUBIC QUART QUINT EXPO CIRC BOUNCE BACK ELASTIC", "bake.ease": "IN_OUT IN OUT",
-        "bake.actions": "ACTIVE ALL", "compare.methods": f"{methods} THREE_KEY_CUBIC", "compare.orders": "XYZ XZY YXZ YZX ZXY ZYX",
-        "convert.mode": f"{modes} BEST_EULER", "rotate_about_axis.space": "WORLD LOCAL",
-        "rotate_about_axis.around": "ORIGIN CURSOR PIVOT", "aim.forward": axes, "aim.up": axes,
-    }  # fmt: skip
+        "bake.method": methods,
+        "bake.mode": f"KEEP {modes}",
+        "bake.keys": "FITTED EVERY_FRAME",
+        "bake.path": "AUTO SHORTEST AS_KEYED",
+        "bake.easing": "NONE SINE QUAD CUBIC QUART QUINT EXPO CIRC BOUNCE BACK ELASTIC",
+        "bake.ease": "IN_OUT IN OUT",
+        "bake.actions": "ACTIVE ALL",
+        "compare.methods": f"{methods} THREE_KEY_CUBIC",
+        "compare.orders": "XYZ XZY YXZ YZX ZXY ZYX",
+        "convert.mode": f"{modes} BEST_EULER",
+        "rotate_about_axis.space": "WORLD LOCAL",
+        "rotate_about_axis.around": "ORIGIN CURSOR PIVOT",
+        "aim.forward": axes,
+        "aim.up": axes,
+    }
     for path, names in stored.items():
         job, name = path.split(".")
-        [items] = [
-            option.items for own, _, option in options.declared(properties.SETTINGS[job]) if own == name
-        ]
+        [items] = [option.items for own, _, option in options.declared(properties.SETTINGS[job]) if own == name]
         assert [item[0] for item in items][: len(names.split())] == names.split()
 
 
@@ -105,11 +108,7 @@ def test_a_file_of_the_first_format_opens_whole():
         {"SLERP", "NLERP"},
     )
     figures = stored_study.load(settings.comparison)[1]
-    assert [(row.label, round(row.travelled)) for row in figures] == [
-        ("Original", 340),
-        ("Slerp", 20),
-        ("Nlerp", 20),
-    ]
+    assert [(row.label, round(row.travelled)) for row in figures] == [("Original", 340), ("Slerp", 20), ("Nlerp", 20)]
     bpy.ops.rotation_lab.remove_comparison()
     assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round"]
 
@@ -117,13 +116,10 @@ def test_a_file_of_the_first_format_opens_whole():
 def _examples(language):
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     blocks = [
-        (page, re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-        for page in pages
+        (page, re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)) for page in pages
     ]
     return [
-        pytest.param(code, id=f"{page.stem}-{number}")
-        for page, found in blocks
-        for number, code in enumerate(found)
+        pytest.param(code, id=f"{page.stem}-{number}") for page, found in blocks for number, code in enumerate(found)
     ]
 
 
@@ -143,8 +139,6 @@ def test_the_manuals_commands_run(code, tmp_path):
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / name), copy=True)
     (tmp_path / "bin" / "blender").symlink_to(bpy.app.binary_path)
     environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
-    done = subprocess.run(
-        ["bash", "-e", "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
+    done = subprocess.run(["bash", "-e", "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "[1/" in done.stdout

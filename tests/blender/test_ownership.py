@@ -258,12 +258,7 @@ def test_a_bones_action_constraint_and_a_constant_keyed_mode_follow():
 def busy_scene():
     rig, twin = new_rig(("Arm", "Leg"), "XYZ"), new_rig(("Arm", "Leg"), "XYZ", "Twin")
     for bone in rig.pose.bones:
-        key(
-            bone,
-            range(1, 21),
-            np.radians([(3 * i, 10, (160 + 5 * i + 180) % 360 - 180) for i in range(20)]),
-            "LINEAR",
-        )
+        key(bone, range(1, 21), np.radians([(3 * i, 10, (160 + 5 * i + 180) % 360 - 180) for i in range(20)]), "LINEAR")
     _limit(rig.pose.bones[0], None)
     assign(twin, rig.animation_data.action)
     cycled = keyed("XYZ", range(1, 21), [(i, 0, i * i / 9) for i in range(20)])

@@ -86,9 +86,7 @@ def test_a_zero_axis_and_a_missing_target_are_refused():
 def sight_errors(world_matrices, points, kind):
     forward = -world_matrices[:, :3, 2] if kind == "camera" else world_matrices[:, :3, 1]
     lines = points - world_matrices[:, :3, 3]
-    return np.degrees(
-        np.arctan2(np.linalg.norm(np.cross(forward, lines), axis=1), (forward * lines).sum(axis=1))
-    )
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(forward, lines), axis=1), (forward * lines).sum(axis=1)))
 
 
 @pytest.mark.parametrize("kind", ["camera", "child", "bone child", "bone"])
@@ -123,7 +121,4 @@ def test_a_chain_is_aimed_parent_first():
     select_bones(rig, "Root", "Arm")
     run("aim", frame_start=1, frame_end=3)
     for bone in rig.pose.bones:
-        assert (
-            sight_errors(matrices(lambda bone=bone: np.array(bone.matrix), [2]), np.array([point]), "bone")
-            < 0.002
-        )
+        assert sight_errors(matrices(lambda bone=bone: np.array(bone.matrix), [2]), np.array([point]), "bone") < 0.002

@@ -39,9 +39,7 @@ def test_smooth_samples_thin_to_ordinary_keys_with_unbroken_handles(mode, interp
     assert worst(playback(obj, [1, 121]), ends) < 0.002
     assert {point.type for point in keys_of(obj)} <= {"KEYFRAME", "BREAKDOWN"}
     inner = [k for k in keys_of(obj) if 1 < k.co[0] < 121]
-    kinks = [
-        np.ptp([(h[1] - k.co[1]) / (h[0] - k.co[0]) for h in (k.handle_left, k.handle_right)]) for k in inner
-    ]
+    kinks = [np.ptp([(h[1] - k.co[1]) / (h[0] - k.co[0]) for h in (k.handle_left, k.handle_right)]) for k in inner]
     assert np.median(kinks) < 1e-4
 
 
@@ -53,9 +51,7 @@ def test_noisy_samples_hold_the_tolerance_between_frames(mode):
 
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION", "AXIS_ANGLE"])
 def test_a_wrapped_spin_keeps_its_turns(mode):
-    obj = key(
-        new_object(mode), FRAMES.tolist(), values_of(euler(about_z(*6.0 * (FRAMES - 1))), mode), "LINEAR"
-    )
+    obj = key(new_object(mode), FRAMES.tolist(), values_of(euler(about_z(*6.0 * (FRAMES - 1))), mode), "LINEAR")
     assert reduced(obj, FRAMES) < 0.15
     assert travel(obj, 1, 121) == pytest.approx(720, abs=2)
 

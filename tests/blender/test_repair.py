@@ -68,9 +68,7 @@ def test_opposite_signs_on_adjacent_frames_become_still():
     assert travel(obj, 1, 2) < 0.001
 
 
-@pytest.mark.parametrize(
-    "turns", [(0, 720), (0, 360), (-180, 180), (0, 360, 0), (0, 200, 400, 600), (0, 500)]
-)
+@pytest.mark.parametrize("turns", [(0, 720), (0, 360), (-180, 180), (0, 360, 0), (0, 200, 400, 600), (0, 500)])
 def test_spins_are_not_faults(turns):
     obj = keyed("XYZ", range(1, 24 * len(turns), 24), about_z(*turns))
     before = action_state(obj.animation_data.action)
@@ -148,9 +146,7 @@ def test_a_gimbal_detour_is_listed_but_a_plain_pass_is_not():
     assert (finding.kind, finding.place.object, round(finding.size)) == ("GIMBAL", "Thing", 26)
 
 
-@pytest.mark.parametrize(
-    ("source", "mode"), [("QUATERNION", "XYZ"), ("ZXY", "QUATERNION"), ("AXIS_ANGLE", "YZX")]
-)
+@pytest.mark.parametrize(("source", "mode"), [("QUATERNION", "XYZ"), ("ZXY", "QUATERNION"), ("AXIS_ANGLE", "YZX")])
 def test_dead_curves_are_named_and_revived(source, mode):
     obj = keyed(source, CLIP_FRAMES, ARM)
     before = playback(obj, quarters(1, 49))
@@ -165,10 +161,7 @@ def test_dead_curves_are_named_and_revived(source, mode):
 
 def test_dead_curves_beside_live_ones_are_deleted_only_when_chosen():
     obj = key(
-        keyed("XYZ", CLIP_FRAMES, MILD),
-        CLIP_FRAMES,
-        values_of(euler(ARM), "QUATERNION"),
-        prop="rotation_quaternion",
+        keyed("XYZ", CLIP_FRAMES, MILD), CLIP_FRAMES, values_of(euler(ARM), "QUATERNION"), prop="rotation_quaternion"
     )
     assert kinds(run("repair")) == [("DEAD_CURVES", False)]
     run("repair", finding=0)
@@ -197,8 +190,7 @@ def test_unnormalised_keys_are_normalised():
     repaired(obj)
     assert (
         worst(
-            playback(obj, quarters(1, 49)),
-            playback(keyed("QUATERNION", CLIP_FRAMES, MILD, "LINEAR"), quarters(1, 49)),
+            playback(obj, quarters(1, 49)), playback(keyed("QUATERNION", CLIP_FRAMES, MILD, "LINEAR"), quarters(1, 49))
         )
         < 0.002
     )
@@ -237,10 +229,7 @@ def test_the_list_is_worst_first_and_a_click_goes_to_the_fault():
     select()
     assert [finding.place.bone for finding in scanned().findings] == ["Leg", "Arm"]
     ops.show_finding(index=0)
-    assert ([bone.name for bone in bpy.context.selected_pose_bones], bpy.context.scene.frame_current) == (
-        ["Leg"],
-        17,
-    )
+    assert ([bone.name for bone in bpy.context.selected_pose_bones], bpy.context.scene.frame_current) == (["Leg"], 17)
     assert bpy.context.scene.rotation_lab.focus.bone == "Leg"
     run("repair", finding=0)
     assert [finding.place.bone for finding in results.findings.items] == ["Arm"]

@@ -24,11 +24,7 @@ def pairings():
     """Each object with each action that is its own, or that holds its bones."""
     for obj in bpy.context.scene.objects:
         animation = obj.animation_data
-        holders = (
-            [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
-            if animation
-            else []
-        )
+        holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
         own = {holder.action: holder.action_slot if SLOTTED else None for holder in holders if holder.action}
         for action in bpy.data.actions:
             owners = frames_by_owner(action)
@@ -57,14 +53,9 @@ def check_playback(before, tolerance, sampled):
             assert sampled and frames[row] % 1, (action.name, frames[row], off[row, column])
             span = (row // 4 * 4 + np.arange(5)) * width + column
             arc, old, new = (
-                errors(r[i[:-1]], r[i[1:]]).sum()
-                for r, i in ((now, span[::4]), (expected, span), (now, span))
+                errors(r[i[:-1]], r[i[1:]]).sum() for r, i in ((now, span[::4]), (expected, span), (now, span))
             )
-            assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (
-                action.name,
-                frames[row],
-                off[row, column],
-            )
+            assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (action.name, frames[row], off[row, column])
 
 
 @pytest.mark.parametrize("name", EVERY_SAMPLE)
@@ -99,8 +90,7 @@ def test_jobs_run_and_undo_restores_the_file(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "error", "keys"),
-    [("cartwheel.bvh", 0.38, 9368), ("dab.bvh", 0.34, 8956), ("ballet.bvh", 0.376, 8523)],
+    ("name", "error", "keys"), [("cartwheel.bvh", 0.38, 9368), ("dab.bvh", 0.34, 8956), ("ballet.bvh", 0.376, 8523)]
 )
 def test_reduce_needs_half_of_decimates_keys(name, error, keys):
     """The figures are those of Decimate at a margin of 0.004; the benchmark measures them afresh."""
@@ -110,9 +100,7 @@ def test_reduce_needs_half_of_decimates_keys(name, error, keys):
     before = whole_playback(rig, frames)
     run("reduce", tolerance=np.radians(error))
     assert worst(whole_playback(rig, frames), before) <= error
-    assert (
-        sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
-    )
+    assert sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
 
 
 @pytest.mark.parametrize("name", ["fox.glb", "mannequin.glb", "wasp.fbx", "robot.blend", "interpolation.glb"])
@@ -132,11 +120,7 @@ def plant(action, rig, random):
     for path, fcurves in by_path.items():
         frames = [[point.co[0] for point in fcurve.keyframe_points] for fcurve in fcurves]
         name = path.split('"')[1] if '"' in path else ""
-        if (
-            name not in rig.pose.bones
-            or len(frames[0]) < 2
-            or frames != [frames[0]] * (3 + ("quaternion" in path))
-        ):
+        if name not in rig.pose.bones or len(frames[0]) < 2 or frames != [frames[0]] * (3 + ("quaternion" in path)):
             continue
         first, mode = int(random.integers(1, len(frames[0]))), rig.pose.bones[name].rotation_mode
         scale, shift = -np.ones(4), np.zeros(4)

@@ -39,10 +39,7 @@ def test_the_model_matrix_scales_then_turns_then_moves():
     scales = np.abs(V) + 0.1
     model = api.transform_from_trs(U, Q, scales)
     close(
-        model,
-        api.transform_from_translation(U)
-        @ api.transform_from_quaternion(Q)
-        @ api.transform_from_scale(scales),
+        model, api.transform_from_translation(U) @ api.transform_from_quaternion(Q) @ api.transform_from_scale(scales)
     )
     close(api.transform_points(W, model), of_quaternion(Q).apply(W * scales) + U)
     translation, rotation, scale = api.trs_from_transform(model)
@@ -54,9 +51,7 @@ def test_the_model_matrix_scales_then_turns_then_moves():
 
 def test_transforms_of_the_plane():
     matrix = (
-        api.transform_from_translation([1, 2])
-        @ api.transform_from_angle(np.pi / 2)
-        @ api.transform_from_scale([2, 3])
+        api.transform_from_translation([1, 2]) @ api.transform_from_angle(np.pi / 2) @ api.transform_from_scale([2, 3])
     )
     close(api.transform_points([1, 1], matrix), [-2, 4])
     close(api.rotate_in_plane([1, 0], np.pi / 3), [0.5, 0.75**0.5])

@@ -93,9 +93,7 @@ def test_continuous_eulers_follow_spins_through_gimbal_lock(order):
 
 def test_gimbal_distance_reads_the_middle_angle():
     assert np.allclose(
-        np.degrees(
-            [api.gimbal_distance(np.radians([100, -80, 30]), order) for order in ("XYZ", "YXZ", "XZY")]
-        ),
+        np.degrees([api.gimbal_distance(np.radians([100, -80, 30]), order) for order in ("XYZ", "YXZ", "XZY")]),
         [10, 10, 60],
     )
 

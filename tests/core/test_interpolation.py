@@ -36,16 +36,10 @@ def test_slerp_survives_tiny_and_half_turns(angle):
 @pytest.mark.parametrize("count", [2, 3, 6, 80])
 def test_spline_agrees_with_scipy(count):
     random = np.random.default_rng(count)
-    times, keys = (
-        random.uniform(2, 6, count).cumsum(),
-        Rotation.from_rotvec(random.normal(0, 0.6, (count, 3))),
-    )
+    times, keys = (random.uniform(2, 6, count).cumsum(), Rotation.from_rotvec(random.normal(0, 0.6, (count, 3))))
     at = np.linspace(times[0], times[-1], 500)
     assert (
-        apart(
-            of_quaternion(api.interpolate(times, wxyz(keys), at, "SPLINE")), RotationSpline(times, keys)(at)
-        )
-        < 1e-6
+        apart(of_quaternion(api.interpolate(times, wxyz(keys), at, "SPLINE")), RotationSpline(times, keys)(at)) < 1e-6
     )
 
 
@@ -75,9 +69,7 @@ def test_positions_use_the_same_polynomials():
 
 
 def test_three_key_cubic_misses_its_middle_key():
-    assert about_z([0, 1, 2], [0, 90, 0], np.linspace(0, 2, 201), "THREE_KEY_CUBIC").max() == pytest.approx(
-        22.5
-    )
+    assert about_z([0, 1, 2], [0, 90, 0], np.linspace(0, 2, 201), "THREE_KEY_CUBIC").max() == pytest.approx(22.5)
     assert_allclose(about_z([0, 1, 2, 4], [0, 90, 10, 50], [2, 3, 4], "THREE_KEY_CUBIC"), [10, 30, 50])
 
 
@@ -100,8 +92,7 @@ def test_squad_at_even_times_is_shoemakes():
 
     keys = Rotation.from_rotvec(ANGLES[:4] / 2)
     inner = [
-        keys[i]
-        * Rotation.from_rotvec(-sum((keys[i].inv() * keys[j]).as_rotvec() for j in (i - 1, i + 1)) / 4)
+        keys[i] * Rotation.from_rotvec(-sum((keys[i].inv() * keys[j]).as_rotvec() for j in (i - 1, i + 1)) / 4)
         for i in (1, 2)
     ]
     expected = slerped(slerped(keys[1], keys[2], 0.3), slerped(*inner, 0.3), 2 * 0.3 * 0.7)
@@ -117,8 +108,6 @@ def test_bezier_holds_still(method):
 
 def test_easing_runs_along_the_arc():
     t = np.linspace(0, 1, 11)
-    assert_allclose(
-        about_z([0, 1], [0, 100], t, "SLERP", easing="SINE"), 50 - 50 * np.cos(np.pi * t), atol=1e-9
-    )
+    assert_allclose(about_z([0, 1], [0, 100], t, "SLERP", easing="SINE"), 50 - 50 * np.cos(np.pi * t), atol=1e-9)
     assert_allclose(about_z([0, 1], [0, 100], t, "SLERP", easing="QUAD", ease="IN"), 100 * t**2, atol=1e-9)
     assert about_z([0, 1], [0, 100], t, "SLERP", easing="BACK", ease="OUT").max() > 105

@@ -7,22 +7,23 @@ import bpy
 import workloads
 from bl_ext.user_default.rotation_lab.addon import results
 from bl_ext.user_default.rotation_lab.addon.ui import chart, trails
-from window import (
-    context,
-    drive,
-    in_viewport,
-    ops,
-    press,
-    redraw,
-    show_sidebar,
-    sidebar_panels,
-    tap,
-    viewport,
-)
+from window import context, drive, in_viewport, ops, press, redraw, show_sidebar, sidebar_panels, tap, viewport
 
 drawn = []
-for module, name in ((chart, "draw_chart"), (trails, "draw_trails")):
-    setattr(module, name, lambda *given, draw=getattr(module, name): (draw(*given), drawn.append(draw))[0])
+
+
+def count_calls(module, name):
+    draw = getattr(module, name)
+
+    def counted(*given):
+        draw(*given)
+        drawn.append(name)
+
+    setattr(module, name, counted)
+
+
+count_calls(chart, "draw_chart")
+count_calls(trails, "draw_trails")
 
 
 def overlay_draws():

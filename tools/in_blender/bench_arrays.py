@@ -14,9 +14,7 @@ from scipy.spatial.transform import Rotation, RotationSpline, Slerp
 from timing import duration, fastest, row, table
 
 Work = Callable[[], Any]
-Case = tuple[
-    Work, Work, Work | None, Work
-]  # ours, SciPy's, a mathutils loop, and the bare formula on one block
+Case = tuple[Work, Work, Work | None, Work]  # ours, SciPy's, a mathutils loop, and the bare formula on one block
 KEYS = 100
 
 
@@ -25,15 +23,30 @@ def _conversions(count: int) -> dict[str, Case]:
     quaternions, vectors = rotations.as_quat(scalar_first=True), rotations.as_rotvec()
     forms: dict[str, tuple[Any, Any, Any, Any, Any]] = {
         # The array; into SciPy and out of it; into mathutils and out of a mathutils quaternion.
-        "quaternion": (quaternions, partial(Rotation.from_quat, scalar_first=True), lambda r: r.as_quat(scalar_first=True), Quaternion, None),
-        "euler": (rotations.as_euler("xyz"), partial(Rotation.from_euler, "xyz"), lambda r: r.as_euler("xyz"), Euler, "to_euler"),
+        "quaternion": (
+            quaternions,
+            partial(Rotation.from_quat, scalar_first=True),
+            lambda r: r.as_quat(scalar_first=True),
+            Quaternion,
+            None,
+        ),
+        "euler": (
+            rotations.as_euler("xyz"),
+            partial(Rotation.from_euler, "xyz"),
+            lambda r: r.as_euler("xyz"),
+            Euler,
+            "to_euler",
+        ),
         "matrix": (rotations.as_matrix(), Rotation.from_matrix, Rotation.as_matrix, Matrix, "to_matrix"),
         "axis_angle": (
-            api.axis_angle_from_quaternion(quaternions), lambda a: Rotation.from_rotvec(a[:, :1] * a[:, 1:]), Rotation.as_rotvec,
-            lambda a: Quaternion(a[1:], a[0]), "to_axis_angle",
+            api.axis_angle_from_quaternion(quaternions),
+            lambda a: Rotation.from_rotvec(a[:, :1] * a[:, 1:]),
+            Rotation.as_rotvec,
+            lambda a: Quaternion(a[1:], a[0]),
+            "to_axis_angle",
         ),
         "rotation_vector": (vectors, Rotation.from_rotvec, Rotation.as_rotvec, Quaternion, "to_exponential_map"),
-    }  # fmt: skip
+    }
 
     def loop(rows: list[Any], into: Any, method: str | None) -> Work:
         first = into(rows[0])
@@ -73,9 +86,7 @@ def _interpolations(count: int) -> dict[str, Case]:
     times, keys = random.uniform(5, 15, KEYS).cumsum(), Rotation.from_rotvec(random.normal(0, 0.6, (KEYS, 3)))
     quaternions, at = keys.as_quat(scalar_first=True), np.linspace(times[0], times[-1], count)
     segments = np.minimum(times.searchsorted(at, side="right") - 1, KEYS - 2)
-    places = list(
-        zip(segments.tolist(), ((at - times[segments]) / np.diff(times)[segments]).tolist(), strict=True)
-    )
+    places = list(zip(segments.tolist(), ((at - times[segments]) / np.diff(times)[segments]).tolist(), strict=True))
     poses = [Quaternion(key) for key in quaternions]
 
     def slerp_loop() -> Any:
@@ -97,15 +108,7 @@ def _interpolations(count: int) -> dict[str, Case]:
 
 def arrays() -> None:
     for count in (1_000, 1_000_000):
-        table(
-            f"Arrays of {count:,} rotations",
-            "Function",
-            "Ours",
-            "SciPy",
-            "mathutils loop",
-            "Ratio",
-            "NumPy floor",
-        )
+        table(f"Arrays of {count:,} rotations", "Function", "Ours", "SciPy", "mathutils loop", "Ratio", "NumPy floor")
         timed = partial(fastest, budget=0.5, most=200 if count < 10_000 else 3)
         for name, (ours, scipy, loop, bare) in (_conversions(count) | _interpolations(count)).items():
             own, peers = timed(ours), [timed(peer) for peer in (scipy, loop) if peer]

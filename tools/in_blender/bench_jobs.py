@@ -23,6 +23,12 @@ from bl_ext.user_default.rotation_lab.addon.jobs.plans import finish
 from timing import duration, fastest, row, table
 from workloads import SAMPLES, context, open_for_timing, ops
 
+ENABLING = """
+import addon_utils, numpy, time
+start = time.perf_counter()
+addon_utils.enable("bl_ext.user_default.rotation_lab")
+print("TOOK", time.perf_counter() - start)
+"""
 Work = Callable[[], Any]
 
 
@@ -47,19 +53,11 @@ def _samples(*names: str) -> list[Path]:
 
 
 def _blender(*command: Any) -> str:
-    return subprocess.run(
-        [bpy.app.binary_path, "-b", *map(str, command)], capture_output=True, text=True
-    ).stdout
+    return subprocess.run([bpy.app.binary_path, "-b", *map(str, command)], capture_output=True, text=True).stdout
 
 
 def bake() -> None:
-    table(
-        "An every-frame bake of 100 bones × 1,000 frames, keyed every 20",
-        "Mode",
-        "Operator",
-        "Bake Action",
-        "Ratio",
-    )
+    table("An every-frame bake of 100 bones × 1,000 frames, keyed every 20", "Mode", "Operator", "Bake Action", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         for mode in ("QUATERNION", "XYZ"):
             path = _saved(folder, partial(workloads.add_rig, 100, 1000, mode, 20))
@@ -109,9 +107,7 @@ def reduce() -> None:
 
 def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, Work]:
     """Blender's tools for a job. Those that handle one action at a time are no peers for many."""
-    rigify = (
-        {"Rigify": partial(workloads.rigify_convert, settings.get("mode", ""))} if context.object.pose else {}
-    )
+    rigify = {"Rigify": partial(workloads.rigify_convert, settings.get("mode", ""))} if context.object.pose else {}
     is_euler = (context.selected_pose_bones or [context.object])[0].rotation_mode in api.ORDERS
     single: dict[str, dict[str, Work]] = {
         "bake": {"Bake Action": workloads.bake_action},
@@ -119,7 +115,7 @@ def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, 
         "reduce": {"Decimate": workloads.decimate},
         "repair": {"Euler filter": workloads.euler_filter} if is_euler else {},
     }
-    return ({} if many_actions else single.get(job, {})) | (rigify if job == "convert" else {})  # type: ignore[operator]
+    return ({} if many_actions else single.get(job, {})) | (rigify if job == "convert" else {})
 
 
 def _job_row(job: str, mode: str, path: Path) -> None:
@@ -131,14 +127,10 @@ def _job_row(job: str, mode: str, path: Path) -> None:
     }
     operator = _timed(partial(getattr(ops.rotation_lab, job.replace("-", "_")), **settings), path)
     worst = results.reports[job.replace("-", "_")].worst
-    direct = _timed(
-        lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path
-    )
+    direct = _timed(lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
     flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
     command = fastest(partial(_blender, "-c", "rotation_lab", job, path, *flags), most=2)
-    peers = {
-        name: _timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()
-    }
+    peers = {name: _timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()}
     ratio = f"{min(peers.values()) / operator:.2g}×" if peers else ""
     listed = ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers.items())
     row(
@@ -188,13 +180,9 @@ def jobs() -> None:
             for job in arguments.JOBS:
                 _job_row(job, mode, path)
         table("Other times", "What", "Time")
-        row(
-            "Starting Blender, part of every command line",
-            duration(fastest(partial(_blender, "--python-expr", "0"))),
-        )
-        enable = "import addon_utils, numpy, time; t = time.perf_counter(); addon_utils.enable('bl_ext.user_default.rotation_lab'); print('TOOK', time.perf_counter() - t)"
+        row("Starting Blender, part of every command line", duration(fastest(partial(_blender, "--python-expr", "0"))))
         took = min(
-            float(_blender("--factory-startup", "--python-expr", enable).split("TOOK")[1].split()[0])
+            float(_blender("--factory-startup", "--python-expr", ENABLING).split("TOOK")[1].split()[0])
             for _ in range(3)
         )
         row("Enabling the add-on, beyond importing NumPy", duration(took))
@@ -226,8 +214,7 @@ def scaling() -> None:
         for bones, frames in ((10, 3600), (100, 3600), (10, 36_000), (100, 36_000)):
             code = f"import bench_jobs; bench_jobs.measure_one('{job}', {bones}, {frames}, {step})"
             seconds, added, peak = map(
-                float,
-                _blender("--python-use-system-env", "--python-expr", code).split("MEASURED")[1].split()[:3],
+                float, _blender("--python-use-system-env", "--python-expr", code).split("MEASURED")[1].split()[:3]
             )
             row(
                 f"{job}, a key every {step}",

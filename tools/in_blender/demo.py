@@ -19,11 +19,7 @@ def render(scene: Any, path: Path) -> None:
     scene.collection.objects.link(sun)
     scene.world = bpy.data.worlds[0]
     scene.render.engine, scene.render.resolution_percentage, scene.render.filepath = "CYCLES", 60, str(path)
-    scene.cycles.samples, scene.cycles.use_denoising, scene.view_settings.view_transform = (
-        16,
-        False,
-        "Standard",
-    )
+    scene.cycles.samples, scene.cycles.use_denoising, scene.view_settings.view_transform = (16, False, "Standard")
     ops.render.render(write_still=True)
 
 

@@ -38,9 +38,7 @@ def _add(data: Any) -> Any:
 
 def add_five_keys() -> None:
     obj = _add(None)
-    _key(
-        Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), np.radians(ARM), BEZIER
-    )
+    _key(Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), np.radians(ARM), BEZIER)
 
 
 def add_rig(bones: int, frames: int, mode: str, step: int) -> None:
@@ -101,11 +99,7 @@ def bake_action() -> None:
     first, last = map(round, context.object.animation_data.action.frame_range)
     kinds = {"POSE" if context.object.pose else "OBJECT"}
     ops.nla.bake(
-        frame_start=first,
-        frame_end=last,
-        use_current_action=True,
-        bake_types=kinds,
-        channel_types={"ROTATION"},
+        frame_start=first, frame_end=last, use_current_action=True, bake_types=kinds, channel_types={"ROTATION"}
     )
 
 

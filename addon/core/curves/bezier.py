@@ -20,7 +20,8 @@ def parameter_at(x: Array, reach_out: Array, reach_in: Array) -> Array:
     c3 = c1 + 3 * reach_in.ravel() - 2
     c2 = 1 - c1 - c3
     goal, solved = x.ravel(), x.ravel().copy()
-    index, u, low, high = np.arange(goal.size), solved, np.zeros(goal.size), np.ones(goal.size)
+    index: Array = np.arange(goal.size)
+    u, low, high = solved, np.zeros_like(goal), np.ones_like(goal)
     for _ in range(64):
         miss = ((c3 * u + c2) * u + c1) * u - goal
         unsolved = np.abs(miss) > 1e-13

@@ -23,17 +23,7 @@ KEYFRAME, EXTREME, BREAKDOWN, JITTER, MOVING_HOLD, GENERATED = range(6)
 MERGE_DISTANCE = 0.01  # Blender merges keys that are this close
 FINEST_STEP = 1 / 64  # the closest that keys are ever placed
 SAMPLE_SPACING = 1.001  # keys at most this far apart are samples of a motion, not poses
-KEY_FIELDS = (
-    "frames",
-    "values",
-    "left",
-    "right",
-    "handle_types",
-    "interpolation",
-    "easing",
-    "settings",
-    "types",
-)
+KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolation", "easing", "settings", "types")
 
 
 def uses_only(enums: Array, *allowed: int) -> bool:
@@ -120,9 +110,7 @@ class Curve:
         return not (len(self) > 1 and self.moving_segments.any()) and not any(self.outer_slopes)
 
 
-def plain_curve(
-    frames: Array, values: Array, interpolation: Array | int = LINEAR, types: Array | int = 0
-) -> Curve:
+def plain_curve(frames: Array, values: Array, interpolation: Array | int = LINEAR, types: Array | int = 0) -> Curve:
     """A curve whose handles are left for Blender to place."""
     count = len(frames)
     points = np.empty((count, 2), dtype=np.float32)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import RotationError
 from .bezier import parameter_at, playing_handles
-from .curve import BEZIER, CONSTANT, FREE, GENERATED, KEY_FIELDS, LINEAR, MERGE_DISTANCE, Curve, plain_curve
+from .curve import BEZIER, CONSTANT, FREE, GENERATED, KEY_FIELDS, LINEAR, MERGE_DISTANCE, Curve, plain_curve, uses_only
 from .evaluation import evaluate
 
 
@@ -24,16 +25,15 @@ def rescaled(curve: Curve, scale: Array | float, shift: Array | float) -> Curve:
 
 def with_fixed_handles(curve: Curve) -> Curve:
     """The same shape, with handles that Blender will not move when neighbouring keys change."""
-    if not (curve.interpolation == BEZIER).any():
+    if uses_only(curve.interpolation, CONSTANT, LINEAR):
         return curve
     return replace(curve, handle_types=np.full_like(curve.handle_types, FREE))
 
 
 def joined(pieces: Sequence[Curve]) -> Curve:
     """Consecutive pieces as one curve, with the first piece's extrapolation and modifiers."""
-    return replace(
-        pieces[0], **{name: np.concatenate([getattr(p, name) for p in pieces]) for name in KEY_FIELDS}
-    )
+    columns: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in pieces]) for name in KEY_FIELDS}
+    return replace(pieces[0], **columns)
 
 
 def with_key_at(curve: Curve, frame: float, key_type: int = GENERATED) -> Curve:
@@ -75,7 +75,7 @@ def with_outer_slopes(curve: Curve, before: float, after: float) -> Curve:
     """The same shape between the keys, extrapolating at these slopes."""
     curve = replace(curve, extrapolates=True)
     if curve.outer_slopes == (before, after):
-        return curve
+        return curve if curve.is_still else with_fixed_handles(curve)
     points = np.column_stack([curve.frames, curve.values]).astype(float)
     left, right, kinds = curve.left.astype(float), curve.right.astype(float), curve.interpolation.copy()
     # Only a Bézier end key extrapolates along its handle.

@@ -88,18 +88,13 @@ def _between_keys(curves: list[Curve], frames: list[Array]) -> Array:
             result[rows] = np.where(fraction < 1, start, end)
         elif kind == BEZIER:
             handles = playing_handles(
-                (key_frames[:-1], key_frames[1:]),
-                (values[:-1], values[1:]),
-                joined("right")[:-1],
-                joined("left")[1:],
+                (key_frames[:-1], key_frames[1:]), (values[:-1], values[1:]), joined("right")[:-1], joined("left")[1:]
             )
             reach_out, reach_in, first, second = (array[keys] for array in handles)
             result[rows] = cubic(start, first, second, end, parameter_at(fraction, reach_out, reach_in))
         elif kind > BEZIER:
             back, amplitude, period = joined("settings")[keys].T
             side, change = joined("easing")[keys], end - start
-            made = eased(
-                INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows]
-            )
+            made = eased(INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows])
             result[rows] = start + made
     return result

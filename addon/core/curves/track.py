@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array, offsets_of, stack
 from ..errors import RotationError
 from ..rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values
-from .curve import CONSTANT, GENERATED, KEYFRAME, MERGE_DISTANCE, Curve
+from .curve import CONSTANT, GENERATED, KEYFRAME, MERGE_DISTANCE, Curve, plain_curve
 from .evaluation import evaluate_many
 
 NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
@@ -101,6 +101,12 @@ class Track:
         if not any(CONSTANT in curve.interpolation.tobytes() for curve in self.keyed):
             return stepped, ~glides
         for curve in self.keyed:
+            for slope, beyond in zip(
+                curve.outer_slopes,
+                (self.frames[:-1] < curve.frames[0], self.frames[1:] > curve.frames[-1]),
+                strict=True,
+            ):
+                glides |= beyond & bool(slope or (curve.cycles and not curve.is_still))
             if len(curve) > 1:
                 keys, governed = self.governing_keys(curve)
                 constant = curve.interpolation[keys] == CONSTANT
@@ -136,6 +142,13 @@ class Track:
     def with_curves(self, curves: Sequence[Curve | None]) -> "Track":
         return Track(self.mode, tuple(curves), self.static)
 
+    def completed(self) -> "Track":
+        """The same motion, with a key on each channel that had none."""
+        curves = zip(self.curves, self.static, strict=True)
+        return self.with_curves(
+            [curve or plain_curve(self.frames[:1], np.array([value]), types=self.types[0]) for curve, value in curves]
+        )
+
     def unmodified(self) -> "Track":
         """The keys alone, without the modifiers other than Cycles."""
         if not self.is_modified:
@@ -146,9 +159,7 @@ class Track:
         """The frames of keys that give no orientation, and what is wrong with them."""
         # One sum finds out whether anything at all is not finite.
         numbers = [
-            array.ravel()
-            for curve in self.keyed
-            for array in (curve.frames, curve.values, curve.left, curve.right)
+            array.ravel() for curve in self.keyed for array in (curve.frames, curve.values, curve.left, curve.right)
         ]
         for curve in self.keyed if not np.isfinite(np.concatenate([self.static, *numbers]).sum()) else ():
             handles = () if curve.is_straight else (curve.left[:, 1], curve.right[:, 1])
@@ -176,9 +187,7 @@ class Track:
             raise RotationError("an unkeyed channel is not a number. Clear the rotation first")
         frames, fault = self.unusable_keys()
         if len(frames):
-            raise RotationError(
-                f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair"
-            )
+            raise RotationError(f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair")
 
 
 def play(tracks: Sequence[Track], frames: Sequence[Array]) -> Array:

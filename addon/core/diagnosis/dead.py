@@ -17,11 +17,7 @@ def in_likeliest_order(dead: Track, pose: Array) -> Track:
         return dead
     whole = np.arange(np.ceil(dead.frames[0]), min(dead.frames[-1], dead.frames[0] + 1e5))
     angles = dead.values_at(np.append(dead.frames, whole))
-    fitting = (
-        order
-        for order in ORDERS
-        if angle_between(quaternion_from_euler(angles, order), pose).min() < SAME_POSE
-    )
+    fitting = (order for order in ORDERS if angle_between(quaternion_from_euler(angles, order), pose).min() < SAME_POSE)
     return Track(next(fitting, dead.mode), dead.curves, dead.static)
 
 
@@ -29,14 +25,10 @@ def dead_fault(dead: Track, live: Track | None, pose: Array) -> Fault | None:
     """The fault of dead curves, if they describe a motion other than the one that plays."""
     if not len(dead.frames) or (live and not dead.moving) or len(dead.unusable_keys()[0]):
         return None
-    frames = np.concatenate(
-        [dead.frames, *(dead.frames[:-1] + share * np.diff(dead.frames) for share in (0.29, 0.61))]
-    )
+    frames = np.concatenate([dead.frames, *(dead.frames[:-1] + share * np.diff(dead.frames) for share in (0.29, 0.61))])
     apart = angle_between(dead.quaternions_at(frames), live.quaternions_at(frames) if live else pose)
     if not apart.max() > VISIBLE:
         return None
     name = dead.mode.replace("_", "-").lower() if dead.mode not in ORDERS else f"{dead.mode} Euler"
-    remedy = (
-        f"Other keys play; repair to delete the {name} ones" if live else f"Convert the silent {name} keys"
-    )
+    remedy = f"Other keys play; repair to delete the {name} ones" if live else f"Convert the silent {name} keys"
     return Fault("DEAD_CURVES", float(dead.frames[0]), float(apart.max()), remedy, safe=not live)

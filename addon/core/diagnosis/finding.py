@@ -26,9 +26,7 @@ def _within_segments(track: Track, rows: Array) -> Array:
 def _gimbal_detours(track: Track) -> list[Fault]:
     values = track.key_values
     changes = np.sort(np.abs(np.diff(values.T)), axis=0)
-    rows = np.flatnonzero(
-        (changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & ~track.stepped
-    )
+    rows = np.flatnonzero((changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & ~track.stepped)
     if not len(rows):
         return []
     played = track.values_at(_within_segments(track, rows).ravel()).reshape(len(rows), -1, 3)
@@ -36,10 +34,7 @@ def _gimbal_detours(track: Track) -> list[Fault]:
     arcs = angle_between(poses[:, 0], poses[:, -1])
     # The straight path between the keys has to stray too, or it is only the handles that overshoot.
     straight = values[rows, None] + _SHARES[:, None] * (values[rows + 1] - values[rows])[:, None]
-    extra = (
-        np.minimum(travel(poses), 1.5 * travel(quaternion_from_values(straight, track.mode)) - arcs / 2)
-        - arcs
-    )
+    extra = np.minimum(travel(poses), 1.5 * travel(quaternion_from_values(straight, track.mode)) - arcs / 2) - arcs
     distorted = (gimbal_distance(played, track.mode).min(axis=1) < NEAR_LOCK) & (
         extra > np.maximum(DETOUR, DETOUR_SHARE * arcs)
     )
@@ -47,13 +42,7 @@ def _gimbal_detours(track: Track) -> list[Fault]:
     passes = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
     worst = [run[sizes[run].argmax()] for run in passes]
     return [
-        Fault(
-            "GIMBAL",
-            float(track.frames[rows[i]]),
-            float(sizes[i]),
-            "Convert to the best order",
-            mendable=False,
-        )
+        Fault("GIMBAL", float(track.frames[rows[i]]), float(sizes[i]), "Convert to the best order", mendable=False)
         for i in worst
     ]
 
@@ -76,32 +65,22 @@ def _unnormalised(track: Track) -> list[Fault]:
 
 
 def _open_loop(track: Track, repeated: bool) -> list[Fault]:
-    cycling = [
-        c for c in track.moving if c.cycles and "REPEAT" in (c.cycles.mode_before, c.cycles.mode_after)
-    ]
+    cycling = [c for c in track.moving if c.cycles and "REPEAT" in (c.cycles.mode_before, c.cycles.mode_after)]
     looping = track.moving if repeated else cycling
     # A stepped loop jumps at its seam as it does at every key.
     if not looping or track.stepped[-1:].all():
         return []
     last = track.key_values[-1]
     first = np.array(
-        [
-            curve.values[0] if curve in looping else value
-            for curve, value in zip(track.curves, last, strict=True)
-        ]
+        [curve.values[0] if curve in looping else value for curve, value in zip(track.curves, last, strict=True)]
     )
     last = np.array(
-        [
-            curve.values[-1] if curve in looping else value
-            for curve, value in zip(track.curves, last, strict=True)
-        ]
+        [curve.values[-1] if curve in looping else value for curve, value in zip(track.curves, last, strict=True)]
     )
     gap = float(angle_between(*quaternion_from_values(np.array([first, last]), track.mode)))
     aligned = all(curve.frames[-1] == track.frames[-1] for curve in track.moving)
     remedy = "Repair to end on the first pose" if aligned else "Key the first pose at the end"
-    return (
-        [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
-    )
+    return [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
 
 
 def find_faults(track: Track, repeated: bool = False) -> list[Fault]:

@@ -35,9 +35,7 @@ def _continues_a_spin(frames: Array, quaternions: Array, i: int) -> bool:
         return (turn - TURN * unit(turn) * (j == i)) / (frames[j + 1] - frames[j])
 
     own = velocity(i)
-    return any(
-        length(velocity(j) - own) < 0.35 * length(own) for j in (i - 1, i + 1) if 0 <= j < len(frames) - 1
-    )
+    return any(length(velocity(j) - own) < 0.35 * length(own) for j in (i - 1, i + 1) if 0 <= j < len(frames) - 1)
 
 
 def _sign_flips(track: Track) -> list[Fault]:
@@ -47,15 +45,11 @@ def _sign_flips(track: Track) -> list[Fault]:
     for i, arc in zip(flipped, angle_between(values[flipped], values[flipped + 1]), strict=True):
         posed = frames[i + 1] - frames[i] > SAMPLE_SPACING
         meant = posed and (
-            arc > np.radians(170) or (arc > np.radians(119) and _continues_a_spin(frames, values, i))
+            arc > np.radians(170) or (arc > np.radians(119) and _continues_a_spin(frames, values, int(i)))
         )
-        kind, remedy = (
-            ("LONG_WAY", "May be meant; repair to go short") if meant else ("SIGN_FLIP", "Negate the keys")
-        )
+        kind, remedy = ("LONG_WAY", "May be meant; repair to go short") if meant else ("SIGN_FLIP", "Negate the keys")
         symmetry = (-np.ones(4), np.zeros(4))
-        faults.append(
-            Fault(kind, frames[i], TURN - 2 * arc, remedy, not meant, end=frames[i + 1], symmetry=symmetry)
-        )
+        faults.append(Fault(kind, frames[i], TURN - 2 * arc, remedy, not meant, end=frames[i + 1], symmetry=symmetry))
     return faults
 
 
@@ -81,15 +75,7 @@ def _solution_jumps(track: Track) -> list[Fault]:
         remedy = "Use the nearer solution" if safe else "May be meant; repair to go short"
         symmetry = (scale[j], shift[j])
         faults.append(
-            Fault(
-                "SOLUTION_JUMP",
-                frames[rows[j]],
-                size,
-                remedy,
-                safe,
-                end=frames[rows[j] + 1],
-                symmetry=symmetry,
-            )
+            Fault("SOLUTION_JUMP", frames[rows[j]], size, remedy, safe, end=frames[rows[j] + 1], symmetry=symmetry)
         )
     return faults
 
@@ -142,18 +128,16 @@ def _wraps(track: Track, taken: list[Fault]) -> list[Fault]:
             start, end = float(curve.frames[i]), float(curve.frames[i + 1])
             if any(fault.frame < end and start < fault.end for fault in taken):
                 continue
-            if (verdict := _is_wrap(curve, i)) is not False:
+            if (verdict := _is_wrap(curve, int(i))) is not False:
                 shift = shifts.setdefault((start, end, bool(verdict)), np.zeros(len(track.curves)))
                 shift[channel] = -TURN * np.rint(steps[i] / TURN)
     if not shifts:
         return []
-    start, end = (track.values_at(np.array([key[side] for key in shifts])) for side in (0, 1))
-    sizes = detours(start, end, end + np.array(list(shifts.values())), track.mode)
+    before, after = (track.values_at(np.array([key[side] for key in shifts])) for side in (0, 1))
+    sizes = detours(before, after, after + np.array(list(shifts.values())), track.mode)
     faults = []
     for ((first, last, safe), shift), size in zip(shifts.items(), sizes, strict=True):
-        kind, remedy = (
-            ("WRAP", "Remove the whole turn") if safe else ("LONG_WAY", "May be a spin; repair to go short")
-        )
+        kind, remedy = ("WRAP", "Remove the whole turn") if safe else ("LONG_WAY", "May be a spin; repair to go short")
         faults.append(Fault(kind, first, size, remedy, safe, end=last, symmetry=(np.ones(len(shift)), shift)))
     return faults
 
@@ -168,8 +152,6 @@ def find_jumps(track: Track) -> list[Fault]:
         faults = [fault for fault in _solution_jumps(track) if fault.size > VISIBLE]
         faults += _wraps(track, faults)
     faults = [
-        replace(fault, frame=float(fault.frame), size=float(fault.size))
-        for fault in faults
-        if fault.size > VISIBLE
+        replace(fault, frame=float(fault.frame), size=float(fault.size)) for fault in faults if fault.size > VISIBLE
     ]
     return sorted(faults, key=lambda fault: fault.end)

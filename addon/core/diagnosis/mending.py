@@ -31,9 +31,7 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
     steps = np.array([jump.symmetry for jump in jumps])
     scale, shift = chained(steps[:, 0], steps[:, 1])
     if np.isfinite(ends).all():
-        scale, shift = _least_change(
-            scale, shift, np.bincount(ends.searchsorted(track.frames), minlength=len(scale))
-        )
+        scale, shift = _least_change(scale, shift, np.bincount(ends.searchsorted(track.frames), minlength=len(scale)))
     curves: list[Curve | None] = []
     for channel, (old, static) in enumerate(zip(track.curves, track.static, strict=True)):
         held = old is None or old.is_still
@@ -94,16 +92,10 @@ def mend(track: Track, faults: Sequence[Fault]) -> Fit:
     moves_poses = any(fault.kind in ("BAD_VALUE", "OPEN_LOOP") for fault in faults)
     frames = sound.frames
     for curve in bare.moving if not moves_poses else ():
-        frames = (
-            frames
-            if bare.spans(curve) and len(curve) == len(frames)
-            else np.intersect1d(frames, curve.frames)
-        )
+        frames = frames if bare.spans(curve) and len(curve) == len(frames) else np.intersect1d(frames, curve.frames)
     by_faults = np.isin(frames, [end for fault in faults for end in (fault.frame, fault.end)])
     by_faults[:: len(frames) // 64 + 1] = by_faults[-1:] = True
-    frames = (
-        frames[by_faults] if all(len(curve) for curve in sound.curves if curve is not None) else frames[:0]
-    )
+    frames = frames[by_faults] if all(len(curve) for curve in sound.curves if curve is not None) else frames[:0]
     curves = tuple(
         None if new is None or new is before else replace(new, modified=old.modified if old else None)
         for old, before, new in zip(track.curves, bare.curves, sound.curves, strict=True)

@@ -22,9 +22,7 @@ class Fit:
     expected: Array
     notes: tuple[str, ...] = ()
     bounded: bool = True  # False where the keys were not chosen by the tolerance
-    unsampled: tuple[Array, Array] | None = (
-        None  # frames between coarse samples, and the source's poses there
-    )
+    unsampled: tuple[Array, Array] | None = None  # frames between coarse samples, and the source's poses there
 
     @property
     def key_count(self) -> int:
@@ -54,10 +52,7 @@ def _handles(
         segments.shape[:, channel, segment],
     )
     length = frames[end] - frames[start]
-    slope_out[channel, start], reach_out[channel, start] = (
-        shape[SLOPE_OUT] / length,
-        shape[REACH_OUT] * length,
-    )
+    slope_out[channel, start], reach_out[channel, start] = (shape[SLOPE_OUT] / length, shape[REACH_OUT] * length)
     slope_in[channel, end], reach_in[channel, end] = shape[SLOPE_IN] / length, shape[REACH_IN] * length
     firsts, ends = bounds[:-1], bounds[1:] - 1
     slope_out[:, ends], reach_out[:, ends] = slope_in[:, ends], reach_in[:, ends]
@@ -100,9 +95,7 @@ def assembled(
     check_frames, expected, frames, values = (
         array.astype(np.float32) for array in (samples.frames[check], expected, frames, values)
     )
-    handle_types = [
-        np.full((np.diff(bounds).max(), 2), kind, dtype=np.uint8) for kind in (AUTO_CLAMPED, FREE)
-    ]
+    handle_types = [np.full((np.diff(bounds).max(), 2), kind, dtype=np.uint8) for kind in (AUTO_CLAMPED, FREE)]
     fits = []
     for number, (start, end) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
         rows, curves = slice(start, end), []

@@ -39,10 +39,7 @@ def on_every_frame(motions: Sequence[Motion]) -> list[Fit]:
     suspects = _suspects(values, keys, offsets)
     widths = np.maximum(np.diff(frames, append=frames[-1])[suspects], 0) * ~np.isin(suspects + 1, offsets)
     check_frames = (
-        (frames[suspects, None] + widths[:, None] * [0.25, 0.5, 0.75])
-        .astype(np.float32)
-        .astype(float)
-        .ravel()
+        (frames[suspects, None] + widths[:, None] * [0.25, 0.5, 0.75]).astype(np.float32).astype(float).ravel()
     )
     bounds = 3 * suspects.searchsorted(offsets)
     expected = orientations(motions, source_values(motions, check_frames, bounds), bounds)
@@ -50,9 +47,7 @@ def on_every_frame(motions: Sequence[Motion]) -> list[Fit]:
     points = np.empty((*values.shape, 2), dtype=np.float32)
     points[..., 0], points[..., 1] = frames, values
     plain, fits = plain_curve(frames, values[0]), []
-    for start, end, first, last in np.column_stack(
-        [offsets[:-1], offsets[1:], bounds[:-1], bounds[1:]]
-    ).tolist():
+    for start, end, first, last in np.column_stack([offsets[:-1], offsets[1:], bounds[:-1], bounds[1:]]).tolist():
         rows = slice(start, end)
         shared = plain.handle_types[rows], kinds[rows], plain.easing[rows], plain.settings[rows], types[rows]
         curves = tuple(Curve(own[:, 0], own[:, 1], own, own, *shared) for own in points[:, rows])

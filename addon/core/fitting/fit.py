@@ -21,7 +21,7 @@ from .segments import Problem, Segments, fit_segments, offsets_from
 from .spins import carrying_keys
 from .tangents import tangents_of
 
-BATCH_FRAMES = 80_000  # bounds memory, and the wait for a cancel
+BATCH_FRAMES = 30_000  # bounds memory, and the wait for a cancel
 MARGIN = 0.99  # of the tolerance, for Blender's float32 playback
 
 
@@ -67,16 +67,12 @@ def _native_offsets(samples: Samples, flat: Array, keys: Curve) -> Array:
     counts = np.diff(at, append=len(frames))
     values = flat.take(at, axis=1)
     slopes = np.diff(values, append=values[:, -1:]) / np.maximum(np.abs(np.diff(frames[at], append=0)), 1e-9)
-    played = values.repeat(counts, axis=1) + slopes.repeat(counts, axis=1) * (
-        frames - frames[at].repeat(counts)
-    )
+    played = values.repeat(counts, axis=1) + slopes.repeat(counts, axis=1) * (frames - frames[at].repeat(counts))
     bounds = at.searchsorted(samples.offsets)
     for number in np.unique(samples.motion_of(at[keys.interpolation > BEZIER])):
         own, rows = slice(*bounds[number : number + 2]), slice(*samples.offsets[number : number + 2])
         eased = keys.keys_at(own)
-        eased = replace(
-            eased, interpolation=np.where(eased.interpolation == BEZIER, LINEAR, eased.interpolation)
-        )
+        eased = replace(eased, interpolation=np.where(eased.interpolation == BEZIER, LINEAR, eased.interpolation))
         played[:, rows] = evaluate_many(
             [replace(eased, values=row[own]) for row in values], [frames[rows]] * len(values)
         )
@@ -112,8 +108,9 @@ def _fit_batch(motions: Sequence[Motion]) -> list[Fit]:
     owner, offsets = samples.motion_of(samples.keys), _native_offsets(samples, flat, keys)
     gap = squared_gap(offsets, values, samples.mode)
     native = (np.maximum.reduceat(gap, samples.keys) <= goals[owner] ** 2) & (keys.interpolation != BEZIER)
+    keys.interpolation[~native & (keys.interpolation > BEZIER)] = BEZIER
     open_ended = np.append(owner[1:] == owner[:-1], False) & (keys.interpolation != CONSTANT)
-    to_fit = np.flatnonzero(open_ended & ~native & moving.any(axis=0)[owner])
+    to_fit = np.flatnonzero(open_ended & ~native & moving[:, owner].any(axis=0))
     first, last = samples.keys[to_fit], samples.keys[to_fit + 1]
     segments, lasts = (
         Segments(first, last, np.zeros((6, len(values), 0)), np.zeros(0)),

@@ -22,9 +22,7 @@ class Candidates:
     def __init__(self, allowed: Array) -> None:
         index = np.arange(len(allowed))
         self.up_to = np.maximum.accumulate(np.where(allowed, index, 0))
-        self.after = np.append(
-            np.minimum.accumulate(np.where(allowed, index, len(index))[::-1])[-2::-1], len(index)
-        )
+        self.after = np.append(np.minimum.accumulate(np.where(allowed, index, len(index))[::-1])[-2::-1], len(index))
 
     def between(self, low: Array, high: Array, wish: Array) -> Array:
         """A candidate near `wish` and strictly between the bounds; one at or past `high` if there is none."""
@@ -73,9 +71,7 @@ def _shared_out(problem: Problem, lanes: Lanes, rows: Array, coarse: Candidates)
     pace = (first - origin) / SCOUTING_KEYS
     shares = np.clip((stop - first) / (pace * KEYS_PER_LANE), 1, MOST_SHARES).astype(np.intp)
     lane = np.arange(len(rows)).repeat(shares - 1)
-    cuts = coarse.up_to[
-        first[lane] + (stop - first)[lane] * joined_ranges(0 * shares + 1, shares - 1) // shares[lane]
-    ]
+    cuts = coarse.up_to[first[lane] + (stop - first)[lane] * joined_ranges(0 * shares + 1, shares - 1) // shares[lane]]
     cuts, kept = np.unique(cuts, return_index=True)
     lane = lane[kept]
     cuts, lane = cuts[cuts > first[lane]], lane[cuts > first[lane]]
@@ -85,9 +81,7 @@ def _shared_out(problem: Problem, lanes: Lanes, rows: Array, coarse: Candidates)
     ends = np.where(np.append(lane[1:] == lane[:-1], False), np.append(cuts[1:], 0), stop[lane])
     np.minimum.at(lanes.marks[STOP], rows[lane], cuts)
     lanes.marks[BAD, rows] = lanes.marks[STOP, rows] + 1
-    added = _new_lanes(
-        cuts, ends, ends + 1, pace[lane].astype(np.intp), problem.flat[:, cuts], lanes.limit[rows[lane]]
-    )
+    added = _new_lanes(cuts, ends, ends + 1, pace[lane].astype(np.intp), problem.flat[:, cuts], lanes.limit[rows[lane]])
     return Lanes(
         np.hstack([lanes.marks, added.marks]),
         np.hstack([lanes.start, added.start]),
@@ -103,14 +97,9 @@ def _without_seams(problem: Problem, segments: Segments, seams: Array) -> Segmen
         neighbours = np.diff(after) == 1
         turn = (after % 2 == after[0] % 2) | ~(np.append(neighbours, False) | np.append(False, neighbours))
         after, seams = after[turn], seams[~turn]
-        first, limit = (
-            segments.first[after - 1],
-            problem.limits[problem.samples.motion_of(segments.first[after])],
-        )
+        first, limit = (segments.first[after - 1], problem.limits[problem.samples.motion_of(segments.first[after])])
         start, end = segments.shape[START][:, after - 1], segments.shape[END][:, after]
-        merged = fit_segments(
-            problem, first, segments.last[after], start, end, np.zeros(len(after), dtype=bool), limit
-        )
+        merged = fit_segments(problem, first, segments.last[after], start, end, np.zeros(len(after), dtype=bool), limit)
         holds = merged.error <= limit
         segments[after[holds] - 1] = merged[holds]
         segments = segments[np.delete(np.arange(len(segments)), after[holds])]
@@ -142,9 +131,7 @@ def split_to_fit(problem: Problem, failed: Segments) -> Segments:
         both = (good > first) & (bad <= stop)
         wish[both] = wish[both].clip((good + span // 3)[both], (bad - span // 3)[both])
         nearest = np.where(bad <= np.minimum(coarse.after[first], stop), fine.after[good], coarse.after[good])
-        settled = (good > first) & (
-            (nearest >= bad) | ((span <= CLOSE_ENOUGH * (good - first)) & (bad <= stop))
-        )
+        settled = (good > first) & ((nearest >= bad) | ((span <= CLOSE_ENOUGH * (good - first)) & (bad <= stop)))
         if not settled.any():
             continue
         rows = np.flatnonzero(settled)

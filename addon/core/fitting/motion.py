@@ -12,6 +12,7 @@ from ..curves.curve import (
     GENERATED,
     LINEAR,
     MERGE_DISTANCE,
+    SAMPLE_SPACING,
     Curve,
     plain_curve,
     uses_only,
@@ -42,6 +43,7 @@ class Motion:
     polish: float | None = None  # handles are refined towards this smaller error, but no key is added for it
     every_frame: bool = False  # key each whole frame instead of fitting
     rounded: bool = True  # False if every joint is known to be a corner
+    sample_gaps: Array | None = None  # per joint, whether a channel's next key is a frame away or less
     sampled: bool = False  # the keys are whole poses joined by straight lines, as in a capture
     carries: bool = False  # add the keys that a later bake needs in order to keep spins
     thins: bool = False  # the joints are dense samples to choose from
@@ -106,6 +108,13 @@ def _repeated_joints(track: Track, first: float, last: float) -> Array:
     return frames[(frames > first) & (frames < last)]
 
 
+def _sample_gaps(track: Track, joints: Array) -> Array:
+    if track.is_aligned and len(joints) == len(track.frames):
+        return np.diff(joints, append=np.inf) <= SAMPLE_SPACING
+    starts = [curve.frames[:-1][np.diff(curve.frames) <= SAMPLE_SPACING] for curve in track.moving]
+    return np.isin(joints, np.concatenate([joints[:0], *starts]))
+
+
 def playback(
     track: Track,
     mode: str,
@@ -142,16 +151,12 @@ def playback(
         first, last = min([span[0], *frames[:1]]), max([span[1], *frames[-1:]])
         ends = np.array([end for end in {first, last} if not (np.abs(frames - end) <= MERGE_DISTANCE).any()])
         keys = _with_keys_at(keys, ends, BEZIER)
-        # Between kept keys a repeating channel may move even where its own keys say that it steps.
-        keys = replace(
-            keys, interpolation=np.where(_truly_held(keys, track), CONSTANT, BEZIER).astype(np.uint8)
-        )
+        # The last key's interpolation says nothing of what comes after it.
+        keys.interpolation[keys.frames >= (frames[-1] if len(frames) else first)] = BEZIER
         joints = np.union1d(joints, keys.frames)
         extra = np.unique(_repeated_joints(track, first, last))
         extra = extra[np.diff(extra, append=np.inf) > MERGE_DISTANCE]
-        nearest = np.abs(
-            joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra
-        ).min(axis=0)
+        nearest = np.abs(joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra).min(axis=0)
         joints = np.union1d(joints, extra[nearest > MERGE_DISTANCE])
     rounded = not all(curve.is_straight and not curve.modified for curve in track.moving)
     sampled = not (rounded or span) and all(track.spans(curve) for curve in track.moving)
@@ -164,16 +169,9 @@ def playback(
         start,
         tolerance,
         rounded=rounded,
+        sample_gaps=_sample_gaps(track, joints),
         sampled=sampled,
         carries=mode != SCALAR,
         thins=thins,
         delta=delta,
     )
-
-
-def _truly_held(keys: Curve, track: Track) -> Array:
-    """Stepped keys whose segment lies within the keys of every moving channel."""
-    held = keys.interpolation == CONSTANT
-    for curve in track.moving:
-        held &= (keys.frames >= curve.frames[0]) & (keys.frames < curve.frames[-1]) if len(curve) else False
-    return held

@@ -4,32 +4,14 @@ import numpy as np
 
 from ..arrays import Array, offsets_of
 from .metric import squared_gap
-from .segments import (
-    END,
-    REACH_OUT,
-    SLOPE_IN,
-    SLOPE_OUT,
-    START,
-    Problem,
-    Segments,
-    basis_at,
-    combined,
-    covered,
-    solved,
-)
+from .segments import END, REACH_OUT, SLOPE_IN, SLOPE_OUT, START, Problem, Segments, basis_at, combined, covered, solved
 
 DROPPED = -1
 SWEEPS = 2
 
 
 def _merge(
-    problem: Problem,
-    segments: Segments,
-    lasts: Array,
-    offsets: Array,
-    channel: int,
-    left: Array,
-    right: Array,
+    problem: Problem, segments: Segments, lasts: Array, offsets: Array, channel: int, left: Array, right: Array
 ) -> None:
     """Join pairs of one channel's segments, where the angle stays within the limit."""
     samples, shape = problem.samples, segments.shape[:, channel]
@@ -67,10 +49,7 @@ def pruned(problem: Problem, segments: Segments, offsets: Array) -> Array:
             alive = np.flatnonzero((last != DROPPED) & moving[channel])
             left, right = alive[parity:-1:2], alive[parity + 1 :: 2]
             free = (
-                (last[left] == first[right])
-                & problem.loose[first[right]]
-                & ~smooth[first[left]]
-                & ~smooth[last[right]]
+                (last[left] == first[right]) & problem.loose[first[right]] & ~smooth[first[left]] & ~smooth[last[right]]
             )
             free &= tried[channel, left] != last[right]
             if free.any():

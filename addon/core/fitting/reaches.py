@@ -22,9 +22,7 @@ def _off_the_parabola(reaches: Array) -> None:
     reaches[1] += risky * (np.copysign(2e-4, excess) - excess)
 
 
-def refined(
-    samples: Samples, first: Array, last: Array, shape: Array, free_slopes: Array, goal: Array
-) -> Array:
+def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slopes: Array, goal: Array) -> Array:
     """Better slopes and reaches (4, channels, n) for segments of this shape."""
     frames = samples.frames
     nodes = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array, joined_ranges, nearest_valid, offsets_of, parts, rows_at, stack
-from ..curves.curve import CONSTANT, FINEST_STEP, MERGE_DISTANCE, SAMPLE_SPACING
+from ..curves.curve import CONSTANT, FINEST_STEP, MERGE_DISTANCE
 from ..curves.track import Track, play
 from ..interpolation.spherical import slerp
 from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, turning_channels
@@ -49,17 +49,13 @@ def source_values(motions: Sequence[Motion], frames: Array, offsets: Array) -> A
     if tracks:
         return play(tracks, runs)
     samplers = [motion.source for motion in motions if not isinstance(motion.source, Track)]
-    return stack(
-        np.concatenate([sampler(run).T for sampler, run in zip(samplers, runs, strict=True)], axis=1)
-    )
+    return stack(np.concatenate([sampler(run).T for sampler, run in zip(samplers, runs, strict=True)], axis=1))
 
 
 def orientations(motions: Sequence[Motion], values: Array, offsets: Array) -> Array:
     """Unit quaternions for the motions' own channel values."""
     is_unit = motions[0].source_mode == QUATERNION and not isinstance(motions[0].source, Track)
-    quaternions = (
-        values.copy(order="K") if is_unit else quaternion_from_values(values, motions[0].source_mode)
-    )
+    quaternions = values.copy(order="K") if is_unit else quaternion_from_values(values, motions[0].source_mode)
     for motion, start, end in zip(motions, offsets[:-1], offsets[1:], strict=True):
         if motion.delta is not None:
             quaternions[start:end] = quaternion_product(motion.delta, quaternions[start:end])
@@ -95,9 +91,7 @@ def grid(motions: Sequence[Motion], per_frame: int = 4) -> Samples:
 def open_steps(samples: Samples) -> Array:
     """Whether the motion carries on from each sample to the next, rather than jumping or ending."""
     steps = np.ones(len(samples.frames), dtype=bool)
-    steps[
-        samples.keys[np.concatenate([motion.keys.interpolation for motion in samples.motions]) == CONSTANT]
-    ] = False
+    steps[samples.keys[np.concatenate([motion.keys.interpolation for motion in samples.motions]) == CONSTANT]] = False
     steps[samples.offsets[1:] - 1] = False
     return steps[:-1]
 
@@ -108,9 +102,10 @@ def _largest_step(values: Array) -> Array:
 
 def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array]:
     """The pairs of neighbouring sample keys between which playback flips or wraps."""
-    start, end, frames = samples.joints[:-1], samples.joints[1:], samples.frames
+    start, end = samples.joints[:-1], samples.joints[1:]
     change = _largest_step(rows_at(values, samples.joints))
-    suspect = (change > 0.15) & (frames[end] - frames[start] <= SAMPLE_SPACING) & steps[start]
+    gaps = np.concatenate([m.sample_gaps for m in samples.motions if m.sample_gaps is not None])
+    suspect = (change > 0.15) & gaps[:-1] & steps[start]
     start, end = start[suspect], end[suspect]
     if not len(start):
         return start, end
@@ -123,10 +118,7 @@ def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array
     legs[bounds[1:] - 1] = 0
     # Curves that someone shaped are followed unless they flip outright.
     allowed = np.array([motion.tolerance if motion.sampled else FLIP for motion in samples.motions])
-    strays = (
-        np.add.reduceat(legs, bounds[:-1])
-        > 1.1 * angle_between(first, last) + allowed[samples.motion_of(start)]
-    )
+    strays = np.add.reduceat(legs, bounds[:-1]) > 1.1 * angle_between(first, last) + allowed[samples.motion_of(start)]
     # Samples may be too few to show the detour, and from q to −q there is none to see.
     change, steps_between = change[suspect], end - start
     strays |= ((steps_between == 1) & (change > np.pi / 2)) | ((steps_between < 4) & (change > 1.5 * np.pi))
@@ -171,9 +163,7 @@ def channel_values(samples: Samples, source: Array, strays: tuple[Array, Array] 
         vanished = sizes < VANISHED
         vanished[joined_ranges(strays[0], strays[1] - strays[0])] = False
         quaternions = rows_at(quaternions, nearest_valid(~vanished, offsets))
-    values = continuous_values(
-        quaternions, samples.mode, offsets, np.array([motion.start for motion in motions])
-    )
+    values = continuous_values(quaternions, samples.mode, offsets, np.array([motion.start for motion in motions]))
     if not converted.all():
         own = ~converted.repeat(np.diff(offsets))
         values[own] = source[own]
@@ -187,13 +177,9 @@ def _unresolved_steps(samples: Samples, source: Array, values: Array, strays: tu
     fast = np.flatnonzero(_largest_step(values) > FAST_STEP)
     if len(fast):
         before, after = values[fast], values[fast + 1]
-        ends = (quaternion_from_values(end, samples.mode) for end in (before, after))
-        bow = angle_between(
-            quaternion_from_values((before + after) / 2, samples.mode), slerp(*ends, np.array(0.5))
-        )
-        spinning[fast] |= (
-            bow > np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(fast)]
-        )
+        start, middle, end = (quaternion_from_values(v, samples.mode) for v in (before, (before + after) / 2, after))
+        bow = angle_between(middle, slerp(start, end, np.array(0.5)))
+        spinning[fast] |= bow > np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(fast)]
     return spinning
 
 
@@ -211,10 +197,7 @@ def sample(motions: Sequence[Motion]) -> Samples:
         if len(unresolved):
             samples, old = _subdivided(samples, unresolved)
             counts = np.diff(old)
-            source, added = (
-                stack(parts(source).repeat(counts, axis=1)),
-                joined_ranges(old[:-1] + 1, counts - 1),
-            )
+            source, added = (stack(parts(source).repeat(counts, axis=1)), joined_ranges(old[:-1] + 1, counts - 1))
             source[added] = source_values(motions, samples.frames[added], added.searchsorted(samples.offsets))
             values = channel_values(samples, source, (old[strays[0]], old[strays[1]]))
     samples.values = np.ascontiguousarray(parts(values))

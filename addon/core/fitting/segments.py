@@ -36,9 +36,7 @@ class Segments:
 
     @staticmethod
     def joined(parts: "list[Segments]") -> "Segments":
-        return Segments(
-            *(np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in _FIELDS)
-        )
+        return Segments(*(np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in _FIELDS))
 
 
 _FIELDS = [entry.name for entry in fields(Segments)]
@@ -98,9 +96,7 @@ def combined(weights: Array, counts: Array, basis: Array) -> Array:
     return np.einsum("kcn,kn->cn", weights.repeat(counts, axis=2), basis)
 
 
-def _least_squares(
-    problem: Problem, first: Array, last: Array, start: Array, end: Array, free: Array
-) -> Segments:
+def _least_squares(problem: Problem, first: Array, last: Array, start: Array, end: Array, free: Array) -> Segments:
     """Handles at a third of the segment. Slopes at corners, and a loose end's value, are solved for."""
     samples = problem.samples
     index, counts, x = covered(samples, first, last)
@@ -110,10 +106,7 @@ def _least_squares(
     given[2] = change
     if not free[:2].all():
         duration = samples.frames[last] - samples.frames[first]
-        slopes = (
-            problem.tangents.slopes[:, [first, last]].swapaxes(0, 1)
-            * problem.moving[:, samples.motion_of(first)]
-        )
+        slopes = problem.tangents.slopes[:, [first, last]].swapaxes(0, 1) * problem.moving[:, samples.motion_of(first)]
         given[:2] = (slopes * duration - change) * ~free[:2, None]
     known = start.repeat(counts, axis=1) + combined(given, counts, basis)
     known_offset = known - reference
@@ -142,9 +135,9 @@ def offsets_from(samples: Samples, segments: Segments) -> tuple[Array, Array]:
         if (segments.shape[REACH_OUT:] == 1 / 3).all()
         else parameter_at(np.broadcast_to(x, start.shape), reach_out, reach_in)
     )
-    return index, cubic(
-        start, start + slope_out * reach_out, end - slope_in * reach_in, end, u
-    ) - samples.values.take(index, axis=1)
+    return index, cubic(start, start + slope_out * reach_out, end - slope_in * reach_in, end, u) - samples.values.take(
+        index, axis=1
+    )
 
 
 def fit_segments(
@@ -159,8 +152,7 @@ def fit_segments(
     rows = np.flatnonzero((segments.error > goal) & (last - first > 3) & ~noisy)
     if len(rows):
         rows = rows[
-            segments.error[rows]
-            < WITHIN_REFINING * np.maximum(problem.limits[samples.motion_of(first[rows])], 1e-3)
+            segments.error[rows] < WITHIN_REFINING * np.maximum(problem.limits[samples.motion_of(first[rows])], 1e-3)
         ]
     if len(rows):
         trial, moving = segments[rows], problem.moving[:, samples.motion_of(first[rows])]

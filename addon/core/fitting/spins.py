@@ -21,9 +21,7 @@ def carrying_keys(samples: Samples) -> Array:
     suspects &= np.array([motion.carries for motion in samples.motions])[samples.motion_of(keys[:-1])]
     if mode != QUATERNION:
         # Angles that are keyed over a half turn apart already say so themselves.
-        suspects &= (
-            np.abs(np.diff(parts(turning_channels(stack(values[:, keys]), mode)))).max(axis=0) <= np.pi
-        )
+        suspects &= np.abs(np.diff(parts(turning_channels(stack(values[:, keys]), mode)))).max(axis=0) <= np.pi
     carrying = []
     for first, last in zip(keys[:-1][suspects], keys[1:][suspects], strict=True):
         path = quaternion_from_values(rows_at(stack(values), np.arange(first, last + 1)), mode)

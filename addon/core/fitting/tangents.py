@@ -44,21 +44,18 @@ def _probed(samples: Samples, joints: Array) -> tuple[Array, Array]:
     """The slopes just before and just after these joints."""
     motions = samples.motions
     # Blender evaluates modifiers in float32, which needs a wider step.
-    widths = np.array(
-        [FINEST_STEP if isinstance(m.source, Track) and m.source.is_modified else PROBE for m in motions]
-    )
+    widths = np.array([FINEST_STEP if isinstance(m.source, Track) and m.source.is_modified else PROBE for m in motions])
     steps = (widths[samples.motion_of(joints), None] * [-1, 0, 1]).ravel()
     offsets = 3 * joints.searchsorted(samples.offsets)
     values = source_values(motions, samples.frames[joints].repeat(3) + steps, offsets)
     here = stack(samples.values[:, joints].repeat(3, axis=1))
     if samples.mode != SCALAR:
-        own = (
-            np.abs(values[1::3] - here[1::3]).max(axis=1) < 1e-9
-            if motions[0].source_mode == samples.mode
-            else False
-        )
         near = values_near(orientations(motions, values, offsets), here, samples.mode)
-        values = near if own is False else np.where(own.repeat(3)[:, None], values, near)
+        if motions[0].source_mode == samples.mode:
+            # Where the source's own values were sampled, they give the slopes too.
+            own = (np.abs(values[1::3] - here[1::3]).max(axis=1) < 1e-9).repeat(3)
+            near[own] = values[own]
+        values = near
     values = parts(values)
     return (values[:, 1::3] - values[:, ::3]) / steps[2::3], (values[:, 2::3] - values[:, 1::3]) / steps[2::3]
 

@@ -71,9 +71,7 @@ def own_handles(keys: Keys) -> Sampler:
     steps = np.diff(keys.poses, axis=0)
     secants = steps / keys.durations[:, None]
     limits = np.zeros_like(keys.poses)
-    limits[1:-1] = (
-        3 * np.minimum(np.abs(secants[:-1]), np.abs(secants[1:])) * (secants[:-1] * secants[1:] > 0)
-    )
+    limits[1:-1] = 3 * np.minimum(np.abs(secants[:-1]), np.abs(secants[1:])) * (secants[:-1] * secants[1:] > 0)
     return _through_keys(keys, neighbour_slopes(steps, keys.durations).clip(-limits, limits))
 
 

@@ -10,9 +10,7 @@ from ..rotation.transform import matrix_from_basis, matrix_from_look_at
 from ..rotation.vector import cross, dot, length, unit
 
 AXES = {
-    sign + name: np.eye(3)[axis] * (-1 if sign else 1)
-    for sign in ("", "NEGATIVE_")
-    for axis, name in enumerate("XYZ")
+    sign + name: np.eye(3)[axis] * (-1 if sign else 1) for sign in ("", "NEGATIVE_") for axis, name in enumerate("XYZ")
 }
 OVERHEAD, SPREAD = np.radians(15), np.radians(50)  # a pass this near the pole rolls evenly over this cone
 

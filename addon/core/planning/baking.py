@@ -12,7 +12,7 @@ from ..errors import RotationError
 from ..fitting.assembly import Fit
 from ..fitting.motion import Motion
 from ..rotation.modes import rest_values
-from .continuation import cycles_as_one, drifts, in_other_mode, in_same_mode
+from .continuation import cycles_as_one, drifts, in_other_mode, in_same_mode, with_curves_of
 from .converting import converted
 from .following import Recipe, following, with_own_handles
 from .planner import Planner
@@ -32,9 +32,7 @@ def _within(motion: Motion, first: float, last: float) -> Motion:
         return (frames > first - 0.011) & (frames < last + 0.011)
 
     return replace(
-        motion,
-        keys=motion.keys.keys_at(inside(motion.keys.frames)),
-        joints=motion.joints[inside(motion.joints)],
+        motion, keys=motion.keys.keys_at(inside(motion.keys.frames)), joints=motion.joints[inside(motion.joints)]
     )
 
 
@@ -71,28 +69,26 @@ def _written(
     ends = poses.frames[poses.frames.searchsorted(turned, side="right")]
     return replace(
         fit,
-        notes=tuple(
-            f"frames {a:g} to {b:g} now take the short way round" for a, b in zip(turned, ends, strict=True)
-        ),
+        notes=tuple(f"frames {a:g} to {b:g} now take the short way round" for a, b in zip(turned, ends, strict=True)),
     )
 
 
 def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
     """The bake in the track's own mode."""
     if not cycles_as_one(track):
-        raise RotationError(
-            "its channels cycle with different periods. Convert it first, which keys their effect"
-        )
+        raise RotationError("its channels cycle with different periods. Convert it first, which keys their effect")
     if baking.frames is None:
         return in_same_mode(track, (yield from _written(track, baking, track.mode, None)))
     first, last = max(baking.frames[0], track.frames[0]), min(baking.frames[1], track.frames[-1])
     if last <= first:
         raise RotationError(f"it has no keyed motion from frame {baking.frames[0]:g} to {baking.frames[1]:g}")
-    old = pinned(track, (first, last))
+    old = pinned(track, first, last)
     fit = yield from _written(old, baking, track.mode, (first, last))
-    outside = np.array(
-        [frame for frame in (first - 0.5, last + 0.5) if track.frames[0] < frame < track.frames[-1]]
-    )
+    # At gimbal lock the new keys may not join up with the old, so the frames outside are checked too.
+    outside = np.append(track.frames, [first - 0.5, last + 0.5])
+    outside = outside[
+        ((outside < first) | (outside > last)) & (outside >= track.frames[0]) & (outside <= track.frames[-1])
+    ]
     fit = replace(
         fit,
         curves=spliced(old, old.with_curves(fit.curves)),
@@ -110,9 +106,7 @@ def _under_modifiers(track: Track, fit: Fit) -> Fit:
         if new and not new.is_still
     }
     if len(ranges) > 1 and any(curve.cycles for curve in track.keyed):
-        raise RotationError(
-            "its channels have different modifiers. Convert it first, which keys their effect"
-        )
+        raise RotationError("its channels have different modifiers. Convert it first, which keys their effect")
     curves = tuple(
         replace(new, modified=old.modified) if new and old is not None else new
         for old, new in zip(track.curves, fit.curves, strict=True)
@@ -130,14 +124,12 @@ def baked(
         fit = yield from _in_place(bare, baking)
         return _under_modifiers(track, fit) if track.is_modified else fit
     if track.is_modified:
-        raise RotationError(
-            "its modifiers act on the old mode's channels. Convert it first, which keys their effect"
-        )
+        raise RotationError("its modifiers act on the old mode's channels. Convert it first, which keys their effect")
     if baking.frames is None and cycles_as_one(track) and not drifts(track):
         fit = yield from _written(track, baking, mode, None, delta)
         carried = in_other_mode(track, Track(mode, fit.curves, rest_values(mode)), baking.tolerance, delta)
         assert carried
-        return replace(fit, curves=carried.curves)
+        return with_curves_of(fit, carried)
     # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.
     first = yield from _in_place(track, replace(baking, tolerance=baking.tolerance / 2))
     halfway = track.with_curves([new or old for old, new in zip(track.curves, first.curves, strict=True)])

@@ -11,7 +11,7 @@ from ..fitting.assembly import Fit
 from ..fitting.motion import playback
 from ..rotation.euler import ORDERS, gimbal_distance
 from ..rotation.modes import rest_values
-from .continuation import cycles_as_one, in_other_mode
+from .continuation import cycles_as_one, in_other_mode, with_curves_of
 from .planner import Planner
 
 
@@ -35,16 +35,10 @@ def converted(
     if not track.is_modified and cycles_as_one(track):
         [fit] = yield [playback(track, mode, start, tolerance, keep=keep, delta=delta)]
         if carried := in_other_mode(track, Track(mode, fit.curves, rest), tolerance, delta):
-            return replace(fit, curves=carried.curves)
+            return with_curves_of(fit, carried)
     motion = playback(track, mode, start, tolerance, keep=keep, span=span, delta=delta)
     [fit] = yield [motion]
-    cause = (
-        "modifiers"
-        if track.is_modified
-        else "cycles"
-        if any(c.cycles for c in track.moving)
-        else "extrapolation"
-    )
+    cause = "modifiers" if track.is_modified else "cycles" if any(c.cycles for c in track.moving) else "extrapolation"
     note = f"the effect of its {cause} is now keyed, from frame {motion.joints[0]:g} to {motion.joints[-1]:g}"
     return replace(fit, notes=(note,))
 

@@ -8,7 +8,7 @@ from ..curves.curve import BEZIER, CONSTANT, Curve, plain_curve
 from ..curves.track import Track
 from ..interpolation.methods import Method
 from ..rotation.euler import ORDERS
-from ..rotation.modes import QUATERNION, continuous_values
+from ..rotation.modes import QUATERNION, continuous_values, rest_values
 from .baking import Baking, baked
 from .continuation import cycles_as_one
 from .following import Recipe
@@ -18,16 +18,6 @@ from .planner import Planner
 TOLERANCE = np.radians(0.02)
 
 
-def _complete(track: Track) -> Track:
-    """The track with a curve on every channel, so that a copy needs nothing but its action."""
-    return track.with_curves(
-        [
-            c or plain_curve(track.frames[:1], np.array([value]))
-            for c, value in zip(track.curves, track.static, strict=True)
-        ]
-    )
-
-
 def with_method(track: Track, method: Method, span: tuple[float, float]) -> Planner[Track]:
     """The method through the track's keys, in the mode that suits it."""
     track = track.unmodified()
@@ -35,21 +25,19 @@ def with_method(track: Track, method: Method, span: tuple[float, float]) -> Plan
         track = track.with_curves([replace(curve, cycles=None) if curve else None for curve in track.curves])
     mode = QUATERNION if not method.on_angles else track.mode if track.mode in ORDERS else "XYZ"
     fit = yield from baked(track, Baking(Recipe(method), TOLERANCE), mode, span)
-    static = track.static if mode == track.mode else np.zeros(len(fit.curves))
-    return _complete(Track(mode, fit.curves, static))
+    static = track.static if mode == track.mode else rest_values(mode)
+    return Track(mode, fit.curves, static).completed()
 
 
 def with_order(track: Track, order: str) -> Track:
     """The track's keyed angles read in another order. A track that has none gives its XYZ angles."""
     if track.mode in ORDERS:
-        return _complete(Track(order, track.unmodified().curves, track.static))
+        return Track(order, track.unmodified().curves, track.static).completed()
     poses = keyed_turns(track.unmodified(), "AUTO", "XYZ", None)
     kinds = np.where(poses.stepped, CONSTANT, BEZIER)
     angles = continuous_values(poses.values, "XYZ")
     return Track(
-        order,
-        tuple(plain_curve(poses.frames, channel, kinds, poses.types) for channel in angles.T),
-        np.zeros(3),
+        order, tuple(plain_curve(poses.frames, channel, kinds, poses.types) for channel in angles.T), np.zeros(3)
     )
 
 

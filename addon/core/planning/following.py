@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, rows_at
 from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, plain_curve
+from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
 from ..fitting.motion import Motion
 from ..interpolation.keys import Keys, Sampler
@@ -31,10 +32,11 @@ def with_own_handles(track: Track) -> Track:
     curves = []
     for curve in track.curves:
         if curve:
-            own = curve.types != GENERATED
+            own, slopes = curve.types != GENERATED, curve.outer_slopes
             curve = curve.keys_at(own) if own.any() else curve
             kinds = np.where(curve.interpolation == CONSTANT, CONSTANT, BEZIER).astype(np.uint8)
-            curve = replace(curve, interpolation=kinds, cycles=None, extrapolates=False)
+            curve = replace(curve, interpolation=kinds)
+            curve = with_outer_slopes(curve, *slopes) if curve.extrapolates else curve
         curves.append(curve)
     return track.with_curves(curves)
 
@@ -82,9 +84,7 @@ def following(track: Track, recipe: Recipe, mode: str, tolerance: float) -> tupl
         mode,
         kept if poses.written.all() else kept.keys_at(poses.written),
         poses.frames,
-        track.key_values[track.frames.searchsorted(poses.frames[0])]
-        if mode == track.mode
-        else rest_values(mode),
+        track.key_values[track.frames.searchsorted(poses.frames[0])] if mode == track.mode else rest_values(mode),
         tolerance,
         polish=TRUE_SLERP if method.name == "SLERP" and mode == QUATERNION and not recipe.easing else None,
         carries=own_angles and mode != track.mode,

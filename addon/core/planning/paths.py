@@ -12,13 +12,7 @@ from ..errors import RotationError
 from ..interpolation.keys import Sampler
 from ..interpolation.spherical import slerp_as_signed
 from ..rotation.euler import wrap_angles
-from ..rotation.modes import (
-    QUATERNION,
-    continuous_values,
-    quaternion_from_values,
-    symmetry_towards,
-    turning_channels,
-)
+from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, symmetry_towards, turning_channels
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between
 from ..rotation.vector import dot
 
@@ -56,9 +50,7 @@ def keyed_angles(track: Track, path: str) -> Poses:
     changed = short & shorter
     scale[~changed], shift[~changed] = 1, 0
     scale, shift = chained(scale, shift)
-    return Poses(
-        frames, angles * scale + shift, types, stepped, np.ones(len(frames), dtype=bool), frames[:-1][changed]
-    )
+    return Poses(frames, angles * scale + shift, types, stepped, np.ones(len(frames), dtype=bool), frames[:-1][changed])
 
 
 def chained(scale: Array, shift: Array) -> tuple[Array, Array]:
@@ -73,9 +65,7 @@ def _waypoints(start: float, end: float, angle: float, easing: Sampler | None) -
     count = int(np.ceil(angle / WAYPOINT_STEP - 1e-4))
     t = np.linspace(0, 1, 64 * min(count, 100_000) + 1)
     ideal = (
-        start
-        + (end - start)
-        * t[np.maximum.accumulate(progress(t)).searchsorted(np.arange(1, count) / count - 1e-9)]
+        start + (end - start) * t[np.maximum.accumulate(progress(t)).searchsorted(np.arange(1, count) / count - 1e-9)]
     )
     for grid in (1.0, FINEST_STEP):
         frames = np.rint(ideal / grid) * grid
@@ -104,30 +94,21 @@ def keyed_turns(track: Track, path: str, mode: str, easing: Sampler | None) -> P
     long_ways = backwards & ~spins & free & (path == "AS_KEYED")
     turned_round = frames[:-1][(backwards | whole_turns.any(axis=1)) & ~spins & ~long_ways & ~stepped[:-1]]
 
-    rows = [(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool))]
+    rows: list[tuple[Array, ...]] = [(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool))]
     for i in np.flatnonzero(spins | long_ways):
         route, angle = _route(track.mode, path, values[i], changes[i], whole_turns[i], quaternions[i : i + 2])
         if angle:
             at, shares = _waypoints(frames[i], frames[i + 1], angle, easing)
             spelled = spins[i] and mode == track.mode and np.count_nonzero(np.abs(changes[i]) > 1e-6) == 1
             rows.append(
-                (
-                    at,
-                    route(shares),
-                    *(np.full(len(at), fill) for fill in (np.uint8(BREAKDOWN), False, not spelled)),
-                )
+                (at, route(shares), *(np.full(len(at), fill) for fill in (np.uint8(BREAKDOWN), False, not spelled)))
             )
     columns = rows[0]
     if len(rows) > 1:
         order = np.concatenate([row[0] for row in rows]).argsort()
         columns = tuple(np.concatenate(column)[order] for column in zip(*rows, strict=True))
     return Poses(
-        columns[0],
-        continuous_values(columns[1], QUATERNION),
-        columns[2],
-        columns[3],
-        columns[4],
-        turned_round,
+        columns[0], continuous_values(columns[1], QUATERNION), columns[2], columns[3], columns[4], turned_round
     )
 
 

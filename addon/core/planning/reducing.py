@@ -56,9 +56,7 @@ def _together(track: Track, tolerance: float) -> Planner[Fit]:
 def _one_key(curve: Curve) -> Curve:
     key = curve.keys_at(slice(1))
     level = [np.array([[key.frames[0] + side, key.values[0]]]) for side in (-1, 1)]
-    return replace(
-        key, left=level[0], right=level[1], types=np.where(key.types == GENERATED, KEYFRAME, key.types)
-    )
+    return replace(key, left=level[0], right=level[1], types=np.where(key.types == GENERATED, KEYFRAME, key.types))
 
 
 def _shares(track: Track, tolerance: float) -> list[float]:
@@ -82,7 +80,7 @@ def _channel_by_channel(track: Track, tolerance: float) -> Planner[Fit]:
     curves = list(track.curves)
     for channel, fit in zip(lone, fits, strict=True):
         old, new = track.curves[channel], fit.curves[0]
-        if old and new and len(new) < len(old):
+        if old and new and len(new) < len(old) and (len(new) > 1 or not any(old.outer_slopes)):
             curves[channel] = replace(
                 with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new, cycles=old.cycles
             )
@@ -93,12 +91,11 @@ def _channel_by_channel(track: Track, tolerance: float) -> Planner[Fit]:
 def _thinned(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
     if not track.moving:
         return Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
-    if not literal and cycles_as_one(track):
+    # A level channel that only extrapolates has to keep the keys at both its ends.
+    if not literal and cycles_as_one(track) and all(curve.moving_segments.any() for curve in track.moving):
         fit = in_same_mode(track, (yield from _together(track, tolerance)))
         if all(len(new or ()) <= len(old or ()) for old, new in zip(track.curves, fit.curves, strict=True)):
-            return (
-                fit if fit.key_count < track.key_count else Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
-            )
+            return fit if fit.key_count < track.key_count else Fit(track.curves, np.zeros(0), np.zeros((0, 4)))
     return (yield from _channel_by_channel(track, tolerance))
 
 
@@ -123,7 +120,5 @@ def reduced(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
         if old and held and len(old) > 1:
             curves.append(_one_key(old))
         else:
-            curves.append(
-                replace(after, modified=old.modified) if old and after and after is not before else None
-            )
+            curves.append(replace(after, modified=old.modified) if old and after and after is not before else None)
     return replace(fit, curves=tuple(curves))

@@ -1,6 +1,5 @@
 """New keys over a range of frames, with the old motion kept on either side."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,33 +7,36 @@ import numpy as np
 from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, Curve
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
 from ..curves.track import Track
-from ..rotation.modes import AXIS_ANGLE, MODES, QUATERNION, symmetry_towards
-from ..rotation.vector import length
+from ..rotation.modes import MODES, rescaling_towards
 
 
-def pinned(track: Track, frames: Sequence[float]) -> Track:
-    """The same motion, with a key that `bake` reads on each of these frames."""
-    curves = []
-    for curve in track.curves:
-        for frame in frames if curve else ():
-            assert curve
-            curve = with_key_at(curve, frame, BREAKDOWN)
-            promoted = (np.abs(curve.frames - frame) <= MERGE_DISTANCE) & (curve.types == GENERATED)
-            curve = replace(curve, types=np.where(promoted, BREAKDOWN, curve.types).astype(np.uint8))
-        curves.append(curve)
-    return track.with_curves(curves)
+def _spanning(track: Track) -> Track:
+    """The same motion with every channel keyed at both ends, so that none depends on keys about to change."""
+    if not len(track.frames):
+        return track
+    first, last = track.frames[[0, -1]]
+    return track.with_curves([with_key_at(with_key_at(curve, first), last) for curve in track.completed().keyed])
+
+
+def _pin(curve: Curve, frame: float) -> Curve:
+    curve = with_key_at(curve, frame, BREAKDOWN)
+    promoted = (np.abs(curve.frames - frame) <= MERGE_DISTANCE) & (curve.types == GENERATED)
+    return replace(curve, types=np.where(promoted, BREAKDOWN, curve.types).astype(np.uint8))
+
+
+def pinned(track: Track, first: float, last: float) -> Track:
+    """The same motion, with a key that `bake` reads on both these frames."""
+    return track.with_curves([_pin(_pin(curve, first), last) for curve in _spanning(track).keyed])
 
 
 def spliced(old: Track, new: Track, gap: float = 0.0) -> tuple[Curve, ...]:
     """The new keys between the old ones. The old motion holds up to `gap` frames from either end."""
+    old = _spanning(old)
     ends = new.frames[[0, -1]]
     old_ends, new_ends = old.values_at(ends), new.key_values[[0, -1]]
     scale, shift = np.ones_like(old_ends), np.zeros_like(old_ends)
     if old.mode in MODES:
-        scale, shift = symmetry_towards(old_ends, new_ends, old.mode)
-    if old.mode in (QUATERNION, AXIS_ANGLE):
-        direction = slice(int(old.mode == AXIS_ANGLE), None)
-        scale[:, direction] /= np.maximum(length(old_ends[:, direction]), 1e-6)[:, None]
+        scale, shift = rescaling_towards(old_ends, new_ends, old.mode)
     curves = []
     for channel, (before, middle) in enumerate(zip(old.curves, new.curves, strict=True)):
         assert middle

@@ -31,9 +31,7 @@ def _into(old: Track, fit: Fit) -> Fit:
     return replace(fit, curves=spliced(old, old.with_curves(fit.curves), gap=1.0))
 
 
-def keyed_rotation(
-    old: Track, quaternions: Sampler, joints: Array, tolerance: float, even: bool
-) -> Planner[Fit]:
+def keyed_rotation(old: Track, quaternions: Sampler, joints: Array, tolerance: float, even: bool) -> Planner[Fit]:
     """The track with its keys from the first joint to the last replaced. `even` tries linear keys first."""
     keys = plain_curve(joints[[0, -1]], np.zeros(2), LINEAR if even else BEZIER)
     start = old.values_at(joints[:1])[0]

@@ -15,12 +15,7 @@ from .quaternion import quaternion_from_matrix
 
 ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 _AXES = {
-    order: (
-        "XYZ".index(order[0]),
-        "XYZ".index(order[1]),
-        "XYZ".index(order[2]),
-        1 if order in "XYZXY" else -1,
-    )
+    order: ("XYZ".index(order[0]), "XYZ".index(order[1]), "XYZ".index(order[2]), 1 if order in "XYZXY" else -1)
     for order in ORDERS
 }
 AT_LOCK = 3e-7  # float32 cannot store a middle angle that is surely nearer to gimbal lock
@@ -62,11 +57,7 @@ def matrix_from_euler(angles: Array, order: str = "XYZ", axes: str = "FIXED") ->
     sines, cosines = sin_cos(parts(angles) * parity)
     si, sj, sk, ci, cj, ck = sines[i], sines[j], sines[k], cosines[i], cosines[j], cosines[k]
     cc, cs, sc, ss = ci * ck, ci * sk, si * ck, si * sk
-    rows = (
-        (cj * ck, sj * sc - cs, sj * cc + ss),
-        (cj * sk, sj * ss + cc, sj * cs - sc),
-        (-sj, cj * si, cj * ci),
-    )
+    rows = ((cj * ck, sj * sc - cs, sj * cc + ss), (cj * sk, sj * ss + cc, sj * cs - sc), (-sj, cj * si, cj * ci))
     return stack_matrix(_as_xyz((i, j, k), tuple(_as_xyz((i, j, k), row) for row in rows)))
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import TURN, Array, nearest_valid, parts, rows_at, running_sum, stack
+from ..arrays import TURN, Array, nearest_valid, parts, ratio, rows_at, running_sum, stack
 from . import euler
 from .axis_angle import NO_AXIS, axis_angle_from_quaternion, axis_angle_near, quaternion_from_axis_angle
 from .euler import ORDERS
 from .quaternion import HALF_TURN_SLACK, IDENTITY, quaternion_near
-from .vector import dot, unit
+from .vector import dot, length, unit
 
 QUATERNION, AXIS_ANGLE = "QUATERNION", "AXIS_ANGLE"
 MODES = (QUATERNION, *ORDERS, AXIS_ANGLE)
@@ -63,6 +63,15 @@ def symmetry_towards(values: Array, reference: Array, mode: str) -> tuple[Array,
     turning_channels(shift, mode)[:] += TURN * np.rint(
         turning_channels(reference - values * scale - shift, mode) / TURN
     )
+    return scale, shift
+
+
+def rescaling_towards(values: Array, reference: Array, mode: str) -> tuple[Array, Array]:
+    """Like `symmetry_towards`, but a quaternion or axis also takes on the length of the reference's."""
+    scale, shift = symmetry_towards(values, reference, mode)
+    if mode not in ORDERS:
+        own = slice(int(mode == AXIS_ANGLE), None)
+        scale[..., own] *= ratio(length(reference[..., own]), length(values[..., own]), 1.0)[..., None]
     return scale, shift
 
 

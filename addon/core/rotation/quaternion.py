@@ -112,17 +112,7 @@ def matrix_from_quaternion(quaternions: Array) -> Array:
     w, x, y, z = parts(quaternions)
     scale = 2 / dot(quaternions, quaternions)
     sx, sy, sz = scale * x, scale * y, scale * z
-    xx, yy, zz, xy, xz, yz, wx, wy, wz = (
-        sx * x,
-        sy * y,
-        sz * z,
-        sx * y,
-        sx * z,
-        sy * z,
-        sx * w,
-        sy * w,
-        sz * w,
-    )
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = (sx * x, sy * y, sz * z, sx * y, sx * z, sy * z, sx * w, sy * w, sz * w)
     return stack_matrix(
         [[1 - yy - zz, xy - wz, xz + wy], [xy + wz, 1 - xx - zz, yz - wx], [xz - wy, yz + wx, 1 - xx - yy]]
     )

@@ -53,9 +53,7 @@ def trs_from_transform(transforms: Array) -> tuple[Array, Array, Array]:
 def transform_points(points: Array, transforms: Array) -> Array:
     """2D points moved by 3×3 transforms, or 3D points by 4×4."""
     if points.shape[-1] + 1 != transforms.shape[-1]:
-        raise RotationError(
-            f"points of size {points.shape[-1]} do not fit transforms of size {transforms.shape[-1]}"
-        )
+        raise RotationError(f"points of size {points.shape[-1]} do not fit transforms of size {transforms.shape[-1]}")
     return np.einsum("...ij,...j->...i", transforms[..., :-1, :-1], points) + transforms[..., :-1, -1]
 
 
