@@ -62,6 +62,11 @@ class ROTATION_LAB_OT_repair(FaultOperator):
         default=-1,
         options={"SKIP_SAVE", "HIDDEN"},
     )
+    listed: bpy.props.BoolProperty(
+        name="Listed",
+        description="Work on the targets in the scan's list instead of the selection",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
@@ -75,6 +80,9 @@ class ROTATION_LAB_OT_repair(FaultOperator):
     def start(self, context: Any, file: Any, options: Any) -> Job:
         from ..addon.jobs.repair import repair
 
+        if self.listed:
+            targets = {_listed(index)[1]: None for index in range(len(results.findings.items))}
+            return repair(file, list(targets), options)
         if self.finding < 0:
             return repair(file, self.targets(context) if options.whole_file else selected_targets(context), options)
         chosen, target = _listed(self.finding)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -50,6 +51,10 @@ def _import_bvh(path: Path) -> None:
         _call(
             "io_anim_bvh", ops.import_anim.bvh, filepath=str(plain), update_scene_fps=True, update_scene_duration=True
         )
+    # The importer takes whatever rows there are, so a file cut at the end of a row would pass for whole.
+    declared, found = re.search(r"Frames:\s*(\d+)", text), round(bpy.data.actions[-1].frame_range[1])
+    if declared and found < int(declared[1]):
+        raise RuntimeError(f"it declares {declared[1]} frames but holds {found}")
 
 
 def import_gltf(path: Path) -> None:

@@ -123,9 +123,10 @@ class Report:
         facts = [self.headline]
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
+            where = f" at frame {worst.worst_frame:g}" if worst.worst_error >= 0.0005 else ""
             facts += [
                 f"{before:,} → {counted(after, 'key')}",
-                f"worst error {worst.worst_error:.3f}° at frame {worst.worst_frame:g}",
+                f"worst error {worst.worst_error:.3f}°{where}",
             ]
             if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
                 facts.append(f"{between:.1f}° between coarse samples")

@@ -19,7 +19,7 @@ from ..options import ScanOptions
 from .applying import apply
 from .plans import Change, File, Job, Plan, Promise, named, planned
 from .rewriting import change_in_place
-from .scan import Found, examined
+from .scan import Found, clean_bill, examined
 
 POSE_TOLERANCE, REVIVAL_TOLERANCE = np.radians([0.002, 0.05]).tolist()
 
@@ -73,5 +73,5 @@ def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: 
         report.repaired = [finding for item, finding in findings.items() if item in mended]
         report.findings = [finding for item, finding in findings.items() if item not in mended]
         left = f", {len(report.findings):,} left to choose" if report.findings else ""
-        report.headline = f"Repaired {counted(len(mended), 'fault')}{left}" if found else "No rotation faults found"
+        report.headline = f"Repaired {counted(len(mended), 'fault')}{left}" if found else clean_bill(options)
     return report

@@ -112,8 +112,12 @@ def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[f
     return sorted(found, key=lambda item: -item.fault.size)
 
 
+def clean_bill(options: ScanOptions) -> str:
+    return "No rotation faults found" + " in the active actions" * (options.actions == "ACTIVE")
+
+
 def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
     findings = [item.finding for item in (yield from examined(file, targets, options.actions))]
     safe = sum(finding.safe for finding in findings)
-    headline = f"{counted(len(findings), 'fault')}, {safe:,} safe to repair" if findings else "No rotation faults found"
+    headline = f"{counted(len(findings), 'fault')}, {safe:,} safe to repair" if findings else clean_bill(options)
     return Report("scan", headline, findings=findings)

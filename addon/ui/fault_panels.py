@@ -13,7 +13,7 @@ PAGE = 5
 def _draw_finding(layout: Any, context: Any, index: int, finding: Finding) -> None:
     box, chosen = layout.box().column(align=True), finding is results.findings.chosen
     title = f"{finding.size:.0f}°  {finding.place.bone or finding.place.object}"
-    icon = "CHECKMARK" if finding.safe else "QUESTION"
+    icon = "MODIFIER" if finding.safe else "QUESTION"
     button = box.operator("rotation_lab.show_finding", text=title, icon=icon, depress=chosen, translate=False)
     button.index = -1 if chosen else index
     details = box.column(align=True)
@@ -35,8 +35,10 @@ class ROTATION_LAB_PT_faults(SidebarPanel):
         draw_options(layout, context.scene.rotation_lab.scan, ScanOptions, context)
         row = layout.row(align=True)
         job_button(row, context, "scan", text="Scan", icon="VIEWZOOM")
-        job_button(row, context, "repair", "scan", text="Repair Safe")
+        job_button(row, context, "repair", "scan", text="Repair Safe").listed = bool(items)
         draw_report(layout, context, "repair" if "repair" in results.reports else "scan")
+        if context.scene.rotation_lab.focus.rows:
+            layout.operator("rotation_lab.show_finding", text="Hide the Fault's Trail", icon="HIDE_ON").index = -1
         pages = -(-len(items) // PAGE)
         if pages > 1:
             layout.prop(context.window_manager, "rotation_lab_page", text=f"Page, of {pages}")

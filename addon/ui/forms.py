@@ -88,7 +88,7 @@ def draw_report(layout: Any, context: Any, job: str) -> None:
     box = layout.box().column(align=True)
     for fact in report.facts:
         draw_text(box, context, fact[:1].upper() + fact[1:])
-    if (worst := report.worst) and len(report.edits) > 1:
+    if (worst := report.worst) and len(report.edits) > 1 and worst.worst_error >= 0.0005:
         draw_text(box, context, f"on {worst.place}")
     for messages, icon in ((report.skipped, "ERROR"), (report.notes, "INFO")):
         for message in messages[:MOST_MESSAGES]:

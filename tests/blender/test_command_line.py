@@ -112,6 +112,7 @@ def test_bad_files_are_named_and_do_not_stop_the_rest(arm, tmp_path, capsys):
         "empty.bvh": b"",
         "cut.bvh": BVH[:150].encode(),
         "cut-row.bvh": BVH[:-9].encode(),
+        "cut-rows.bvh": "".join(BVH.splitlines(True)[:-5]).encode(),
         "wide.bvh": BVH.encode("utf-16"),
         "cut.blend": whole[: len(whole) // 3],
         "noise.glb": b"glTF" * 9,

@@ -233,6 +233,7 @@ def test_the_list_is_worst_first_and_a_click_goes_to_the_fault():
     assert bpy.context.scene.rotation_lab.focus.bone == "Leg"
     run("repair", finding=0)
     assert [finding.place.bone for finding in results.findings.items] == ["Arm"]
+    assert [finding.place.bone for finding in run("repair", listed=True).repaired] == ["Arm"]
 
 
 def test_repair_with_nothing_selected_needs_the_whole_file_asked_for():
