@@ -48,6 +48,8 @@ def test_a_real_process_converts_and_reports(arm, tmp_path):
     assert "Converted 1 target to ZXY" in done.stdout
     document = json.loads(report.read_text(encoding="utf-8"))
     assert (document["format"], document["files"][0]["input"]) == (1, str(arm))
+    fields = "place mode keys_before keys_after worst_error worst_frame between_samples"
+    assert set(document["files"][0]["edits"][0]) >= set(fields.split())
     bpy.ops.wm.open_mainfile(filepath=str(output))
     error = worst(playback(bpy.data.objects["Thing"], quarters(1, 49)), before)
     assert error <= 0.05

@@ -45,9 +45,7 @@ def comparing():
     for job in ("compare", "cross_check", "bake", "rank_orders"):
         assert press(job) == {"FINISHED"}
     yield from overlay_draws()
-    press("convert", mode="ZYX")
-    context.window_manager.operators[-1].properties.mode = "XYZ"
-    in_viewport(ops.ed.undo_redo)  # what the redo panel does
+    press("convert", mode="XYZ")
     for step, mode in ((ops.ed.undo, "QUATERNION"), (ops.ed.redo, "XYZ")):
         in_viewport(step)
         yield from overlay_draws()

@@ -11,7 +11,14 @@ import scipy
 
 SECTIONS = {
     work.__name__: work
-    for work in (bench_jobs.bake, bench_jobs.reduce, bench_jobs.jobs, bench_jobs.scaling, bench_arrays.arrays)
+    for work in (
+        bench_jobs.bake,
+        bench_jobs.convert,
+        bench_jobs.reduce,
+        bench_jobs.jobs,
+        bench_jobs.scaling,
+        bench_arrays.arrays,
+    )
 }
 
 wanted = sys.argv[sys.argv.index("--") + 1 :] or list(SECTIONS)

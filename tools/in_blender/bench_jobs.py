@@ -2,9 +2,7 @@
 
 import io
 import math
-import resource
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -18,7 +16,7 @@ import numpy as np
 import workloads
 from bl_ext.user_default.rotation_lab.addon import api, arguments, cli, options, results
 from bl_ext.user_default.rotation_lab.addon.blender import files
-from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, played
+from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, played, read_track
 from bl_ext.user_default.rotation_lab.addon.jobs.plans import finish
 from timing import duration, fastest, row, table
 from workloads import SAMPLES, context, open_for_timing, ops
@@ -103,6 +101,25 @@ def reduce() -> None:
             f"{our_keys:,} keys, {math.degrees(api.angle_between(before, after).max()):.3f}°, {duration(ours)}",
             f"{our_keys / their_keys:.0%}", f"{theirs / ours:.1f}×",
         )  # fmt: skip
+
+
+def _keyed_poses() -> int:
+    """Distinct key frames, per target and action."""
+    file, targets = workloads.everything()
+    tracks = (read_track(file, target, clip) for target in targets for clip in file.all_clips(target.obj))
+    return sum(len(track.frames) for track in tracks if track)
+
+
+def convert() -> None:
+    table("Keyed poses after converting at 0.1°", "Character", "Before", "To XYZ", "And back", "Worst error")
+    for path in _samples("robot.blend", "knight.blend", "dog.blend"):
+        open_for_timing(path)
+        before, growths, errors = _keyed_poses(), [], []
+        for mode in ("XYZ", "QUATERNION"):
+            ops.rotation_lab.convert(mode=mode)
+            growths.append(f"{_keyed_poses() / before:.2f}×")
+            errors.append(results.reports["convert"].worst.worst_error)
+        row(path.name, f"{before:,}", *growths, f"{max(errors):.3f}°")
 
 
 def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, Work]:
@@ -196,19 +213,24 @@ def jobs() -> None:
 
 
 def _peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    """Linux's figure for this process alone. `resource` would include the peak of the one that started it."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def measure_one(job: str, bones: int, frames: int, step: int) -> None:
     """Runs in a Blender of its own, since a process's peak memory never falls."""
     files.empty_file()
     workloads.add_rig(bones, frames, "XYZ", step)
+    context.view_layer.update()
     before = _peak_megabytes()
     seconds = fastest(getattr(ops.rotation_lab, job), most=1)
     print("MEASURED", seconds, _peak_megabytes() - before, _peak_megabytes())
 
 
 def scaling() -> None:
+    if not Path("/proc/self/status").exists():
+        print("The scaling section reads memory use as Linux reports it, so it is left out.")
+        return
     table("Growth with size", "Job", "Bones × frames", "Time", "Memory added", "Peak of the whole process")
     for job, step in (("convert", 20), ("convert", 1), ("reduce", 1)):
         for bones, frames in ((10, 3600), (100, 3600), (10, 36_000), (100, 36_000)):

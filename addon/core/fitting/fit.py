@@ -22,7 +22,7 @@ from .spins import carrying_keys
 from .tangents import tangents_of
 
 BATCH_FRAMES = 30_000  # bounds memory, and the wait for a cancel
-MARGIN = 0.99  # of the tolerance, for Blender's float32 playback
+MARGIN = 0.995  # of the tolerance, for Blender's float32 playback
 
 
 def fit_all(motions: Sequence[Motion]) -> list[Fit]:

@@ -13,7 +13,7 @@ from ..curves.curve import MERGE_DISTANCE
 from .segments import END, START, Problem, Segments, fit_segments
 
 CLOSE_ENOUGH = 1 / 16  # the search for a segment's end stops within this share of its length
-SCOUTING_KEYS, KEYS_PER_LANE, MOST_SHARES = 5, 12, 24  # a lane that finds much work shares it out
+SCOUTING_KEYS, KEYS_PER_LANE, MOST_SHARES = 3, 7, 32  # a lane that finds much work shares it out
 
 
 class Candidates:

@@ -8,6 +8,8 @@ from .segments import END, REACH_OUT, SLOPE_IN, SLOPE_OUT, START, Problem, Segme
 
 DROPPED = -1
 SWEEPS = 2
+WITHIN_RETRYING = (1.4, 1.2, 0)  # times the limit, after each try
+SLOPES_ONLY = np.array([[True], [True], [False]])
 
 
 def _merge(
@@ -15,25 +17,35 @@ def _merge(
 ) -> None:
     """Join pairs of one channel's segments, where the angle stays within the limit."""
     samples, shape = problem.samples, segments.shape[:, channel]
-    first, last, start = segments.first[left], lasts[channel, right], shape[START, left]
-    change = shape[END, right] - start
-    index, counts, x = covered(samples, first, last)
-    basis, starts = basis_at(x), offsets_of(counts)[:-1]
-    reference, trial = samples.values.take(index, axis=1), offsets.take(index, axis=1)
-    wanted = (reference[channel] - start.repeat(counts) - change.repeat(counts) * x)[None]
+    start, change = shape[START, left], shape[END, right] - shape[START, left]
+    index, counts, x = covered(samples, segments.first[left], lasts[channel, right])
+    limit = problem.limits[samples.motion_of(segments.first[left])] ** 2
+    basis, reference, trial = basis_at(x), samples.values.take(index, axis=1), offsets.take(index, axis=1)
+    wanted = reference[channel : channel + 1] - start.repeat(counts) - change.repeat(counts) * x
     # The fit leans towards the samples where the other channels leave least room.
     trial[channel] = 0
-    limit = problem.limits[samples.motion_of(first)] ** 2
-    room = 1.05 - np.minimum(np.einsum("cn,cn->n", trial, trial) / limit.repeat(counts), 1)
-    weights = solved(basis, wanted, starts, np.array([[True], [True], [False]]), 1 / room)
-    trial[channel] = (combined(weights, counts, basis) - wanted)[0]
-    holds = np.maximum.reduceat(squared_gap(trial, reference, samples.mode), starts) <= limit
-    changed = holds.repeat(counts)
-    offsets[channel, index[changed]] = trial[channel, changed]
-    left, right = left[holds], right[holds]
-    shape[END, left], shape[REACH_OUT:, left] = shape[END, right], 1 / 3
-    shape[SLOPE_OUT : SLOPE_IN + 1, left] = weights[:2, 0, holds] + change[holds]
-    lasts[channel, left], lasts[channel, right] = last[holds], DROPPED
+    emphasis = 1 / (1.05 - np.minimum(np.einsum("cn,cn->n", trial, trial) / limit.repeat(counts), 1))
+    for within in WITHIN_RETRYING:
+        starts = offsets_of(counts)[:-1]
+        weights = solved(basis, wanted, starts, SLOPES_ONLY, emphasis)
+        trial[channel] = (combined(weights, counts, basis) - wanted)[0]
+        gap = squared_gap(trial, reference, samples.mode)
+        error = np.maximum.reduceat(gap, starts)
+        holds = error <= limit
+        changed, kept, gone = np.flatnonzero(holds.repeat(counts)), left[holds], right[holds]
+        offsets[channel, index[changed]] = trial[channel, changed]
+        shape[END, kept], shape[REACH_OUT:, kept] = shape[END, gone], 1 / 3
+        shape[SLOPE_OUT : SLOPE_IN + 1, kept] = weights[:2, 0, holds] + change[holds]
+        lasts[channel, kept], lasts[channel, gone] = lasts[channel, gone], DROPPED
+
+        # Lawson's reweighting moves the near misses towards their least worst error.
+        near = ~holds & (error < within**2 * limit)
+        if not near.any():
+            return
+        rows = np.flatnonzero(near.repeat(counts))
+        left, right, change, limit, counts, error = (a[near] for a in (left, right, change, limit, counts, error))
+        index, basis, reference, trial, wanted = (a.take(rows, -1) for a in (index, basis, reference, trial, wanted))
+        emphasis = emphasis[rows] * (gap[rows] / error.repeat(counts) + 0.02)
 
 
 def pruned(problem: Problem, segments: Segments, offsets: Array) -> Array:

@@ -72,14 +72,16 @@ def basis_at(x: Array) -> Array:
     return basis
 
 
-_PAIRS = np.triu_indices(3)
+_PAIRS = np.array(np.triu_indices(3))
 
 
 def solved(basis: Array, wanted: Array, starts: Array, free: Array, emphasis: Array | None = None) -> Array:
     """Per segment, the weights (3, channels, n) of the `free` shapes that come nearest to `wanted`."""
     weighted = basis if emphasis is None else basis * emphasis
-    gram = np.add.reduceat(weighted[_PAIRS[0]] * basis[_PAIRS[1]], starts, axis=-1)
-    a, b, c, d, e, f = gram * (free[_PAIRS[0]] & free[_PAIRS[1]])
+    products = np.empty((6, basis.shape[1]))
+    for row, (i, j) in zip(products, _PAIRS.T.tolist(), strict=True):
+        np.multiply(weighted[i], basis[j], out=row)
+    a, b, c, d, e, f = np.add.reduceat(products, starts, axis=-1) * (free[_PAIRS[0]] & free[_PAIRS[1]])
     # The small ridge leaves a segment with too few samples straight.
     a, d, f = a + 1e-7, d + 1e-7, f + 1e-7
     p, q, r = np.add.reduceat(weighted[:, None] * wanted, starts, axis=-1) * free[:, None]
