@@ -18,7 +18,7 @@ from ..core.rotation.modes import rest_values
 from ..options import BakeOptions
 from .applying import apply
 from .mode_change import changing_mode, sources_of
-from .plans import File, Job, Plan, check_size, planned
+from .plans import File, Job, Plan, check_size, no_keys_error, planned
 from .rewriting import keyed_clips, rewriting
 
 
@@ -55,6 +55,8 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
         )
     report = Report("bake")
     plans = yield from planned(file, report, plan, weights)
+    if not (report.skipped or any(plan.changes for plan in plans)):
+        raise no_keys_error(targets, options.actions)
     with Transaction() as transaction:
         report.headline = f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
     return report

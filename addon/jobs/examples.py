@@ -45,7 +45,9 @@ def _subject(transaction: Transaction, scene: Any, name: str, example: Example) 
     obj.rotation_mode, angles = example.mode, np.radians(example.poses)
     values = angles if example.mode == "XYZ" else quaternion_from_euler(angles)
     curves = [plain_curve(np.array([1, LAST_FRAME]), channel, LINEAR) for channel in values.T]
-    write_curves(transaction, new_clip(transaction, obj), Target(obj), Target(obj).property_for(example.mode), curves)
+    target, clip = Target(obj), new_clip(transaction, obj)
+    for fcurve in write_curves(transaction, clip, target, target.property_for(example.mode), curves).values():
+        fcurve.update()  # places the handles, which Euler Bézier reads
     return obj
 
 

@@ -319,3 +319,9 @@ def test_linked_data_is_left_alone(tmp_path):
     select(wanted.objects[0])
     with pytest.raises(RuntimeError, match='"Thing".*linked'):
         ops.bake()
+
+
+def test_a_very_slow_turn_needs_no_more_keys_than_a_quick_one():
+    quick, slow = (keyed("XYZ", (1, last), ARM[:2]) for last in (50, 20_000))
+    run("bake")
+    assert len(frames_of(slow)) <= len(frames_of(quick))

@@ -1,5 +1,6 @@
 """Which actions a mode change reaches, what it leaves alone, and that it is all or nothing."""
 
+import gc
 import sys
 
 import bpy
@@ -287,6 +288,7 @@ def _run_failing_at(call, job):
             if calls == call:
                 raise MemoryError
 
+    gc.collect()  # or the planners that the last error abandoned would be closed, and traced, during this run
     sys.settrace(trace)
     try:
         plans.finish(job)

@@ -115,6 +115,40 @@ def _sample_gaps(track: Track, joints: Array) -> Array:
     return np.isin(joints, np.concatenate([joints[:0], *starts]))
 
 
+def _kept_keys(track: Track, keep: Array) -> Curve:
+    """The keys that are marked, the two at the ends, and those that steps need."""
+    frames, stays = track.frames, keep.copy()
+    stays[:1] = stays[-1:] = True
+    keys = plain_curve(frames, 0 * frames, BEZIER, track.types)
+    if track.is_modified:
+        return keys.keys_at(stays)
+    keys, (stepped, glides) = _with_shared_easing(keys, track), track.steps
+    if not stepped.any():
+        return keys if stays.all() else keys.keys_at(stays)
+    # A step that changes nothing needs no key of its own.
+    values = track.key_values
+    silent = track.stepped[:-1] & track.stepped[1:] & (values[1:-1] == values[:-2]).all(axis=1)
+    stays[1:-1] |= (stepped[:-1] | stepped[1:]) & ~silent
+    # Where one channel steps while another glides, the pose is held for an instant and then jumps.
+    jumps = frames[1:][stepped & glides & (np.diff(frames) > 2 * FINEST_STEP)] - FINEST_STEP
+    return _with_keys_at(keys.keys_at(stays), jumps, CONSTANT)
+
+
+def _reaching_over(track: Track, keys: Curve, joints: Array, span: tuple[float, float]) -> tuple[Curve, Array]:
+    """The keys and joints, carried on to the ends of `span`."""
+    frames = track.frames
+    first, last = min([span[0], *frames[:1]]), max([span[1], *frames[-1:]])
+    ends = np.array([end for end in {first, last} if not (np.abs(frames - end) <= MERGE_DISTANCE).any()])
+    keys = _with_keys_at(keys, ends, BEZIER)
+    # The last key's interpolation says nothing of what comes after it.
+    keys.interpolation[keys.frames >= (frames[-1] if len(frames) else first)] = BEZIER
+    joints = np.union1d(joints, keys.frames)
+    extra = np.unique(_repeated_joints(track, first, last))
+    extra = extra[np.diff(extra, append=np.inf) > MERGE_DISTANCE]
+    nearest = np.abs(joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra).min(axis=0)
+    return keys, np.union1d(joints, extra[nearest > MERGE_DISTANCE])
+
+
 def playback(
     track: Track,
     mode: str,
@@ -127,37 +161,10 @@ def playback(
     delta: Array | None = None,
 ) -> Motion:
     """What Blender plays of a track. `keep` marks which of its keys stay; `span` may reach past them."""
-    frames = track.frames
-    keys = plain_curve(frames, 0 * frames, BEZIER, track.types)
-    joints = frames
-    if len(frames) and not track.is_modified:
-        keys = _with_shared_easing(keys, track)
-        stepped, glides = track.steps
-        stays = keep.copy()
-        stays[[0, -1]] = True
-        if stepped.any():
-            # A step that changes nothing needs no key of its own.
-            values = track.key_values
-            silent = track.stepped[:-1] & track.stepped[1:] & (values[1:-1] == values[:-2]).all(axis=1)
-            stays[1:-1] |= (stepped[:-1] | stepped[1:]) & ~silent
-        # Where one channel steps while another glides, the pose is held for an instant and then jumps.
-        jumps = frames[1:][stepped & glides & (np.diff(frames) > 2 * FINEST_STEP)] - FINEST_STEP
-        keys = _with_keys_at(keys if stays.all() else keys.keys_at(stays), jumps, CONSTANT)
-        if len(jumps):
-            joints = np.union1d(frames, keys.frames)
-    elif len(frames):
-        keys = keys.keys_at(keep | (frames == frames[0]) | (frames == frames[-1]))
+    keys = _kept_keys(track, keep)
+    joints = np.union1d(track.frames, keys.frames) if track.steps[0].any() else track.frames
     if span:
-        first, last = min([span[0], *frames[:1]]), max([span[1], *frames[-1:]])
-        ends = np.array([end for end in {first, last} if not (np.abs(frames - end) <= MERGE_DISTANCE).any()])
-        keys = _with_keys_at(keys, ends, BEZIER)
-        # The last key's interpolation says nothing of what comes after it.
-        keys.interpolation[keys.frames >= (frames[-1] if len(frames) else first)] = BEZIER
-        joints = np.union1d(joints, keys.frames)
-        extra = np.unique(_repeated_joints(track, first, last))
-        extra = extra[np.diff(extra, append=np.inf) > MERGE_DISTANCE]
-        nearest = np.abs(joints[joints.searchsorted(extra).clip(1, len(joints) - 1) - [[0], [1]]] - extra).min(axis=0)
-        joints = np.union1d(joints, extra[nearest > MERGE_DISTANCE])
+        keys, joints = _reaching_over(track, keys, joints, span)
     rounded = not all(curve.is_straight and not curve.modified for curve in track.moving)
     sampled = not (rounded or span) and all(track.spans(curve) for curve in track.moving)
     return Motion(

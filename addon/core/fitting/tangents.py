@@ -88,5 +88,8 @@ def tangents_of(samples: Samples) -> Tangents:
     if len(probed):
         before, after = _probed(samples, probed)
         slopes[:, probed] = (before + after) / 2
-        smooth[probed] = _size(after - before) <= 0.01 * _size(after + before) + 1e-4
+        # However slow the motion, a corner counts once rounding it would add up to an error over the next gap.
+        gaps = np.diff(frames[joints], append=0) * np.append(owner[1:] == owner[:-1], False)
+        longer = np.maximum(gaps, np.roll(gaps, 1))[joints.searchsorted(probed)]
+        smooth[probed] = _size(after - before) <= 0.01 * _size(after + before) + 1e-4 / np.maximum(longer / 4, 1)
     return Tangents(slopes, smooth, dense)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import FREE, Curve
+from ..curves.curve import BEZIER, FREE, Curve, uses_only
 from ..curves.editing import with_fixed_handles
 from ..curves.track import Track
 from ..errors import RotationError
@@ -60,8 +60,8 @@ def _written(
             fit = replace(fit, curves=tuple(map(_keeping_handles, fit.curves, own.curves)))
     elif own:
         at = np.append(own.frames, (own.frames[1:] + own.frames[:-1]) / 2)
-        lost_keys = own.key_count < track.key_count
-        curves = tuple(with_fixed_handles(curve) if curve and lost_keys else curve for curve in own.curves)
+        same = own.key_count == track.key_count and all(uses_only(c.interpolation, BEZIER) for c in track.keyed)
+        curves = tuple(with_fixed_handles(curve) if curve and not same else curve for curve in own.curves)
         fit = Fit(curves, at, own.quaternions_at(at))
     else:
         [fit] = yield [motion]
