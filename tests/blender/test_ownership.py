@@ -1,7 +1,7 @@
 """Which actions a mode change reaches, what it leaves alone, and that it is all or nothing."""
 
-import gc
 import sys
+from inspect import CO_GENERATOR
 
 import bpy
 import numpy as np
@@ -283,12 +283,12 @@ def _run_failing_at(call, job):
     def trace(frame, *_):
         nonlocal calls
         code = frame.f_code
-        if "rotation_lab" in code.co_filename and code.co_name not in ("__exit__", "<genexpr>"):
+        # Python swallows an error raised while it closes a generator.
+        if "rotation_lab" in code.co_filename and code.co_name != "__exit__" and not code.co_flags & CO_GENERATOR:
             calls += 1
             if calls == call:
                 raise MemoryError
 
-    gc.collect()  # or the planners that the last error abandoned would be closed, and traced, during this run
     sys.settrace(trace)
     try:
         plans.finish(job)
