@@ -24,7 +24,7 @@ from .jobs.compare import compare
 from .jobs.convert import convert
 from .jobs.cross_check import cross_check
 from .jobs.export import export_checked
-from .jobs.plans import File, Job
+from .jobs.plans import File, Job, finish
 from .jobs.reduce import reduce
 from .jobs.repair import repair
 from .jobs.scan import scan
@@ -107,14 +107,14 @@ def _targets(arguments: argparse.Namespace) -> list[Target]:
 
 def _with_progress(job: Job) -> Report:
     shown = time.monotonic()
-    while True:
-        try:
-            progress = next(job)
-        except StopIteration as stop:
-            return stop.value
+
+    def show(progress: float) -> None:
+        nonlocal shown
         if time.monotonic() - shown > PROGRESS_SECONDS:
             shown = time.monotonic()
             print(f"  {progress:.0%}", flush=True)
+
+    return finish(job, show)
 
 
 def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any]) -> int:

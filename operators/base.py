@@ -19,12 +19,17 @@ PATIENCE = 0.3  # seconds of work between redraws, and before a progress line ap
 MOST_LINES = 40  # of each kind, in the Info editor
 
 
+def in_working_mode(cls: Any, context: Any) -> bool:
+    cls.poll_message_set("Switch to Object or Pose mode")
+    return context.mode in ("OBJECT", "POSE")
+
+
 def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
     """A poll that says what to do next."""
+    if not in_working_mode(cls, context):
+        return False
     objects = [context.object] if context.mode == "POSE" else context.selected_objects
-    if context.mode not in ("OBJECT", "POSE"):
-        cls.poll_message_set("Switch to Object or Pose mode")
-    elif not (context.selected_pose_bones if context.mode == "POSE" else objects):
+    if not (context.selected_pose_bones if context.mode == "POSE" else objects):
         cls.poll_message_set(
             "Select some bones" if context.mode == "POSE" else "Select an object, or bones in Pose mode"
         )

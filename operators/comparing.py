@@ -8,7 +8,7 @@ from ..addon import options, results
 from ..addon.blender.targets import active_target
 from ..addon.core.report import Report
 from ..addon.ui.viewport import frame_row
-from .base import Job, JobOperator, announce, with_options
+from .base import Job, JobOperator, announce, in_working_mode, with_options
 
 
 @with_options
@@ -62,8 +62,7 @@ class ROTATION_LAB_OT_add_example(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Switch to Object or Pose mode")
-        return context.mode in ("OBJECT", "POSE")
+        return in_working_mode(cls, context)
 
     def execute(self, context: Any) -> set[str]:
         from ..addon.jobs.examples import add_example

@@ -8,7 +8,7 @@ from ..addon import options, results
 from ..addon.blender.targets import Target, select_only, selected_targets, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Finding, Report
-from .base import Job, JobOperator, with_options
+from .base import Job, JobOperator, in_working_mode, with_options
 
 
 def _listed(index: int) -> tuple[Finding, Target]:
@@ -74,8 +74,7 @@ class ROTATION_LAB_OT_repair(FaultOperator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Switch to Object or Pose mode")
-        return context.mode in ("OBJECT", "POSE")
+        return in_working_mode(cls, context)
 
     def start(self, context: Any, file: Any, options: Any) -> Job:
         from ..addon.jobs.repair import repair

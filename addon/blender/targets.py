@@ -40,6 +40,11 @@ class Target:
     def as_delta(self) -> "Target":
         return replace(self, delta=True)
 
+    @property
+    def parts(self) -> tuple["Target", ...]:
+        """The rotations that share its mode: its own and, for an object, its delta."""
+        return (self,) if self.bone else (self, self.as_delta)
+
     def property_for(self, mode: str) -> str:
         """The property that holds the rotation in a mode. An axis-angle delta has a name, but no property."""
         return "delta_" * self.delta + _PROPERTIES.get(mode, "rotation_euler")

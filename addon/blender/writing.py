@@ -23,10 +23,10 @@ _FLAGS = ("select_control_point", "select_left_handle", "select_right_handle")
 def _snapshot(points: Any) -> Columns:
     count = len(points)
     blocks = (
-        np.empty((3, 2 * count), np.float32),
-        np.empty((5, count), np.uint8),
-        np.empty((3, count), np.float32),
-        np.empty((3, count), bool),
+        np.empty((len(POINTS), 2 * count), np.float32),
+        np.empty((len(ENUMS), count), np.uint8),
+        np.empty((len(EASING_SETTINGS), count), np.float32),
+        np.empty((len(_FLAGS), count), bool),
     )
     columns: dict[str, Any] = dict(zip((*POINTS, *ENUMS, *EASING_SETTINGS, *_FLAGS), chain(*blocks), strict=True))
     for name, array in columns.items():

@@ -92,6 +92,11 @@ class Comparison:
     keys: int
 
 
+def short_label(label: str) -> str:
+    """A label without its remark in brackets, for where room is tight."""
+    return label.split(" (")[0]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

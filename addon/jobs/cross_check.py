@@ -35,14 +35,13 @@ def _singular_angles() -> Array:
     return np.vstack([*locks, np.zeros(3), np.pi * np.eye(3), 1e-5 * np.eye(3), [20.0, -35.0, 50.0]])
 
 
-def _cases(tracks: Sequence[Track]) -> Cases:
+def _cases(tracks: Sequence[Track], stride: int) -> Cases:
     random, singular = np.random.default_rng(SEED), _singular_angles()
     angles = [singular, random.uniform(-np.pi, np.pi, (RANDOM_CASES, 3))]
     # Each locked pose is built in an order whose middle axis is the one at ±90°.
     orders = ["XYZ"] * 4 + ["XZY"] * 4 + ["YXZ"] * (len(singular) - 8)
     poses = [np.vstack([quaternion_from_euler(row, order) for row, order in zip(singular, orders, strict=True)])]
     poses.append(unit(random.normal(size=(RANDOM_CASES, 4))))
-    stride = sum(len(track.frames) for track in tracks) // MOST_KEYS + 1
     for track in tracks:
         values = track.key_values[::stride]
         poses.append(quaternion_from_values(values, track.mode))
@@ -96,7 +95,7 @@ def cross_check(file: File, targets: Sequence[Target], options: NoOptions) -> Jo
     yield 0.3
     stride = sum(len(track.frames) for track in tracks) // MOST_KEYS + 1
     playback = (outcome for track, fcurves in tracks.items() for outcome in _playback(track, fcurves, stride))
-    report.checks = _table(outcomes(_cases(list(tracks)))) + _table(playback)
+    report.checks = _table(outcomes(_cases(list(tracks), stride))) + _table(playback)
     failed = [check.operation for check in report.checks if not check.passed]
     agreed = f"All {counted(len(report.checks), 'operation')} agree with Blender"
     report.headline = f"Blender disagrees on: {', '.join(failed)}" if failed else agreed

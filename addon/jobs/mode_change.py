@@ -20,7 +20,7 @@ from ..core.planning.planner import Planner, together
 from ..core.rotation.euler import ORDERS, axes_of
 from ..core.rotation.modes import AXIS_ANGLE, QUATERNION, rest_values, values_near
 from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_product
-from .plans import Change, File, Plan, Promise, named
+from .plans import MUTED_REPLACED, Change, File, Plan, Promise, named
 
 _MODE_KEY_VALUES = {AXIS_ANGLE: -1, QUATERNION: 0} | {order: number for number, order in enumerate(ORDERS, 1)}
 # Plans one track in the new mode, given the tolerance and the delta to take in.
@@ -41,13 +41,13 @@ class Source:
 def sources_of(file: File, target: Target) -> list[Source]:
     """The target's rotation and delta rotation in every clip that animates it."""
     mode, sources = target.mode, []
-    for part in (target,) if target.bone else (target, target.as_delta):
+    for part in target.parts:
         for clip in file.all_clips(target.obj):
             if stored := present(clip, part, part.property_for(mode), len(rest_values(mode))):
                 live = live_fcurves(file, part, clip, mode)
                 # Curves that are all muted are converted and stay muted.
                 track = track_from(live or stored, mode, unkeyed_values(file, part, clip, mode))
-                notes = ("its muted channels had no effect, and were replaced",) if 0 < len(live) < len(stored) else ()
+                notes = (MUTED_REPLACED,) if 0 < len(live) < len(stored) else ()
                 sources.append(Source(part, clip, track, not live and any(fc.mute for fc in stored.values()), notes))
     return sources
 
@@ -110,7 +110,7 @@ def _settings(file: File, target: Target, mode: str, sources: Sequence[Source], 
         *constraint_pins(target, mode),
         (target.owner, "rotation_mode", mode),
     ]
-    for part in (target,) if target.bone or mode == AXIS_ANGLE else (target, target.as_delta):
+    for part in (target,) if mode == AXIS_ANGLE else target.parts:
         pose = part.quaternion if delta is None else quaternion_product(delta, part.quaternion)
         if not np.isfinite(pose).all():
             raise RotationError("its pose is not a number. Clear its rotation first")
@@ -136,7 +136,7 @@ def _delta_to_take_in(target: Target, mode: str, sources: Sequence[Source]) -> A
 def _dormant_changes(file: File, target: Target, mode: str, sources: Sequence[Source]) -> list[Change]:
     """Curves that do nothing now but would take over in the new mode are muted."""
     changes = []
-    for part in (target,) if target.bone else (target, target.as_delta):
+    for part in target.parts:
         prop = part.property_for(mode)
         for clip in dict.fromkeys(use.clip for use in file.uses(target.obj)):
             rewritten = any(source.clip is clip and source.target == part for source in sources)

@@ -21,6 +21,7 @@ from ..core.report import Message, Place, Report
 T = TypeVar("T")
 Job = Generator[float, None, Report]
 MOST_KEYS = 50_000_000
+MUTED_REPLACED = "its muted channels had no effect, and were replaced"
 STEP_FRAMES = 30_000  # the work between two reports of progress
 
 
@@ -187,10 +188,12 @@ def no_keys_error(targets: Sequence[Target], actions: str = "ALL") -> RotationEr
     return RotationError(f"{who} no rotation keys that play. {way_out}")
 
 
-def finish(job: Generator[float, None, T]) -> T:
+def finish(job: Generator[float, None, T], on_progress: Callable[[float], None] | None = None) -> T:
     """Run a job to its end."""
     while True:
         try:
-            next(job)
+            progress = next(job)
         except StopIteration as stop:
             return stop.value
+        if on_progress:
+            on_progress(progress)

@@ -8,7 +8,7 @@ from ..blender.targets import Target
 from ..core.curves.track import Track
 from ..core.fitting.assembly import Fit
 from ..core.planning.planner import Planner, together
-from .plans import Change, File, Plan, Promise, named, no_keys_error, workload
+from .plans import MUTED_REPLACED, Change, File, Plan, Promise, named, no_keys_error, workload
 
 
 def keyed_clips(
@@ -31,7 +31,7 @@ def change_in_place(target: Target, clip: Clip | None, track: Track, fit: Fit, t
         new is not None and old is None and i in stored
         for i, (old, new) in enumerate(zip(track.curves, fit.curves, strict=True))
     ):
-        notes += ("its muted channels had no effect, and were replaced",)
+        notes += (MUTED_REPLACED,)
     return Change(
         target,
         clip,

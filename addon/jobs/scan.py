@@ -41,11 +41,13 @@ def _is_looped(file: File, target: Target, clip: Clip) -> bool:
 
 def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
     if live:
-        for fault in find_faults(live.unmodified(), _is_looped(file, target, clip)):
+        faults = find_faults(live.unmodified(), _is_looped(file, target, clip))
+        values_matter = any(fault.safe for fault in faults) and file.values_matter(target)
+        for fault in faults:
             changes_offset = (
                 fault.symmetry is not None and (fault.symmetry[0] < 0).any() and drifts(live) and live.moving[0].cycles
             )
-            if fault.safe and (changes_offset or file.values_matter(target)):
+            if fault.safe and (changes_offset or values_matter):
                 fault = replace(fault, safe=False, remedy="Other things use these values; check after repairing")
             yield Found(target, clip, live, fault)
     for mode in REPRESENTATIONS:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .. import results
+from ..core.report import short_label
 from ..options import CompareOptions
 from .forms import SidebarPanel, draw_cells, draw_options, draw_text, job_button
 
@@ -42,7 +43,7 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
             box = table.box().column(align=True)
             title = box.row()
             title.template_node_socket(color=(*entry.colour, 1.0))
-            title.label(text=figures.label.split(" (")[0], translate=False)
+            title.label(text=short_label(figures.label), translate=False)
             keys = title.row()
             keys.alignment, keys.active = "RIGHT", False
             keys.label(text=f"{figures.keys:,} keys")

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from .. import results
+from ..core.report import short_label
 from ..options import declared
 from ..properties import SETTINGS
 
@@ -50,7 +51,7 @@ def _draw_set(layout: Any, values: Any, name: str, option: Any) -> None:
     column.label(text=f"{option.label} (Shift-click for several)" if not narrow else "Same Angles in Other Orders")
     grid = column.grid_flow(row_major=True, columns=3 if narrow else 2, even_columns=True, align=True)
     for identifier, label, _ in option.items:
-        grid.prop_enum(values, name, identifier, text=label.split(" (")[0].replace("Spherical ", ""))
+        grid.prop_enum(values, name, identifier, text=short_label(label).replace("Spherical ", ""))
 
 
 def job_button(layout: Any, context: Any, job: str, settings: str = "", **looks: Any) -> Any:

@@ -10,7 +10,7 @@ from gpu_extras.batch import batch_for_shader
 
 from ..blender.stored_study import load
 from ..core.arrays import Array
-from ..core.report import Finding
+from ..core.report import Finding, short_label
 from ..core.rotation.quaternion import rotate_by_quaternion
 from ..core.rotation.vector import length, unit
 
@@ -102,7 +102,7 @@ class Geometry:
         frames, marked = study.frames, _marked(stored, study.frames, findings)
         self.layout: tuple[Any, Any] = None, None  # the room that the chart last had, and its layout there
         self.first, self.last = float(frames[0]), float(frames[-1])
-        self.labels = [row.label.split(" (")[0] for row in figures]
+        self.labels = [short_label(row.label) for row in figures]
         self.colours = colours = [(*row.colour, 1.0) for row in stored.rows]
         poses = np.where(study.poses.any(axis=-1, keepdims=True), study.poses, [0, 1, 0, 0])
         tips = unit(rotate_by_quaternion(np.eye(3)["XYZ".index(axis)], poses))
