@@ -19,12 +19,12 @@ from .blender.usage import matches
 from .core.errors import RotationError
 from .core.report import FORMAT, Report, counted
 from .core.report_text import as_text
+from .edits.plans import File, Job, finish
+from .gltf.checked_export import export_checked
 from .jobs.bake import bake
 from .jobs.compare import compare
 from .jobs.convert import convert
 from .jobs.cross_check import cross_check
-from .jobs.export import export_checked
-from .jobs.plans import File, Job, finish
 from .jobs.reduce import reduce
 from .jobs.repair import repair
 from .jobs.scan import scan

@@ -64,14 +64,14 @@ class ROTATION_LAB_PG_row(PropertyGroup):
 _item_strings: dict[tuple[str, ...], list[tuple[str, str, str]]] = {}  # Blender keeps no copy of dynamic items
 
 
-def _reference_items(study: Any, _context: Any) -> list[tuple[str, str, str]]:
-    labels = tuple(row.label for row in study.rows)
+def _reference_items(comparison: Any, _context: Any) -> list[tuple[str, str, str]]:
+    labels = tuple(row.label for row in comparison.rows)
     return _item_strings.setdefault(
         labels, [(str(i), label, f"Measure against {label}") for i, label in enumerate(labels)]
     )
 
 
-class ROTATION_LAB_PG_study(PropertyGroup):
+class ROTATION_LAB_PG_comparison(PropertyGroup):
     source: props.PointerProperty(type=bpy.types.Object)
     bone: props.StringProperty()
     action: props.StringProperty()
@@ -104,7 +104,11 @@ class ROTATION_LAB_PG_overlay(PropertyGroup):
     )
 
 
-_KEPT = {"comparison": ROTATION_LAB_PG_study, "focus": ROTATION_LAB_PG_study, "overlay": ROTATION_LAB_PG_overlay}
+_KEPT = {
+    "comparison": ROTATION_LAB_PG_comparison,
+    "focus": ROTATION_LAB_PG_comparison,
+    "overlay": ROTATION_LAB_PG_overlay,
+}
 ROTATION_LAB_PG_scene = type(
     "ROTATION_LAB_PG_scene",
     (PropertyGroup,),
@@ -115,7 +119,7 @@ ROTATION_LAB_PG_scene = type(
 CLASSES = (
     *_GROUPS.values(),
     ROTATION_LAB_PG_row,
-    ROTATION_LAB_PG_study,
+    ROTATION_LAB_PG_comparison,
     ROTATION_LAB_PG_overlay,
     ROTATION_LAB_PG_scene,
 )

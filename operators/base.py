@@ -45,7 +45,7 @@ def announce(operator: Any, context: Any, report: Report) -> set[str]:
     results.record(report)
     settings = context.scene.rotation_lab
     if report.edits and (settings.comparison.rows or settings.focus.rows):
-        from ..addon.jobs.focus import refresh_originals
+        from ..addon.blender.original_track import refresh_originals
 
         refresh_originals(context.scene, report)
     for area in context.screen.areas if context.screen else ():
@@ -89,7 +89,7 @@ class JobOperator(bpy.types.Operator):
         """A hook for what else the result changes in the interface."""
 
     def _steps(self, context: Any) -> Job:
-        from ..addon.jobs.plans import File
+        from ..addon.edits.plans import File
 
         names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]
         return (

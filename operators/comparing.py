@@ -65,7 +65,7 @@ class ROTATION_LAB_OT_add_example(bpy.types.Operator):
         return in_working_mode(cls, context)
 
     def execute(self, context: Any) -> set[str]:
-        from ..addon.jobs.examples import add_example
+        from ..addon.jobs.add_example import add_example
 
         scene, report = add_example(options.ExampleOptions(self.properties.example))
         (context.window or context.window_manager.windows[0]).scene = scene

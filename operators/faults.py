@@ -106,7 +106,7 @@ class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
     index: bpy.props.IntProperty(description="The place of the fault in the list, or -1 for none")
 
     def execute(self, context: Any) -> set[str]:
-        from ..addon.jobs.focus import focus_on, unfocus
+        from ..addon.blender.original_track import focus_on, unfocus
 
         results.findings.chosen = None
         unfocus(context.scene)

@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ..core.report import Place
 from .targets import Target
 from .transaction import Transaction
 
@@ -61,6 +62,9 @@ class Clip:
     @property
     def slot_name(self) -> str:
         return self.slot.name_display if self.slot else ""
+
+    def place_of(self, target: Target) -> Place:
+        return Place(target.obj.name, target.bone, self.action.name, self.slot_name)
 
     def container(self, ensure: bool = False) -> Any:
         """What holds `fcurves` and `groups`. A slot may have none yet."""

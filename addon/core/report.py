@@ -81,7 +81,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonRow:
     """One row of a comparison, as Blender plays it."""
 
     label: str
@@ -111,7 +111,7 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     repaired: list[Finding] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
-    comparison: list[Comparison] = field(default_factory=list)
+    comparison: list[ComparisonRow] = field(default_factory=list)
     changed: bool = False  # whether the file was edited
 
     @property

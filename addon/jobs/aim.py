@@ -19,11 +19,11 @@ from ..core.planning.planner import Planner
 from ..core.planning.turning import keyed_rotation
 from ..core.report import Report, counted
 from ..core.rotation.modes import QUATERNION, continuous_values
+from ..edits.applying import apply
+from ..edits.plans import File, Job, Plan, check_size, finish, no_keys_error, planned
+from ..edits.posing import clip_to_key, pose_setting
+from ..edits.rewriting import change_in_place
 from ..options import AimOptions
-from .applying import apply
-from .plans import File, Job, Plan, check_size, finish, no_keys_error, planned
-from .posing import clip_to_key, pose_setting
-from .rewriting import change_in_place
 
 
 def _axes(target: Target, options: AimOptions) -> tuple[str, str]:

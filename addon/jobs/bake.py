@@ -8,18 +8,18 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array
 from ..core.curves.track import Track
-from ..core.fitting.assembly import Fit
+from ..core.fitting.splines import Fit
 from ..core.interpolation.methods import METHODS, easing_named
 from ..core.planning.baking import Baking, baked
-from ..core.planning.following import Recipe
 from ..core.planning.planner import Planner
+from ..core.planning.recipes import Recipe
 from ..core.report import Report, counted
 from ..core.rotation.modes import rest_values
+from ..edits.applying import apply
+from ..edits.mode_change import changing_mode, sources_of
+from ..edits.plans import File, Job, Plan, check_size, no_keys_error, planned
+from ..edits.rewriting import keyed_clips, rewriting
 from ..options import BakeOptions
-from .applying import apply
-from .mode_change import changing_mode, sources_of
-from .plans import File, Job, Plan, check_size, no_keys_error, planned
-from .rewriting import keyed_clips, rewriting
 
 
 def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:

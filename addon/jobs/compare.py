@@ -5,29 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from ..blender import stored_study
+from ..blender import comparison_store
 from ..blender.clips import Clip
+from ..blender.comparison_objects import OWNED, RowBuilder, remove_row
+from ..blender.comparison_store import ORIGINAL_COLOUR, Row
+from ..blender.original_track import original_row
 from ..blender.reading import played, read_track
-from ..blender.row import OWNED, RowBuilder, remove_row
 from ..blender.spaces import orientation_of, rotation_space
-from ..blender.stored_study import ORIGINAL_COLOUR, Row
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import new_clip, write_curves
 from ..core.arrays import Array
+from ..core.comparison import comparison_frames
 from ..core.curves.track import Track
 from ..core.diagnosis.faults import travel
 from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS
-from ..core.planning.copies import retimed, with_method, with_order
+from ..core.planning.comparing import retimed, with_method, with_order
 from ..core.planning.planner import run, together
 from ..core.report import Message, Report, counted
 from ..core.rotation.euler import ORDERS
 from ..core.rotation.modes import quaternion_from_values, rest_values, values_near
-from ..core.study import study_frames
+from ..edits.plans import File, Job, no_keys_error
 from ..options import CompareOptions
-from .focus import original_row
-from .plans import File, Job, no_keys_error, place_of
 
 ORDER_COLOURS = (
     (0.95, 0.42, 0.42),
@@ -85,7 +85,7 @@ def compare(
     if not (options.methods or options.orders):
         raise RotationError("Nothing to compare. Choose a method or an order")
     stored = scene.rotation_lab.comparison
-    if targets and all(OWNED in target.obj for target in targets) and (source := stored_study.source_of(stored)):
+    if targets and all(OWNED in target.obj for target in targets) and (source := comparison_store.source_of(stored)):
         targets = [source]  # a copy stands for its original
     target, clip, track = _subject(file, targets, active)
     methods = [method for method in METHODS.values() if method.name in options.methods]
@@ -94,7 +94,7 @@ def compare(
         track.check()
         tracks = run(together([with_method(track, method, file.span(target.obj, clip)) for method in methods]))
     except RotationError as error:
-        raise RotationError(f"{place_of(target, clip)}: {error}") from error
+        raise RotationError(f"{clip.place_of(target)}: {error}") from error
     members = [(method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)]
     members += [
         (order, f"{order} Euler", colour, with_order(track, order))
@@ -105,7 +105,7 @@ def compare(
 
     view_layer.update()
     scale, offset = timing = file.timing(target.obj, clip)
-    frames = study_frames(*(track.frames[[0, -1]] * scale + offset))
+    frames = comparison_frames(*(track.frames[[0, -1]] * scale + offset))
     space, rows = (orientation_of(rotation_space(target)), [original_row(file, target, clip, track.key_count, frames)])
     with Transaction() as transaction:
         builder = RowBuilder(transaction, scene, view_layer, target)
@@ -119,12 +119,12 @@ def compare(
             builder.claim(obj.animation_data.action)
     remove_comparison(scene)
     builder.take_free_names()
-    stored_study.store(stored, target, clip.action.name, timing, frames, builder.stage.radius, rows)
+    comparison_store.store(stored, target, clip.action.name, timing, frames, builder.stage.radius, rows)
     stored.collection = builder.collection
     report = Report("compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True)
-    report.comparison = stored_study.load(stored)[1]
+    report.comparison = comparison_store.load(stored)[1]
     if not any(use.clip is clip for use in file.playing(target.obj)):
-        report.notes.append(Message(place_of(target, clip), "this action is not playing, so the original stands still"))
+        report.notes.append(Message(clip.place_of(target), "this action is not playing, so the original stands still"))
     return report
 
 
@@ -132,8 +132,8 @@ def remove_comparison(scene: Any) -> bool:
     """Remove the row and the overlay's data. Gives whether there was anything to remove."""
     settings = scene.rotation_lab
     collection, existed = (settings.comparison.collection, bool(settings.comparison.rows or settings.focus.rows))
-    stored_study.clear(settings.comparison)
-    stored_study.clear(settings.focus)
+    comparison_store.clear(settings.comparison)
+    comparison_store.clear(settings.focus)
     if collection:
         remove_row(collection)
     return existed

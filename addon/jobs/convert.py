@@ -10,10 +10,10 @@ from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
 from ..core.report import Place, Report, counted
 from ..core.rotation.euler import ORDERS, euler_from_quaternion, gimbal_distance
+from ..edits.applying import apply
+from ..edits.mode_change import changing_mode, sources_of
+from ..edits.plans import File, Job, Plan, check_size, no_keys_error, planned, workload
 from ..options import ConvertOptions
-from .applying import apply
-from .mode_change import changing_mode, sources_of
-from .plans import File, Job, Plan, check_size, no_keys_error, planned, workload
 
 
 @dataclass(frozen=True)

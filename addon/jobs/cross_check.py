@@ -17,8 +17,8 @@ from ..core.rotation.axis_angle import axis_angle_from_quaternion, quaternion_fr
 from ..core.rotation.euler import ORDERS, euler_from_quaternion, quaternion_from_euler
 from ..core.rotation.modes import quaternion_from_values
 from ..core.rotation.vector import unit
+from ..edits.plans import File, Job
 from ..options import NoOptions
-from .plans import File, Job, place_of
 
 SEED, RANDOM_CASES, MOST_KEYS = 2024, 48, 400
 BEZIER_SOLVER = 3e-3  # of a segment's height: Blender's float32 cubic solver where time is nearly quadratic
@@ -91,7 +91,7 @@ def cross_check(file: File, targets: Sequence[Target], options: NoOptions) -> Jo
                     track.check()
                     tracks[track] = live_fcurves(file, target, clip, track.mode)
                 except RotationError as error:
-                    report.skipped.append(Message(place_of(target, clip), str(error)))
+                    report.skipped.append(Message(clip.place_of(target), str(error)))
     yield 0.3
     stride = sum(len(track.frames) for track in tracks) // MOST_KEYS + 1
     playback = (outcome for track, fcurves in tracks.items() for outcome in _playback(track, fcurves, stride))

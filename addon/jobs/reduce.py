@@ -7,10 +7,10 @@ from ..blender.transaction import Transaction
 from ..core.planning.planner import Planner
 from ..core.planning.reducing import reduced
 from ..core.report import Report, counted
+from ..edits.applying import apply
+from ..edits.plans import File, Job, Plan, planned
+from ..edits.rewriting import keyed_clips, rewriting
 from ..options import ReduceOptions
-from .applying import apply
-from .plans import File, Job, Plan, planned
-from .rewriting import keyed_clips, rewriting
 
 
 def reduce(file: File, targets: Sequence[Target], options: ReduceOptions) -> Job:

@@ -15,10 +15,10 @@ from ..core.planning.converting import converted
 from ..core.planning.planner import Planner
 from ..core.report import Finding, Report, counted
 from ..core.rotation.modes import rest_values
+from ..edits.applying import apply
+from ..edits.plans import Change, File, Job, Plan, Promise, named, planned
+from ..edits.rewriting import change_in_place
 from ..options import ScanOptions
-from .applying import apply
-from .plans import Change, File, Job, Plan, Promise, named, planned
-from .rewriting import change_in_place
 from .scan import Found, clean_bill, examined
 
 POSE_TOLERANCE, REVIVAL_TOLERANCE = np.radians([0.002, 0.05]).tolist()

@@ -20,11 +20,11 @@ from ..core.rotation.axis_angle import quaternion_from_rotation_vector, rotate_a
 from ..core.rotation.quaternion import quaternion_product, rotate_by_quaternion
 from ..core.rotation.transform import transform_points
 from ..core.rotation.vector import length, part_across, unit
+from ..edits.applying import apply
+from ..edits.plans import Change, File, Job, Plan, no_keys_error, planned
+from ..edits.posing import clip_to_key, pose_setting
+from ..edits.rewriting import change_in_place
 from ..options import RotateOptions
-from .applying import apply
-from .plans import Change, File, Job, Plan, no_keys_error, planned
-from .posing import clip_to_key, pose_setting
-from .rewriting import change_in_place
 
 
 def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | None) -> Planner[Plan]:

@@ -12,10 +12,10 @@ from ..core.curves.track import Track
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults, seam_fault
-from ..core.planning.continuation import drifts
+from ..core.planning.beyond_keys import drifts
 from ..core.report import Finding, Report, counted
+from ..edits.plans import File, Job, no_keys_error
 from ..options import ScanOptions
-from .plans import File, Job, no_keys_error, place_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Found:
         fault = self.fault
         size = round(math.degrees(fault.size), 3)
         return Finding(
-            place_of(self.target, self.clip), fault.kind, fault.frame, size, fault.remedy, fault.safe, fault.mendable
+            self.clip.place_of(self.target), fault.kind, fault.frame, size, fault.remedy, fault.safe, fault.mendable
         )
 
 

@@ -29,7 +29,7 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
         return bool(context.scene.rotation_lab.comparison.rows)
 
     def draw(self, context: Any) -> None:
-        from ..blender.stored_study import load
+        from ..blender.comparison_store import load
 
         layout, stored = self.layout, context.scene.rotation_lab.comparison
         if report := results.reports.get("compare"):

@@ -1,4 +1,4 @@
-"""The overlay's lines, built once per study and kept on the graphics card, in as few batches as will do."""
+"""The overlay's lines, built once per comparison and kept on the graphics card, in as few batches as will do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..blender.stored_study import load
+from ..blender.comparison_store import load
 from ..core.arrays import Array
 from ..core.report import Finding, short_label
 from ..core.rotation.quaternion import rotate_by_quaternion
@@ -90,21 +90,21 @@ def _plot(title: str, x: Array, rows: Array, colours: Sequence[Colour], marks: A
 
 
 def _marked(stored: Any, frames: Array, findings: Sequence[Finding]) -> Array:
-    """The samples on which the studied track has faults."""
-    studied = (stored.source.name if stored.source else "", stored.bone, stored.action)
-    own = np.array([f.frame for f in findings if (f.place.object, f.place.bone, f.place.action) == studied])
+    """The samples on which the compared track has faults."""
+    compared = (stored.source.name if stored.source else "", stored.bone, stored.action)
+    own = np.array([f.frame for f in findings if (f.place.object, f.place.bone, f.place.action) == compared])
     return frames.searchsorted(own[np.isfinite(own)] * stored.timing[0] + stored.timing[1]).clip(0, len(frames) - 1)
 
 
 class Geometry:
     def __init__(self, stored: Any, axis: str, findings: Sequence[Finding]) -> None:
-        study, figures = load(stored)
-        frames, marked = study.frames, _marked(stored, study.frames, findings)
+        comparison, figures = load(stored)
+        frames, marked = comparison.frames, _marked(stored, comparison.frames, findings)
         self.layout: tuple[Any, Any] = None, None  # the room that the chart last had, and its layout there
         self.first, self.last = float(frames[0]), float(frames[-1])
         self.labels = [short_label(row.label) for row in figures]
         self.colours = colours = [(*row.colour, 1.0) for row in stored.rows]
-        poses = np.where(study.poses.any(axis=-1, keepdims=True), study.poses, [0, 1, 0, 0])
+        poses = np.where(comparison.poses.any(axis=-1, keepdims=True), comparison.poses, [0, 1, 0, 0])
         tips = unit(rotate_by_quaternion(np.eye(3)["XYZ".index(axis)], poses))
         self.trails = [
             _trail(row, np.flatnonzero(frames % 1 == 0), colour) for row, colour in zip(tips, colours, strict=True)
@@ -112,10 +112,16 @@ class Geometry:
         self.trail_marks = _batch((_spokes(tips[0, marked], 0.8, 1.25), FAULT))
 
         x = (frames - self.first) / (self.last - self.first)
-        self.plots = [_plot("Speed, °/frame", (x[1:] + x[:-1]) / 2, study.speeds, colours, x[marked])]
+        self.plots = [_plot("Speed, °/frame", (x[1:] + x[:-1]) / 2, comparison.speeds, colours, x[marked])]
         if len(figures) > 1:
             self.plots.append(
-                _plot(f"Distance from {self.labels[study.reference]}, °", x, study.deviations, colours, x[marked])
+                _plot(
+                    f"Distance from {self.labels[comparison.reference]}, °",
+                    x,
+                    comparison.deviations,
+                    colours,
+                    x[marked],
+                )
             )
 
         turn = np.linspace(0, 2 * np.pi, 49)

@@ -1,4 +1,4 @@
-"""The viewport overlay's two draw handlers. Until there is a study, they load and draw nothing."""
+"""The viewport overlay's two draw handlers. Until there is a comparison, they load and draw nothing."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _cache: dict[str, Any] = {}
 
 
 def _drawing(context: Any) -> tuple[Any, Any] | None:
-    """The study to show and its geometry, which is rebuilt only when what it shows has changed."""
+    """The comparison to show and its geometry, which is rebuilt only when what it shows has changed."""
     settings = context.scene.rotation_lab
     stored = settings.focus if settings.focus.rows else settings.comparison
     if not (stored.rows and context.space_data.overlay.show_overlays):

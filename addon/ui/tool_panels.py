@@ -23,7 +23,7 @@ class ROTATION_LAB_PT_inspector(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        from ..jobs.inspect import inspected
+        from .inspector import inspected
 
         layout, target = self.layout, active_target(context)
         if not target:

@@ -5,8 +5,8 @@ from typing import Any
 import gpu
 from mathutils import Matrix
 
+from ..blender.comparison_store import source_of
 from ..blender.spaces import rotation_space
-from ..blender.stored_study import source_of
 from ..blender.targets import Target
 from ..core.rotation.euler import ORDERS
 from .geometry import Geometry, Pen

@@ -17,8 +17,8 @@ def frame_row(context: Any, scene: Any) -> None:
     area, stored = context.area, scene.rotation_lab.comparison
     if not area or area.type != "VIEW_3D" or area.spaces.active.region_3d.view_perspective == "CAMERA":
         return
+    from ..blender.comparison_store import source_of
     from ..blender.spaces import world_matrix
-    from ..blender.stored_study import source_of
 
     space, region = area.spaces.active, next(region for region in area.regions if region.type == "WINDOW")
     source = source_of(stored)

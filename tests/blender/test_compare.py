@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import api
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target
-from bl_ext.user_default.rotation_lab.addon.jobs.inspect import inspected
+from bl_ext.user_default.rotation_lab.addon.ui.inspector import inspected
 from judging import action_state, data_blocks, ops, playback, quarters, run, steps, worst
 from rigging import (
     ARM,

@@ -10,7 +10,7 @@ import addon_utils
 import bpy
 import pytest
 from bl_ext.user_default.rotation_lab.addon import options, properties
-from bl_ext.user_default.rotation_lab.addon.blender import stored_study
+from bl_ext.user_default.rotation_lab.addon.blender import comparison_store
 from judging import playback, quarters, run, worst
 from rigging import ARM, CLIP_FRAMES, keyed
 
@@ -107,7 +107,7 @@ def test_a_file_of_the_first_format_opens_whole():
         "BEST_EULER",
         {"SLERP", "NLERP"},
     )
-    figures = stored_study.load(settings.comparison)[1]
+    figures = comparison_store.load(settings.comparison)[1]
     assert [(row.label, round(row.travelled)) for row in figures] == [("Original", 340), ("Slerp", 20), ("Nlerp", 20)]
     bpy.ops.rotation_lab.remove_comparison()
     assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round"]

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import options
 from bl_ext.user_default.rotation_lab.addon.blender.targets import targets_of
-from bl_ext.user_default.rotation_lab.addon.jobs import applying, bake, convert, plans, reduce, repair
+from bl_ext.user_default.rotation_lab.addon.edits import applying, plans
+from bl_ext.user_default.rotation_lab.addon.jobs import bake, convert, reduce, repair
 from judging import file_state, go_to, ops, play_alone, playback, quarters, run, whole_playback, worst
 from rigging import (
     ARM,

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
 from ..curves.editing import rescaled, with_key_at
 from ..curves.track import Track
-from ..fitting.assembly import Fit
+from ..fitting.splines import Fit
 from ..planning.paths import chained
 from ..rotation.modes import values_near
 from ..rotation.vector import length

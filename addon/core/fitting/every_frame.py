@@ -6,10 +6,10 @@ import numpy as np
 
 from ..arrays import Array, argmax_of_runs, parts
 from ..curves.curve import BREAKDOWN, CONSTANT, GENERATED, LINEAR, Curve, plain_curve
-from .assembly import Fit
 from .motion import Motion
 from .samples import channel_values, grid, orientations, source_values
 from .spins import carrying_keys
+from .splines import Fit
 
 STRETCHES = 6  # of each motion; the most sharply bent frame of each is measured between its keys
 

@@ -10,15 +10,15 @@ from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, LINEAR, Curve
 from ..curves.editing import joined
 from ..curves.evaluation import evaluate_many
 from ..curves.track import Track
-from .assembly import Fit, assembled
 from .every_frame import on_every_frame
-from .knots import split_to_fit
+from .key_search import split_to_fit
 from .metric import squared_gap
 from .motion import Motion
 from .pruning import pruned
 from .samples import Samples, sample
 from .segments import Problem, Segments, fit_segments, offsets_from
 from .spins import carrying_keys
+from .splines import Fit, assembled
 from .tangents import tangents_of
 
 BATCH_FRAMES = 30_000  # bounds memory, and the wait for a cancel

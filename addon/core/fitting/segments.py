@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Array, joined_ranges, offsets_of
 from ..curves.bezier import cubic, parameter_at
+from .handle_refinement import refined
 from .metric import squared_gap
-from .reaches import refined
 from .samples import Samples
 from .tangents import Tangents
 

@@ -9,13 +9,13 @@ from ..curves.curve import BEZIER, FREE, Curve, uses_only
 from ..curves.editing import with_fixed_handles
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.assembly import Fit
 from ..fitting.motion import Motion
+from ..fitting.splines import Fit
 from ..rotation.modes import rest_values
-from .continuation import cycles_as_one, drifts, in_other_mode, in_same_mode, with_curves_of
+from .beyond_keys import cycles_as_one, drifts, in_other_mode, in_same_mode, with_curves_of
 from .converting import converted
-from .following import Recipe, following, with_own_handles
 from .planner import Planner
+from .recipes import Recipe, following, with_own_handles
 from .splicing import pinned, spliced
 
 

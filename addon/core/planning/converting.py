@@ -7,11 +7,11 @@ import numpy as np
 from ..arrays import Array
 from ..curves.curve import GENERATED
 from ..curves.track import Track
-from ..fitting.assembly import Fit
 from ..fitting.motion import playback
+from ..fitting.splines import Fit
 from ..rotation.euler import ORDERS, gimbal_distance
 from ..rotation.modes import rest_values
-from .continuation import cycles_as_one, in_other_mode, with_curves_of
+from .beyond_keys import cycles_as_one, in_other_mode, with_curves_of
 from .planner import Planner
 
 

@@ -7,9 +7,9 @@ from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 from ..errors import RotationError
-from ..fitting.assembly import Fit
 from ..fitting.fit import fit_all
 from ..fitting.motion import Motion
+from ..fitting.splines import Fit
 
 T = TypeVar("T")
 Planner = Generator[list[Motion], list[Fit], T]

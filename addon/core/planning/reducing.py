@@ -8,12 +8,12 @@ from ..arrays import Array
 from ..curves.curve import GENERATED, KEYFRAME, SAMPLE_SPACING, Curve
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
-from ..fitting.assembly import Fit
 from ..fitting.metric import SCALAR
 from ..fitting.motion import Motion, playback
+from ..fitting.splines import Fit
 from ..rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values
 from ..rotation.vector import length
-from .continuation import cycles_as_one, in_same_mode
+from .beyond_keys import cycles_as_one, in_same_mode
 from .planner import Planner
 
 UNDERSAMPLED_GAPS, UNDERSAMPLED_SHARE = 48, 0.15

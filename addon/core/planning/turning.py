@@ -8,9 +8,9 @@ from ..arrays import Array
 from ..curves.curve import BEZIER, FINEST_STEP, LINEAR, plain_curve
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.assembly import Fit
 from ..fitting.metric import SCALAR
 from ..fitting.motion import Motion
+from ..fitting.splines import Fit
 from ..interpolation.keys import Sampler
 from ..rotation.modes import QUATERNION
 from .planner import Planner

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..curves.curve import Curve, Cycles
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
-from ..fitting.assembly import Fit
+from ..fitting.splines import Fit
 from ..rotation.modes import rescaling_towards, values_near
 from ..rotation.quaternion import IDENTITY, angle_between, quaternion_product
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,9 +14,9 @@ from ..blender.usage import Usage
 from ..core.arrays import Array
 from ..core.curves.curve import Curve
 from ..core.errors import RotationError
-from ..core.fitting.assembly import Fit
+from ..core.fitting.splines import Fit
 from ..core.planning.planner import Planner, run_all
-from ..core.report import Message, Place, Report
+from ..core.report import Message, Report
 
 T = TypeVar("T")
 Job = Generator[float, None, Report]
@@ -89,10 +89,6 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def place_of(target: Target, clip: Clip | None) -> Place:
-    return replace(target.place, action=clip.action.name, slot=clip.slot_name) if clip else target.place
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A study kept in the scene, so that the overlay outlasts undo and reloading."""
+"""A comparison kept in the scene, so that the overlay outlasts undo and reloading."""
 
 import uuid
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.report import Comparison
-from ..core.study import Study
+from ..core.comparison import Comparison
+from ..core.report import ComparisonRow
 from .targets import Target
 
 ORIGINAL, ORIGINAL_COLOUR = "ORIGINAL", (0.92, 0.92, 0.92)
@@ -68,23 +68,26 @@ def replace_original(stored: Any, action: str, row: Row) -> None:
 
 
 def source_of(stored: Any) -> Target | None:
-    """The studied target, if it is still there."""
+    """The compared target, if it is still there."""
     obj = stored.source
     return (
         Target(obj, stored.bone) if obj and (not stored.bone or (obj.pose and stored.bone in obj.pose.bones)) else None
     )
 
 
-_loaded: dict[tuple[str, int], tuple[Study, list[Comparison]]] = {}
+_loaded: dict[tuple[str, int], tuple[Comparison, list[ComparisonRow]]] = {}
 
 
-def load(stored: Any) -> tuple[Study, list[Comparison]]:
-    """The stored study and the figures of its rows, worked out once."""
+def load(stored: Any) -> tuple[Comparison, list[ComparisonRow]]:
+    """The stored comparison and the figures of its rows, worked out once."""
     key = stored.stamp, int(stored.reference or 0)
     if key not in _loaded:
         poses = np.array([np.asarray(row["poses"], dtype=float).reshape(-1, 4) for row in stored.rows])
-        study = Study(stored.first_frame + stored.step * np.arange(poses.shape[1]), poses, key[1])
+        comparison = Comparison(stored.first_frame + stored.step * np.arange(poses.shape[1]), poses, key[1])
         if len(_loaded) > 3:
             _loaded.clear()
-        _loaded[key] = (study, [study.summary(i, row.label, row.key_count) for i, row in enumerate(stored.rows)])
+        _loaded[key] = (
+            comparison,
+            [comparison.summary(i, row.label, row.key_count) for i, row in enumerate(stored.rows)],
+        )
     return _loaded[key]

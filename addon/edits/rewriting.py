@@ -6,7 +6,7 @@ from ..blender.clips import Clip
 from ..blender.reading import live_fcurves, present, read_track
 from ..blender.targets import Target
 from ..core.curves.track import Track
-from ..core.fitting.assembly import Fit
+from ..core.fitting.splines import Fit
 from ..core.planning.planner import Planner, together
 from .plans import MUTED_REPLACED, Change, File, Plan, Promise, named, no_keys_error, workload
 

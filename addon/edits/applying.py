@@ -8,7 +8,7 @@ from ..blender.targets import REPRESENTATIONS, Target
 from ..blender.transaction import Transaction
 from ..blender.writing import hold, new_clip, write_curves
 from ..core.report import Message, Report
-from .plans import Change, File, Plan, check_size, place_of
+from .plans import Change, File, Plan, check_size
 from .verifying import Written, measured
 
 
@@ -64,9 +64,7 @@ def _own_clips(
                         if use.clip is clip:
                             hold(transaction, use.holder, own)
                     report.notes.append(
-                        Message(
-                            place_of(Target(obj), own), f'copied from "{clip.action.name}", which other objects use'
-                        )
+                        Message(own.place_of(Target(obj)), f'copied from "{clip.action.name}", which other objects use')
                     )
             owned |= {(obj, clip): own for obj in group}
     return owned
@@ -87,7 +85,7 @@ def _attempt(file: File, plans: Sequence[Plan], transaction: Transaction, report
     for plan in plans:
         for change in plan.changes:
             clip = clips[plan.target.obj, change.clip]
-            key, place = (clip, change.target.bone, change.prop), place_of(change.target, clip)
+            key, place = (clip, change.target.bone, change.prop), clip.place_of(change.target)
             if key not in done:
                 done[key] = _write(change, clip, transaction)
             report.notes += [Message(place, note) for note in change.notes]

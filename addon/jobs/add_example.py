@@ -6,17 +6,17 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..blender.row import coloured_material, dart_mesh
-from ..blender.stored_study import ORIGINAL_COLOUR
+from ..blender.comparison_objects import coloured_material, dart_mesh
+from ..blender.comparison_store import ORIGINAL_COLOUR
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import new_clip, write_curves
 from ..core.curves.curve import LINEAR, plain_curve
 from ..core.report import Report
 from ..core.rotation.euler import quaternion_from_euler
+from ..edits.plans import File, finish
 from ..options import CompareOptions, ExampleOptions, declared
 from .compare import compare
-from .plans import File, finish
 
 LAST_FRAME = 25
 

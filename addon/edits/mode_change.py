@@ -14,7 +14,7 @@ from ..core.arrays import Array
 from ..core.curves.editing import rescaled
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.fitting.assembly import Fit
+from ..core.fitting.splines import Fit
 from ..core.planning.converting import converted
 from ..core.planning.planner import Planner, together
 from ..core.rotation.euler import ORDERS, axes_of

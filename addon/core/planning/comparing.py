@@ -10,10 +10,10 @@ from ..interpolation.methods import Method
 from ..rotation.euler import ORDERS
 from ..rotation.modes import QUATERNION, continuous_values, rest_values
 from .baking import Baking, baked
-from .continuation import cycles_as_one
-from .following import Recipe
+from .beyond_keys import cycles_as_one
 from .paths import keyed_turns
 from .planner import Planner
+from .recipes import Recipe
 
 TOLERANCE = np.radians(0.02)
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Array
-from .report import Comparison
+from .report import ComparisonRow
 from .rotation.quaternion import angle_between
 
 MOST_SAMPLES = 16_000
 
 
-def study_frames(first: float, last: float) -> Array:
+def comparison_frames(first: float, last: float) -> Array:
     """Quarter frames over a range, or a coarser grid where that would be too many."""
     step = 0.25 * 2 ** max(np.ceil(np.log2(max(last - first, 1) * 4 / MOST_SAMPLES)), 0)
     start = np.floor(first / step) * step
@@ -20,7 +20,7 @@ def study_frames(first: float, last: float) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class Comparison:
     frames: Array
     poses: Array  # (rows, frames, 4)
     reference: int  # the row that the others are measured against
@@ -39,8 +39,8 @@ class Study:
         """Degrees from the reference."""
         return np.degrees(angle_between(self.poses, self.poses[self.reference]))
 
-    def summary(self, row: int, label: str, keys: int) -> Comparison:
+    def summary(self, row: int, label: str, keys: int) -> ComparisonRow:
         worst = self.deviations[row].argmax()
         figures = (self.steps[row].sum(), self.speeds[row].max(), self.deviations[row, worst], self.frames[worst])
         travelled, peak_speed, deviation, frame = map(float, figures)
-        return Comparison(label, travelled, peak_speed, deviation, frame, keys)
+        return ComparisonRow(label, travelled, peak_speed, deviation, frame, keys)

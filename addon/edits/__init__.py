@@ -1,0 +1,1 @@
+"""How every job changes the file: plan, write, measure, then keep or roll back."""

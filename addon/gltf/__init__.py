@@ -1,0 +1,1 @@
+"""glTF files as they are delivered."""
