@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .core.arrays import Array
+from .core.channels import QUATERNION, Channels, Euler
 from .core.checked import Kind, checked, in_blocks
 from .core.errors import RotationError
 from .core.interpolation import methods, polynomial, spherical
 from .core.interpolation.keys import Keys
-from .core.rotation import axis_angle, euler, modes, quaternion, transform, vector
+from .core.rotation import axis_angle, euler, quaternion, transform, vector
 
 ORDERS = euler.ORDERS
 METHODS = tuple(methods.METHODS)
@@ -113,22 +114,22 @@ def _sequences(kind: Kind, name: str, value: ArrayLike) -> Array:
     return array
 
 
-def _continuous(quaternions: ArrayLike, mode: str) -> Array:
+def _continuous(quaternions: ArrayLike, mode: Channels) -> Array:
     array = _sequences(_QUATERNION, "quaternions", quaternions)
     rows = vector.unit(np.asfortranarray(array.reshape(-1, 4)))
-    values = modes.continuous_values(rows, mode, np.arange(0, len(rows) + 1, array.shape[-2]))
+    values = mode.continuous_runs(rows, np.arange(0, len(rows) + 1, array.shape[-2]), None)
     return np.ascontiguousarray(values).reshape(*array.shape[:-1], -1)
 
 
 def continuous_quaternions(quaternions: ArrayLike) -> Array:
     """Sequences (..., n, 4) at length one, each quaternion signed to be the short way from the one before."""
-    return _continuous(quaternions, modes.QUATERNION)
+    return _continuous(quaternions, QUATERNION)
 
 
 def continuous_eulers(quaternions: ArrayLike, order: str = "XYZ") -> Array:
     """Euler angles for sequences (..., n, 4), with no wrap and no jump between the two solutions."""
     euler.axes_of(order)
-    return _continuous(quaternions, order)
+    return _continuous(quaternions, Euler(order))
 
 
 def _interpolate(

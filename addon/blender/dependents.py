@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
+from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
-from ..core.rotation.euler import ORDERS
 from .clips import parsed_path
 from .targets import Target
 from .usage import constraints_of
@@ -72,13 +72,13 @@ class Drivers:
             item for how, prop, item in self._index.get((target.obj, target.bone), ()) if how == kind and prop in props
         ]
 
-    def check_undriven(self, target: Target, *modes: str) -> None:
+    def check_undriven(self, target: Target, *modes: Channels) -> None:
         """Keys cannot be judged on channels that a driver overrides."""
         props = (*(target.property_for(mode) for mode in modes), "rotation_mode")
         if self._of(target, "WRITES", props):
             raise RotationError("a driver sets its rotation. Bake or remove the driver first")
 
-    def readers(self, target: Target, *modes: str) -> list[Any]:
+    def readers(self, target: Target, *modes: Channels) -> list[Any]:
         """The data-blocks with a driver that reads the channel values in one of these modes."""
         return self._of(target, "READS", ("", *(target.property_for(mode) for mode in modes)))
 
@@ -90,13 +90,15 @@ class Drivers:
         """Whether any driver makes the channel values matter, apart from the pose that they give."""
         written = self._of(target, "WRITES", (target.property_for(target.mode),))
         return bool(
-            written or self.readers(target, target.mode) or (target.mode in ORDERS and self.decomposers(target))
+            written
+            or self.readers(target, target.mode)
+            or (isinstance(target.mode, Euler) and self.decomposers(target))
         )
 
 
-def implied_order(mode: str) -> str:
+def implied_order(mode: Channels) -> str:
     """The order that Blender decomposes a rotation in when a setting says "Default"."""
-    return mode if mode in ORDERS else "XYZ"
+    return mode.name if isinstance(mode, Euler) else "XYZ"
 
 
 _ORDER_SETTINGS = {
@@ -106,7 +108,7 @@ _ORDER_SETTINGS = {
 }
 
 
-def constraint_pins(target: Target, mode: str) -> list[Setting]:
+def constraint_pins(target: Target, mode: Channels) -> list[Setting]:
     """The settings that keep constraints acting as they do, once the target is in `mode`."""
     order, pins = implied_order(target.mode), []
     reordered = order != implied_order(mode)
@@ -117,7 +119,7 @@ def constraint_pins(target: Target, mode: str) -> list[Setting]:
                 for name in _ORDER_SETTINGS.get(constraint.type, ())
                 if getattr(constraint, name) == "AUTO"
             ]
-    if not (target.bone or (target.mode in ORDERS and mode in ORDERS)):
+    if not (target.bone or (isinstance(target.mode, Euler) and isinstance(mode, Euler))):
         for constraint in constraints_of(target.obj):
             own = constraint in target.obj.constraints[:]
             if constraint.type == "ACTION" and constraint.action and (own or constraint.use_bone_object_action):

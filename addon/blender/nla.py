@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..core.rotation.modes import rest_values
 from .reading import live_fcurves, unkeyed_values
 from .targets import Target
 from .usage import Usage, Use, live_tracks
@@ -79,7 +78,7 @@ def blending(usage: Usage, target: Target) -> str | None:
             lower.track != use.track and keyed - own for lower, keyed in zip(layers[:upper], channels, strict=False)
         ):
             return f"{_name(use)} lets channels of a lower track show through"
-        unkeyed = np.delete(unkeyed_values(usage, target, use.clip, mode) - rest_values(mode), list(own))
+        unkeyed = np.delete(unkeyed_values(usage, target, use.clip, mode) - mode.rest, list(own))
         if use.kind == "STRIP" and use.holder.extrapolation != "HOLD" and unkeyed.any():
             return f"outside {_name(use)}, its unkeyed channels alone hold the pose"
     return None

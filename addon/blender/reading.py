@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, stack
+from ..core.channels import QUATERNION, Channels
 from ..core.curves.curve import BEZIER, CONSTANT, LINEAR, Curve, Cycles, default_settings, plain_curve, uses_only
 from ..core.curves.track import Track
-from ..core.rotation.modes import QUATERNION, quaternion_from_values, rest_values
 from .clips import SLOTTED, Clip
 from .targets import Target
 from .usage import Usage
@@ -101,14 +101,14 @@ def _plays_directly(usage: Usage, target: Target, clip: Clip) -> bool:
     return not usage.under_nla(target.obj) and any(use.clip is clip for use in usage.playing(target.obj))
 
 
-def live_fcurves(usage: Usage, target: Target, clip: Clip, mode: str) -> dict[int, Any]:
+def live_fcurves(usage: Usage, target: Target, clip: Clip, mode: Channels) -> dict[int, Any]:
     """The curves that turn the target when it is in `mode`."""
-    return audible(usage, target, clip, target.property_for(mode), len(rest_values(mode)))
+    return audible(usage, target, clip, target.property_for(mode), mode.width)
 
 
-def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: str) -> Array:
+def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: Channels) -> Array:
     """Where the channels that the clip does not key stand while it plays."""
-    layers, rest = usage.playing(target.obj), rest_values(mode)
+    layers, rest = usage.playing(target.obj), mode.rest
     if not any(use.clip is clip for use in layers):
         return rest
     values = target.values(mode)
@@ -119,11 +119,11 @@ def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: str) -> Array
     return values
 
 
-def track_from(fcurves: dict[int, Any], mode: str, static: Array) -> Track:
+def track_from(fcurves: dict[int, Any], mode: Channels, static: Array) -> Track:
     return Track(mode, tuple(read_curve(fcurves[i]) if i in fcurves else None for i in range(len(static))), static)
 
 
-def read_track(usage: Usage, target: Target, clip: Clip, mode: str | None = None) -> Track | None:
+def read_track(usage: Usage, target: Target, clip: Clip, mode: Channels | None = None) -> Track | None:
     """What the clip plays on the target in its mode, or would in `mode`. None if it has no curve that plays."""
     mode = mode or target.mode
     fcurves = live_fcurves(usage, target, clip, mode)
@@ -137,6 +137,6 @@ def channels_at(fcurves: dict[int, Any], static: Array, frames: Array) -> list[A
     ]
 
 
-def played(fcurves: dict[int, Any], static: Array, mode: str, frames: Array) -> Array:
+def played(fcurves: dict[int, Any], static: Array, mode: Channels, frames: Array) -> Array:
     """The orientations that Blender's own evaluation gives."""
-    return quaternion_from_values(stack(channels_at(fcurves, static, frames)), mode)
+    return mode.poses(stack(channels_at(fcurves, static, frames)))

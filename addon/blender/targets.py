@@ -8,12 +8,11 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.channels import AXIS_ANGLE, MODES, QUATERNION, XYZ, Channels
 from ..core.errors import RotationError
 from ..core.report import Place
-from ..core.rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values, rest_values
 
-_PROPERTIES = {QUATERNION: "rotation_quaternion", AXIS_ANGLE: "rotation_axis_angle"}
-REPRESENTATIONS = (QUATERNION, "XYZ", AXIS_ANGLE)  # one mode for each rotation property
+REPRESENTATIONS = (QUATERNION, XYZ, AXIS_ANGLE)  # one mode for each rotation property
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class Target:
         return self.obj.pose.bones[self.bone] if self.bone else self.obj
 
     @property
-    def mode(self) -> str:
-        return self.owner.rotation_mode
+    def mode(self) -> Channels:
+        return MODES[self.owner.rotation_mode]
 
     @property
     def place(self) -> Place:
@@ -45,22 +44,22 @@ class Target:
         """The rotations that share its mode: its own and, for an object, its delta."""
         return (self,) if self.bone else (self, self.as_delta)
 
-    def property_for(self, mode: str) -> str:
+    def property_for(self, mode: Channels) -> str:
         """The property that holds the rotation in a mode. An axis-angle delta has a name, but no property."""
-        return "delta_" * self.delta + _PROPERTIES.get(mode, "rotation_euler")
+        return "delta_" * self.delta + mode.prop
 
     def path_of(self, name: str) -> str:
         return f'pose.bones["{bpy.utils.escape_identifier(self.bone)}"].{name}' if self.bone else name
 
-    def values(self, mode: str) -> Array:
+    def values(self, mode: Channels) -> Array:
         """The values that the property of a mode holds now."""
         if self.delta and (self.bone or mode == AXIS_ANGLE):
-            return rest_values(mode)
+            return mode.rest
         return np.array(getattr(self.owner, self.property_for(mode))[:], dtype=float)
 
     @property
     def quaternion(self) -> Array:
-        return quaternion_from_values(self.values(self.mode), self.mode)
+        return self.mode.poses(self.values(self.mode))
 
     def check_editable(self) -> None:
         if not self.obj.is_editable:

@@ -11,18 +11,17 @@ from ..blender.nla import blending
 from ..blender.reading import audible, live_fcurves, present, read_curve, track_from, unkeyed_values
 from ..blender.targets import Target
 from ..core.arrays import Array
+from ..core.channels import AXIS_ANGLE, MODES, Channels, Euler
 from ..core.curves.editing import rescaled
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.fitting.splines import Fit
 from ..core.planning.converting import converted
 from ..core.planning.planner import Planner, together
-from ..core.rotation.euler import ORDERS, axes_of
-from ..core.rotation.modes import AXIS_ANGLE, QUATERNION, rest_values, values_near
 from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_product
 from .plans import MUTED_REPLACED, Change, File, Plan, Promise, named
 
-_MODE_KEY_VALUES = {AXIS_ANGLE: -1, QUATERNION: 0} | {order: number for number, order in enumerate(ORDERS, 1)}
+_MODE_KEY_VALUES = {mode: -1 if mode == AXIS_ANGLE else number for number, mode in enumerate(MODES.values())}
 # Plans one track in the new mode, given the tolerance and the delta to take in.
 Rewriter = Callable[[Clip, Track, float, Array | None], Planner[Fit]]
 
@@ -43,7 +42,7 @@ def sources_of(file: File, target: Target) -> list[Source]:
     mode, sources = target.mode, []
     for part in target.parts:
         for clip in file.all_clips(target.obj):
-            if stored := present(clip, part, part.property_for(mode), len(rest_values(mode))):
+            if stored := present(clip, part, part.property_for(mode), mode.width):
                 live = live_fcurves(file, part, clip, mode)
                 # Curves that are all muted are converted and stay muted.
                 track = track_from(live or stored, mode, unkeyed_values(file, part, clip, mode))
@@ -52,15 +51,13 @@ def sources_of(file: File, target: Target) -> list[Source]:
     return sources
 
 
-def _within_one_solution(angles: Array, order: str) -> bool:
+def _within_one_solution(angles: Array, order: Euler) -> bool:
     """Whether Blender would read these very angles back from their matrices."""
     size = np.abs(angles)
-    return bool(
-        size.max() < np.pi and size[:, axes_of(order)[1]].max() < np.pi / 2 and size.sum(axis=1).max() < 1.5 * np.pi
-    )
+    return bool(size.max() < np.pi and size[:, order.middle].max() < np.pi / 2 and size.sum(axis=1).max() < 1.5 * np.pi)
 
 
-def _driver_pins(file: File, target: Target, mode: str, sources: Sequence[Source]) -> list[Setting]:
+def _driver_pins(file: File, target: Target, mode: Channels, sources: Sequence[Source]) -> list[Setting]:
     old = target.mode
     for part in (target, target.as_delta):
         file.drivers.check_undriven(part, old, mode)
@@ -69,7 +66,7 @@ def _driver_pins(file: File, target: Target, mode: str, sources: Sequence[Source
                 f'a driver on "{readers[0].name}" reads its rotation channels. Make the driver read a Transform Channel'
             )
     variables = file.drivers.decomposers(target)
-    if variables and old in ORDERS:
+    if variables and isinstance(old, Euler):
         tracks = [source.track for source in sources if not source.target.delta and len(source.track.frames)]
         paths = [
             track.values_at(np.linspace(track.frames[0], track.frames[-1], 8 * len(track.frames))) for track in tracks
@@ -81,7 +78,7 @@ def _driver_pins(file: File, target: Target, mode: str, sources: Sequence[Source
     return [(variable, "rotation_mode", implied_order(old)) for variable in variables]
 
 
-def _keyed_mode_changes(file: File, target: Target, mode: str) -> list[Change]:
+def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Change]:
     changes = []
     for clip in file.all_clips(target.obj):
         for fcurve in present(clip, target, "rotation_mode").values():
@@ -95,7 +92,9 @@ def _keyed_mode_changes(file: File, target: Target, mode: str) -> list[Change]:
     return changes
 
 
-def _settings(file: File, target: Target, mode: str, sources: Sequence[Source], delta: Array | None) -> list[Setting]:
+def _settings(
+    file: File, target: Target, mode: Channels, sources: Sequence[Source], delta: Array | None
+) -> list[Setting]:
     """The mode, the pose in it, and the pins that keep dependents as they are."""
     if reason := blending(file, target) or (not target.bone and blending(file, target.as_delta)):
         raise RotationError(
@@ -108,22 +107,22 @@ def _settings(file: File, target: Target, mode: str, sources: Sequence[Source], 
     settings = [
         *_driver_pins(file, target, mode, sources),
         *constraint_pins(target, mode),
-        (target.owner, "rotation_mode", mode),
+        (target.owner, "rotation_mode", mode.name),
     ]
     for part in (target,) if mode == AXIS_ANGLE else target.parts:
         pose = part.quaternion if delta is None else quaternion_product(delta, part.quaternion)
         if not np.isfinite(pose).all():
             raise RotationError("its pose is not a number. Clear its rotation first")
-        near = part.values(target.mode) if mode in ORDERS and target.mode in ORDERS else rest_values(mode)
+        near = part.values(target.mode) if isinstance(mode, Euler) and isinstance(target.mode, Euler) else mode.rest
         # Blender shows a zero quaternion as a half turn about X.
         pose = pose if pose.any() else np.array([0.0, 1.0, 0.0, 0.0])
-        settings.append((part.owner, part.property_for(mode), values_near(pose, near, mode).tolist()))
+        settings.append((part.owner, part.property_for(mode), mode.values_near(pose, near).tolist()))
     if delta is not None:
-        settings.append((target.obj, target.as_delta.property_for(target.mode), rest_values(target.mode).tolist()))
+        settings.append((target.obj, target.as_delta.property_for(target.mode), target.mode.rest.tolist()))
     return settings
 
 
-def _delta_to_take_in(target: Target, mode: str, sources: Sequence[Source]) -> Array | None:
+def _delta_to_take_in(target: Target, mode: Channels, sources: Sequence[Source]) -> Array | None:
     """Axis-angle has no delta rotation, so a constant one becomes part of the keys."""
     if mode != AXIS_ANGLE:
         return None
@@ -133,7 +132,7 @@ def _delta_to_take_in(target: Target, mode: str, sources: Sequence[Source]) -> A
     return delta if angle_between(delta, IDENTITY) > 0 else None
 
 
-def _dormant_changes(file: File, target: Target, mode: str, sources: Sequence[Source]) -> list[Change]:
+def _dormant_changes(file: File, target: Target, mode: Channels, sources: Sequence[Source]) -> list[Change]:
     """Curves that do nothing now but would take over in the new mode are muted."""
     changes = []
     for part in target.parts:
@@ -152,7 +151,7 @@ def _dormant_changes(file: File, target: Target, mode: str, sources: Sequence[So
 def changing_mode(
     file: File,
     target: Target,
-    mode: str,
+    mode: Channels,
     tolerance: float,
     sources: Sequence[Source],
     rewriters: Mapping[Clip, Rewriter] | None = None,
@@ -177,7 +176,7 @@ def changing_mode(
         notes = source.notes + fit.notes
         if old != new and present(source.clip, source.target, new):
             notes += ("its dead curves of the new mode were replaced",)
-        promise = Promise(mode, rest_values(mode), fit, tolerance, source.track.key_count)
+        promise = Promise(mode, mode.rest, fit, tolerance, source.track.key_count)
         plan.changes.append(
             Change(source.target, source.clip, new, fit.curves, tuple(sorted({old, new})), source.muted, promise, notes)
         )

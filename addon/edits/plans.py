@@ -12,6 +12,7 @@ from ..blender.nla import blending
 from ..blender.targets import Target
 from ..blender.usage import Usage
 from ..core.arrays import Array
+from ..core.channels import Channels
 from ..core.curves.curve import Curve
 from ..core.errors import RotationError
 from ..core.fitting.splines import Fit
@@ -45,7 +46,7 @@ class File(Usage):
 class Promise:
     """What Blender must play once a change is written."""
 
-    mode: str
+    mode: Channels
     static: Array
     fit: Fit
     tolerance: float

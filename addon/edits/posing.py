@@ -9,7 +9,6 @@ from ..blender.targets import Target
 from ..core.arrays import Array
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.rotation.modes import continuous_values
 from .plans import File
 
 
@@ -36,5 +35,5 @@ def pose_setting(target: Target, path: Array) -> Setting:
     """The values at the end of a path of quaternions that starts at the target's pose, whole turns counted."""
     if not (np.isfinite(path).all() and path.any(axis=1).all()):
         raise RotationError("its pose is zero or not a number. Clear its rotation first")
-    values = continuous_values(path, target.mode, starts=target.values(target.mode)[None])
+    values = target.mode.continuous(path, target.values(target.mode))
     return target.owner, target.property_for(target.mode), values[-1].tolist()

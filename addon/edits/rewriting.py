@@ -25,7 +25,7 @@ def keyed_clips(
 
 
 def change_in_place(target: Target, clip: Clip | None, track: Track, fit: Fit, tolerance: float) -> Change:
-    prop, notes = target.property_for(track.mode), fit.notes
+    prop, notes = target.property_for(track.kind), fit.notes
     stored = present(clip, target, prop) if clip else {}
     if any(
         new is not None and old is None and i in stored
@@ -37,7 +37,7 @@ def change_in_place(target: Target, clip: Clip | None, track: Track, fit: Fit, t
         clip,
         prop,
         fit.curves,
-        promise=Promise(track.mode, track.static, fit, tolerance, track.key_count),
+        promise=Promise(track.kind, track.static, fit, tolerance, track.key_count),
         notes=notes,
     )
 

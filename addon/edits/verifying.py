@@ -9,8 +9,8 @@ import numpy as np
 
 from ..blender.reading import channels_at, other_modifiers
 from ..core.arrays import Array, argmax_of_runs, offsets_of, stack
+from ..core.channels import Channels
 from ..core.report import Edit, Place
-from ..core.rotation.modes import quaternion_from_values
 from ..core.rotation.quaternion import angle_between
 from .plans import Promise
 
@@ -43,7 +43,7 @@ def _keys_alone(written: Written, frames: Array) -> list[Array]:
 
 def _worst(probes: Sequence[Probe]) -> dict[Written, tuple[float, float]]:
     """The worst error of each, in degrees, and its frame."""
-    batches: dict[tuple[str, int], list[Probe]] = {}
+    batches: dict[tuple[Channels, int], list[Probe]] = {}
     total = 0
     for probe in probes:
         if len(probe[1]):
@@ -53,7 +53,7 @@ def _worst(probes: Sequence[Probe]) -> dict[Written, tuple[float, float]]:
     for (mode, _), batch in batches.items():
         members, frames, expected = zip(*batch, strict=True)
         values = stack(np.concatenate([_keys_alone(written, at) for written, at, _ in batch], axis=1))
-        poses = quaternion_from_values(values, mode)
+        poses = mode.poses(values)
         errors = np.where(poses.any(axis=1), angle_between(poses, np.concatenate(expected)), np.pi)
         worst = argmax_of_runs(np.nan_to_num(errors, nan=np.pi, copy=False), offsets_of([len(at) for at in frames]))
         found |= dict(
@@ -78,7 +78,7 @@ def measured(results: Sequence[Written]) -> list[tuple[Edit, bool]]:
         keys = sum(len(fcurve.keyframe_points) for fcurve in written.fcurves.values())
         edit = Edit(
             written.place,
-            promise.mode,
+            promise.mode.name,
             promise.keys_before,
             keys,
             error,

@@ -11,6 +11,7 @@ from ..blender.comparison_store import ORIGINAL_COLOUR
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import new_clip, write_curves
+from ..core.channels import QUATERNION, XYZ, Channels
 from ..core.curves.curve import LINEAR, plain_curve
 from ..core.report import Report
 from ..core.rotation.euler import quaternion_from_euler
@@ -23,17 +24,17 @@ LAST_FRAME = 25
 
 @dataclass(frozen=True)
 class Example:
-    mode: str
+    mode: Channels
     poses: tuple[tuple[float, float, float], ...]  # XYZ degrees, on the first and last frame
     methods: tuple[str, ...] = ()
     orders: tuple[str, ...] = ()
 
 
 EXAMPLES = {
-    "GIMBAL_LOCK": Example("XYZ", ((90, 80, 0), (-60, -10, -150)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
-    "LONG_WAY": Example("QUATERNION", ((0, 0, 80), (0, 0, -260)), ("SLERP", "NLERP")),
-    "ORDER": Example("XYZ", ((0, 0, 0), (90, 45, 90)), orders=("XZY", "YXZ", "YZX", "ZXY", "ZYX")),
-    "UNEVEN_SPEED": Example("QUATERNION", ((0, 0, -89.5), (0, 0, 89.5)), ("SLERP", "NLERP", "BEZIER")),
+    "GIMBAL_LOCK": Example(XYZ, ((90, 80, 0), (-60, -10, -150)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
+    "LONG_WAY": Example(QUATERNION, ((0, 0, 80), (0, 0, -260)), ("SLERP", "NLERP")),
+    "ORDER": Example(XYZ, ((0, 0, 0), (90, 45, 90)), orders=("XZY", "YXZ", "YZX", "ZXY", "ZYX")),
+    "UNEVEN_SPEED": Example(QUATERNION, ((0, 0, -89.5), (0, 0, 89.5)), ("SLERP", "NLERP", "BEZIER")),
 }
 
 
@@ -42,8 +43,8 @@ def _subject(transaction: Transaction, scene: Any, name: str, example: Example) 
     mesh.materials.append(coloured_material(transaction, name, ORIGINAL_COLOUR))
     obj = transaction.new(bpy.data.objects, name, mesh)
     scene.collection.objects.link(obj)
-    obj.rotation_mode, angles = example.mode, np.radians(example.poses)
-    values = angles if example.mode == "XYZ" else quaternion_from_euler(angles)
+    obj.rotation_mode, angles = example.mode.name, np.radians(example.poses)
+    values = angles if example.mode == XYZ else quaternion_from_euler(angles)
     curves = [plain_curve(np.array([1, LAST_FRAME]), channel, LINEAR) for channel in values.T]
     target, clip = Target(obj), new_clip(transaction, obj)
     for fcurve in write_curves(transaction, clip, target, target.property_for(example.mode), curves).values():

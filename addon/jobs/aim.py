@@ -11,6 +11,7 @@ from ..blender.spaces import ancestors_of, inverse_of, rotation_space, world_mat
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array, nearest_valid
+from ..core.channels import QUATERNION
 from ..core.errors import RotationError
 from ..core.interpolation.keys import Keys
 from ..core.interpolation.spherical import slerp_keys
@@ -18,7 +19,6 @@ from ..core.planning.aiming import aimed
 from ..core.planning.planner import Planner
 from ..core.planning.turning import keyed_rotation
 from ..core.report import Report, counted
-from ..core.rotation.modes import QUATERNION, continuous_values
 from ..edits.applying import apply
 from ..edits.plans import File, Job, Plan, check_size, finish, no_keys_error, planned
 from ..edits.posing import clip_to_key, pose_setting
@@ -69,8 +69,8 @@ def _plan(
     if frames is None:
         return Plan(target, settings=[pose_setting(target, poses)])
     clip, track = clip_to_key(file, target)
-    sign = -1 if track.mode == QUATERNION and poses[0] @ track.values_at(frames[:1])[0] < 0 else 1
-    sampler = slerp_keys(Keys(frames, sign * continuous_values(poses, QUATERNION)))
+    sign = -1 if track.kind == QUATERNION and poses[0] @ track.values_at(frames[:1])[0] < 0 else 1
+    sampler = slerp_keys(Keys(frames, sign * QUATERNION.continuous(poses)))
     fit = yield from keyed_rotation(track, sampler, frames[[0, -1]], options.tolerance, False)
     return Plan(target, [change_in_place(target, clip, track, fit, options.tolerance)])
 

@@ -7,6 +7,7 @@ from ..blender.clips import Clip
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array
+from ..core.channels import MODES, Channels
 from ..core.curves.track import Track
 from ..core.fitting.splines import Fit
 from ..core.interpolation.methods import METHODS, easing_named
@@ -14,7 +15,6 @@ from ..core.planning.baking import Baking, baked
 from ..core.planning.planner import Planner
 from ..core.planning.recipes import Recipe
 from ..core.report import Report, counted
-from ..core.rotation.modes import rest_values
 from ..edits.applying import apply
 from ..edits.mode_change import changing_mode, sources_of
 from ..edits.plans import File, Job, Plan, check_size, no_keys_error, planned
@@ -30,8 +30,8 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
     )
     clips, weights = keyed_clips(file, targets, options.actions)
 
-    def mode_of(target: Target) -> str:
-        return target.mode if options.mode == "KEEP" else options.mode
+    def mode_of(target: Target) -> Channels:
+        return target.mode if options.mode == "KEEP" else MODES[options.mode]
 
     def plan(target: Target) -> Planner[Plan]:
         def follow(
@@ -46,13 +46,11 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
             file.drivers.check_undriven(target, target.mode)
             return (yield from rewriting(file, target, clips[target], options.tolerance, follow))
         sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)
-        return (yield from changing_mode(file, target, options.mode, options.tolerance, sources, rewriters))
+        return (yield from changing_mode(file, target, mode_of(target), options.tolerance, sources, rewriters))
 
     if baking.every_frame:
         longest = baking.frames[1] - baking.frames[0] + 1 if baking.frames else float("inf")
-        check_size(
-            sum(min(frames, longest * len(clips[t])) * len(rest_values(mode_of(t))) for t, frames in weights.items())
-        )
+        check_size(sum(min(frames, longest * len(clips[t])) * len(mode_of(t).rest) for t, frames in weights.items()))
     report = Report("bake")
     plans = yield from planned(file, report, plan, weights)
     if not (report.skipped or any(plan.changes for plan in plans)):

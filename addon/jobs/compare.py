@@ -16,6 +16,7 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import new_clip, write_curves
 from ..core.arrays import Array
+from ..core.channels import EULERS
 from ..core.comparison import comparison_frames
 from ..core.curves.track import Track
 from ..core.diagnosis.faults import travel
@@ -25,7 +26,6 @@ from ..core.planning.comparing import retimed, with_method, with_order
 from ..core.planning.planner import run, together
 from ..core.report import Message, Report, counted
 from ..core.rotation.euler import ORDERS
-from ..core.rotation.modes import quaternion_from_values, rest_values, values_near
 from ..edits.plans import File, Job, no_keys_error
 from ..options import CompareOptions
 
@@ -50,7 +50,7 @@ def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tu
                 if (track := read_track(file, target, clip)) and len(track.frames) > 1:
                     if target == active and track.moving:
                         return target, clip, track
-                    turned = np.nan_to_num(travel(quaternion_from_values(track.key_values, track.mode)), nan=np.inf)
+                    turned = np.nan_to_num(travel(track.kind.poses(track.key_values)), nan=np.inf)
                     if turned + bool(track.moving) > most:
                         best, most = (target, clip, track), turned + bool(track.moving)
         if best:
@@ -63,14 +63,12 @@ def _animate(
 ) -> Array:
     """Give a copy its curves. Gives what Blender plays of them."""
     copy, clip = Target(obj), new_clip(transaction, obj)
-    obj.rotation_mode = track.mode
+    obj.rotation_mode = track.kind.name
     # The delta rotation stands in for the original's parents and rest pose.
-    setattr(
-        obj, copy.as_delta.property_for(track.mode), values_near(space, rest_values(track.mode), track.mode).tolist()
-    )
+    setattr(obj, copy.as_delta.property_for(track.kind), track.kind.values_near(space, track.kind.rest).tolist())
     curves = [retimed(curve, *timing) for curve in track.keyed]
     return played(
-        write_curves(transaction, clip, copy, copy.property_for(track.mode), curves), track.static, track.mode, frames
+        write_curves(transaction, clip, copy, copy.property_for(track.kind), curves), track.static, track.kind, frames
     )
 
 
@@ -97,7 +95,7 @@ def compare(
         raise RotationError(f"{clip.place_of(target)}: {error}") from error
     members = [(method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)]
     members += [
-        (order, f"{order} Euler", colour, with_order(track, order))
+        (order, f"{order} Euler", colour, with_order(track, EULERS[order]))
         for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)
         if order in options.orders
     ]

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
+from ..core.channels import EULERS, MODES
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
 from ..core.report import Place, Report, counted
-from ..core.rotation.euler import ORDERS, euler_from_quaternion, gimbal_distance
+from ..core.rotation.euler import ORDERS
 from ..edits.applying import apply
 from ..edits.mode_change import changing_mode, sources_of
 from ..edits.plans import File, Job, Plan, check_size, no_keys_error, planned, workload
@@ -28,14 +29,14 @@ class Rank:
 def _ranked(file: File, target: Target, tolerance: float) -> Planner[list[tuple[Rank, Plan]]]:
     """A plan for each order, the best first: fewest keys, then furthest from gimbal lock."""
     sources = sources_of(file, target)
-    plans = yield from together([changing_mode(file, target, order, tolerance, sources) for order in ORDERS])
+    plans = yield from together([changing_mode(file, target, order, tolerance, sources) for order in EULERS.values()])
     ranked = []
-    for order, plan in zip(ORDERS, plans, strict=True):
+    for order, plan in zip(EULERS.values(), plans, strict=True):
         fits = [change.promise.fit for change in plan.changes if change.promise]
-        posed = float(gimbal_distance(euler_from_quaternion(target.quaternion, order), order))
+        posed = float(order.lock_distance(order.values_near(target.quaternion, order.rest)))
         distance = min((nearest_to_lock(fit, order) for fit in fits), default=posed)
-        ranked.append((Rank(order, sum(fit.key_count for fit in fits), round(math.degrees(distance), 1)), plan))
-    return sorted(ranked, key=lambda pair: (pair[0].keys, -pair[0].lock_distance, pair[0].order != target.mode))
+        ranked.append((Rank(order.name, sum(fit.key_count for fit in fits), round(math.degrees(distance), 1)), plan))
+    return sorted(ranked, key=lambda pair: (pair[0].keys, -pair[0].lock_distance, pair[0].order != target.mode.name))
 
 
 def _weights(file: File, targets: Sequence[Target], tries: int) -> dict[Target, float]:
@@ -64,13 +65,15 @@ def _plans(
     file: File, targets: Sequence[Target], options: ConvertOptions, report: Report
 ) -> Generator[float, None, list[Plan]]:
     def to_mode(target: Target) -> Planner[Plan]:
-        if target.mode == options.mode:
+        if target.mode.name == options.mode:
             return Plan(target)
-        return (yield from changing_mode(file, target, options.mode, options.tolerance, sources_of(file, target)))
+        return (
+            yield from changing_mode(file, target, MODES[options.mode], options.tolerance, sources_of(file, target))
+        )
 
     def to_best(target: Target) -> Planner[Plan]:
         rank, plan = (yield from _ranked(file, target, options.tolerance))[0]
-        return Plan(target) if rank.order == target.mode else plan
+        return Plan(target) if rank.order == target.mode.name else plan
 
     if options.mode == "BEST_EULER":
         return planned(file, report, to_best, _weights(file, targets, len(ORDERS)))
@@ -82,7 +85,7 @@ def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> J
     plans = yield from _plans(file, targets, options, report)
     with Transaction() as transaction:
         done = apply(file, plans, transaction, report)
-        mode = options.mode if options.mode in ORDERS else options.mode.replace("_", " ").title()
+        mode = MODES[options.mode].label if options.mode in MODES else "Best Euler"
         report.headline = (
             f"Converted {counted(len(done), 'target')} to {mode}" if done or report.skipped else f"Already in {mode}"
         )

@@ -9,13 +9,13 @@ from ..blender.reading import evaluated, live_fcurves, read_track
 from ..blender.reference import ROUNDING, Cases, Outcome, outcomes
 from ..blender.targets import Target
 from ..core.arrays import Array
+from ..core.channels import Euler
 from ..core.curves.evaluation import evaluate
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.report import Check, Message, Report, counted
 from ..core.rotation.axis_angle import axis_angle_from_quaternion, quaternion_from_axis_angle
-from ..core.rotation.euler import ORDERS, euler_from_quaternion, quaternion_from_euler
-from ..core.rotation.modes import quaternion_from_values
+from ..core.rotation.euler import euler_from_quaternion, quaternion_from_euler
 from ..core.rotation.vector import unit
 from ..edits.plans import File, Job
 from ..options import NoOptions
@@ -44,8 +44,8 @@ def _cases(tracks: Sequence[Track], stride: int) -> Cases:
     poses.append(unit(random.normal(size=(RANDOM_CASES, 4))))
     for track in tracks:
         values = track.key_values[::stride]
-        poses.append(quaternion_from_values(values, track.mode))
-        angles.append(values if track.mode in ORDERS else euler_from_quaternion(poses[-1]))
+        poses.append(track.kind.poses(values))
+        angles.append(values if isinstance(track.kind, Euler) else euler_from_quaternion(poses[-1]))
     quaternions = np.vstack(poses)
     half_turns = np.insert(unit(random.normal(size=(4, 3))), 0, np.pi, axis=1)
     quaternions[len(singular) : len(singular) + 4] = quaternion_from_axis_angle(half_turns)
@@ -89,7 +89,7 @@ def cross_check(file: File, targets: Sequence[Target], options: NoOptions) -> Jo
             if (track := read_track(file, target, clip)) and track.keyed:
                 try:
                     track.check()
-                    tracks[track] = live_fcurves(file, target, clip, track.mode)
+                    tracks[track] = live_fcurves(file, target, clip, track.kind)
                 except RotationError as error:
                     report.skipped.append(Message(clip.place_of(target), str(error)))
     yield 0.3

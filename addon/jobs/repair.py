@@ -14,7 +14,6 @@ from ..core.errors import RotationError
 from ..core.planning.converting import converted
 from ..core.planning.planner import Planner
 from ..core.report import Finding, Report, counted
-from ..core.rotation.modes import rest_values
 from ..edits.applying import apply
 from ..edits.plans import Change, File, Job, Plan, Promise, named, planned
 from ..edits.rewriting import change_in_place
@@ -26,11 +25,11 @@ POSE_TOLERANCE, REVIVAL_TOLERANCE = np.radians([0.002, 0.05]).tolist()
 
 def _revived(file: File, item: Found) -> Planner[Change]:
     target, mode = item.target, item.target.mode
-    dead, prop = target.property_for(item.track.mode), target.property_for(mode)
+    dead, prop = target.property_for(item.track.kind), target.property_for(mode)
     if not item.fault.safe and read_track(file, target, item.clip):
         return Change(target, item.clip, dead, drop=(dead,))
     fit = yield from named(item.clip, converted(item.track, mode, REVIVAL_TOLERANCE, file.span(target.obj, item.clip)))
-    promise = Promise(mode, rest_values(mode), fit, REVIVAL_TOLERANCE, item.track.key_count)
+    promise = Promise(mode, mode.rest, fit, REVIVAL_TOLERANCE, item.track.key_count)
     return Change(target, item.clip, prop, fit.curves, (dead, prop), promise=promise, notes=fit.notes)
 
 

@@ -11,8 +11,8 @@ from ..blender.spaces import ancestors_of, inverse_of, location_space, rotation_
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array
+from ..core.channels import LOCATION
 from ..core.errors import RotationError
-from ..core.fitting.metric import SCALAR
 from ..core.planning.planner import Planner
 from ..core.planning.turning import frames_for_turn, keyed_location, keyed_rotation
 from ..core.report import Report, counted
@@ -33,9 +33,9 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
     pose, location = target.quaternion, np.array(target.owner.location)
     if frames:
         clip, track = clip_to_key(file, target)
-        place = track_from(audible(file, target, clip, "location", 3) if clip else {}, SCALAR, location)
+        place = track_from(audible(file, target, clip, "location", 3) if clip else {}, LOCATION, location)
         start = np.array(frames[:1], dtype=float)
-        pose, location = track.quaternions_at(start)[0], place.values_at(start)[0]
+        pose, location = track.poses_at(start)[0], place.values_at(start)[0]
 
     space, axis = rotation_space(target), unit(np.array(options.axis))
     # An axis is a pseudovector: a mirroring parent reverses the sense of a turn about it.

@@ -8,9 +8,9 @@ import numpy as np
 from ..blender.reference import readings
 from ..blender.targets import Target
 from ..core.arrays import Array
+from ..core.channels import Channels
 from ..core.rotation.axis_angle import axis_angle_from_quaternion
 from ..core.rotation.euler import ORDERS, euler_from_quaternion, gimbal_distance, other_solution, wrap_angles
-from ..core.rotation.modes import quaternion_from_values
 from ..core.rotation.transform import transform_from_trs
 
 Cells = list[list[str]]
@@ -37,12 +37,12 @@ def _cells(values: Array, angles: int) -> Cells:
 
 @lru_cache(maxsize=4)
 def _readings(
-    values: tuple[float, ...], mode: str, location: tuple[float, ...], scale: tuple[float, ...]
+    values: tuple[float, ...], mode: Channels, location: tuple[float, ...], scale: tuple[float, ...]
 ) -> list[Reading]:
-    quaternion = quaternion_from_values(np.array(values), mode)
+    quaternion = mode.poses(np.array(values))
     if not (quaternion.any() and np.isfinite([*values, *location, *scale]).all()):
         return []
-    theirs, found = readings(values, mode, location, scale), []
+    theirs, found = readings(values, mode.name, location, scale), []
     for order in ORDERS:
         angles = euler_from_quaternion(quaternion, order)
         # Blender shows whichever solution has the smaller angles.

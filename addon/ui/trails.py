@@ -29,7 +29,7 @@ def _draw_rings(pen: Pen, geometry: Geometry, target: Target, placement: Any) ->
     """Each ring carries the ones inside it: the last-applied axis is the outermost."""
     angles, placement = target.owner.rotation_euler, placement @ Matrix.Scale(RING_REACH / TRAIL_REACH, 4)
     name: Any
-    for name in reversed(target.mode):
+    for name in reversed(target.mode.name):
         gpu.matrix.load_matrix(placement)
         pen.draw(geometry.rings["XYZ".index(name)], 1.8)
         placement = placement @ Matrix.Rotation(angles["XYZ".index(name)], 4, name) @ Matrix.Scale(0.92, 4)
@@ -46,7 +46,7 @@ def draw_trails(context: Any, stored: Any, geometry: Geometry) -> None:
             if not (obj and obj.visible_get()):
                 continue
             placement = view @ _placement(obj, bone, size)
-            if settings.rings and (obj == active or not number) and Target(obj, bone).mode in ORDERS:
+            if settings.rings and (obj == active or not number) and Target(obj, bone).mode.name in ORDERS:
                 _draw_rings(pen, geometry, Target(obj, bone), placement)
             if settings.trails:
                 gpu.matrix.load_matrix(placement)

@@ -24,7 +24,7 @@ def _key(target: Any, clip: Any, mode: str, frames: Any, angles: Any, interpolat
     target.owner.rotation_mode = mode
     values = api.quaternion_from_euler(angles) if mode == "QUATERNION" else angles
     curves = [plain_curve(frames, channel, interpolation) for channel in values.T]
-    write_curves(Transaction(), clip, target, target.property_for(mode), curves)
+    write_curves(Transaction(), clip, target, target.property_for(target.mode), curves)
 
 
 def _add(data: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The rotation channels of one object or bone in one action."""
+"""The channels of one property of an object or bone, in one action."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,19 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, offsets_of, stack
+from ..channels import Channels
 from ..errors import RotationError
-from ..rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values
 from .curve import CONSTANT, GENERATED, KEYFRAME, MERGE_DISTANCE, Curve, plain_curve
 from .evaluation import evaluate_many
-
-NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
     """Channels without a curve stand at their entry in `static`."""
 
-    mode: str
+    kind: Channels
     curves: tuple[Curve | None, ...]
     static: Array
 
@@ -136,11 +134,11 @@ class Track:
     def values_at(self, frames: Array) -> Array:
         return play([self], [frames])
 
-    def quaternions_at(self, frames: Array) -> Array:
-        return quaternion_from_values(self.values_at(frames), self.mode)
+    def poses_at(self, frames: Array) -> Array:
+        return self.kind.poses(self.values_at(frames))
 
     def with_curves(self, curves: Sequence[Curve | None]) -> "Track":
-        return Track(self.mode, tuple(curves), self.static)
+        return Track(self.kind, tuple(curves), self.static)
 
     def completed(self) -> "Track":
         """The same motion, with a key on each channel that had none."""
@@ -166,13 +164,10 @@ class Track:
             finite = np.isfinite(sum(handles, curve.frames + curve.values))
             if not finite.all():
                 return curve.frames[~finite], "a value that is not a number"
-        if self.mode not in (QUATERNION, AXIS_ANGLE):
+        if not self.kind.direction(self.static).size:
             return np.zeros(0), ""
-        values = self.key_values
-        if self.mode == QUATERNION:
-            return self.frames[np.abs(values).max(axis=1) < NO_LENGTH], "a zero quaternion"
-        turned = np.abs(values[:, 0]) > NO_LENGTH
-        return self.frames[turned & (np.abs(values[:, 1:]).max(axis=1) < NO_LENGTH)], "a zero axis"
+        unusable, what = self.kind.without_pose(self.key_values)
+        return self.frames[unusable], what
 
     def check(self) -> None:
         """Raise an error that names the frame if the keys cannot be worked with."""

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
+from ..channels import AXIS_ANGLE, QUATERNION, Euler
 from ..curves.track import Track
-from ..rotation.euler import ORDERS, gimbal_distance
-from ..rotation.modes import QUATERNION, quaternion_from_values, symmetry_towards
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
 from .faults import VISIBLE, Fault, travel
@@ -23,19 +22,19 @@ def _within_segments(track: Track, rows: Array) -> Array:
     return start + (end - start) * _SHARES
 
 
-def _gimbal_detours(track: Track) -> list[Fault]:
+def _gimbal_detours(track: Track, order: Euler) -> list[Fault]:
     values = track.key_values
     changes = np.sort(np.abs(np.diff(values.T)), axis=0)
     rows = np.flatnonzero((changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & ~track.stepped)
     if not len(rows):
         return []
     played = track.values_at(_within_segments(track, rows).ravel()).reshape(len(rows), -1, 3)
-    poses = quaternion_from_values(played, track.mode)
+    poses = track.kind.poses(played)
     arcs = angle_between(poses[:, 0], poses[:, -1])
     # The straight path between the keys has to stray too, or it is only the handles that overshoot.
     straight = values[rows, None] + _SHARES[:, None] * (values[rows + 1] - values[rows])[:, None]
-    extra = np.minimum(travel(poses), 1.5 * travel(quaternion_from_values(straight, track.mode)) - arcs / 2) - arcs
-    distorted = (gimbal_distance(played, track.mode).min(axis=1) < NEAR_LOCK) & (
+    extra = np.minimum(travel(poses), 1.5 * travel(track.kind.poses(straight)) - arcs / 2) - arcs
+    distorted = (order.lock_distance(played).min(axis=1) < NEAR_LOCK) & (
         extra > np.maximum(DETOUR, DETOUR_SHARE * arcs)
     )
     rows, sizes = rows[distorted], (travel(poses) - arcs)[distorted]
@@ -57,10 +56,10 @@ def _unnormalised(track: Track) -> list[Fault]:
     fault = Fault("UNNORMALISED", float(track.frames[whole[0]]), 0.0, "Normalise the keys")
     frames = _within_segments(track, np.arange(len(track.frames) - 1)).ravel()
     if len(whole) < len(odd) or not track.is_aligned or len(track.keyed) < 4:
-        even = quaternion_from_values(track.key_values, track.mode)
+        even = track.kind.poses(track.key_values)
         size = float(np.abs(np.log(lengths[whole])).max() * travel(even) / max(len(even), 1) / 4)
         return [Fault(fault.kind, fault.frame, size, "Key the pose again", mendable=False)]
-    off = angle_between(track.quaternions_at(frames), mended(track, [fault]).quaternions_at(frames))
+    off = angle_between(track.poses_at(frames), mended(track, [fault]).poses_at(frames))
     return [Fault(fault.kind, fault.frame, float(off.max(initial=0)), fault.remedy, safe=True)]
 
 
@@ -77,7 +76,7 @@ def _open_loop(track: Track, repeated: bool) -> list[Fault]:
     last = np.array(
         [curve.values[-1] if curve in looping else value for curve, value in zip(track.curves, last, strict=True)]
     )
-    gap = float(angle_between(*quaternion_from_values(np.array([first, last]), track.mode)))
+    gap = float(angle_between(*track.kind.poses(np.array([first, last]))))
     aligned = all(curve.frames[-1] == track.frames[-1] for curve in track.moving)
     remedy = "Repair to end on the first pose" if aligned else "Key the first pose at the end"
     return [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
@@ -93,23 +92,23 @@ def find_faults(track: Track, repeated: bool = False) -> list[Fault]:
         return []
     faults = find_jumps(track)
     safe = [fault for fault in faults if fault.safe]
-    sound = mended(track, safe) if safe and track.mode in (QUATERNION, *ORDERS) else track
-    if track.mode == QUATERNION:
+    sound = mended(track, safe) if safe and track.kind != AXIS_ANGLE else track
+    if track.kind == QUATERNION:
         faults += _unnormalised(sound)
-    elif track.mode in ORDERS and len(track.moving) > 1:
+    elif isinstance(track.kind, Euler) and len(track.moving) > 1:
         listed = {fault.frame for fault in faults if not fault.safe}
-        faults += [fault for fault in _gimbal_detours(sound) if fault.frame not in listed]
+        faults += [fault for fault in _gimbal_detours(sound, track.kind) if fault.frame not in listed]
     return faults + _open_loop(track, repeated)
 
 
 def seam_fault(before: Track, leaving: float, after: Track, arriving: float) -> Fault | None:
     """The fault of a blend from one track's frame to another's, if it takes a needless way round."""
     outgoing, incoming = before.values_at(np.array([leaving]))[0], after.values_at(np.array([arriving]))[0]
-    scale, shift = symmetry_towards(incoming, outgoing, after.mode)
-    if after.mode == QUATERNION:
+    scale, shift = after.kind.symmetry_towards(incoming, outgoing)
+    if after.kind == QUATERNION:
         size = (2 * np.pi - 2 * angle_between(outgoing, incoming)) * (scale[0] < 0)
     else:
-        size = detours(outgoing, incoming, incoming * scale + shift, after.mode)
+        size = detours(outgoing, incoming, incoming * scale + shift, after.kind)
     if not size > VISIBLE:
         return None
     return Fault(

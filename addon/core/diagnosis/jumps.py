@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import TURN, Array
+from ..channels import QUATERNION, Channels, Euler
 from ..curves.curve import CONSTANT, SAMPLE_SPACING, Curve
 from ..curves.track import Track
 from ..planning.paths import FULL_TURN
 from ..rotation.axis_angle import rotation_vector_from_quaternion
-from ..rotation.euler import ORDERS, wrap_angles
-from ..rotation.modes import QUATERNION, quaternion_from_values, symmetry_towards, turning_channels
+from ..rotation.euler import wrap_angles
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between, turn_between
 from ..rotation.vector import dot, length, unit
 from .faults import VISIBLE, Fault, travel
@@ -20,10 +20,10 @@ NEAR = np.radians(60.01)  # a step this close to a whole turn looks like a wrap
 _SHARES = np.linspace(0, 1, 24)[:, None]  # never halfway, where a flipped axis is zero
 
 
-def detours(start: Array, end: Array, mended: Array, mode: str) -> Array:
+def detours(start: Array, end: Array, mended: Array, mode: Channels) -> Array:
     """How much further the straight path to `end` turns than the one to `mended`."""
     paths = (start[..., None, :] + _SHARES * (stop - start)[..., None, :] for stop in (end, mended))
-    keyed, short = (travel(quaternion_from_values(path, mode)) for path in paths)
+    keyed, short = (travel(mode.poses(path)) for path in paths)
     return keyed - short
 
 
@@ -55,12 +55,12 @@ def _sign_flips(track: Track) -> list[Fault]:
 
 def _solution_jumps(track: Track) -> list[Fault]:
     """Jumps to the other Euler solution, or to the opposite axis of an axis-angle."""
-    frames, values, mode = track.frames, track.key_values, track.mode
+    frames, values, mode = track.frames, track.key_values, track.kind
     rows = np.flatnonzero((np.abs(np.diff(values.T)).max(axis=0) > 0.8) & ~track.stepped)
     start, end = values[rows], values[rows + 1]
-    scale, shift = symmetry_towards(end, start, mode)
+    scale, shift = mode.symmetry_towards(end, start)
     mended, sampled = end * scale + shift, frames[rows + 1] - frames[rows] <= SAMPLE_SPACING
-    if mode in ORDERS:
+    if isinstance(mode, Euler):
         gain = np.abs(mended - start).sum(axis=1) / (np.abs(wrap_angles(end - start)).sum(axis=1) + 1e-12)
         clear, likely = gain < 0.49, gain < 0.75
         spins = (np.abs(end - start) >= FULL_TURN).any(axis=1)
@@ -120,7 +120,7 @@ def _is_wrap(curve: Curve, i: int) -> bool | None:
 def _wraps(track: Track, taken: list[Fault]) -> list[Fault]:
     """Whole turns between the keys of one angle, outside the segments that are `taken`."""
     shifts: dict[tuple[float, float, bool], Array] = {}
-    for channel, curve in enumerate(track.curves[: len(turning_channels(track.static, track.mode))]):
+    for channel, curve in enumerate(track.curves[: len(track.kind.angles(track.static))]):
         if not curve:
             continue
         steps = np.diff(curve.values)
@@ -134,7 +134,7 @@ def _wraps(track: Track, taken: list[Fault]) -> list[Fault]:
     if not shifts:
         return []
     before, after = (track.values_at(np.array([key[side] for key in shifts])) for side in (0, 1))
-    sizes = detours(before, after, after + np.array(list(shifts.values())), track.mode)
+    sizes = detours(before, after, after + np.array(list(shifts.values())), track.kind)
     faults = []
     for ((first, last, safe), shift), size in zip(shifts.items(), sizes, strict=True):
         kind, remedy = ("WRAP", "Remove the whole turn") if safe else ("LONG_WAY", "May be a spin; repair to go short")
@@ -146,7 +146,7 @@ def find_jumps(track: Track) -> list[Fault]:
     """The jumps of a track whose keys are all usable, in order of frame."""
     if len(track.frames) < 2 or not track.moving:
         return []
-    if track.mode == QUATERNION:
+    if track.kind == QUATERNION:
         faults = _sign_flips(track)
     else:
         faults = [fault for fault in _solution_jumps(track) if fault.size > VISIBLE]

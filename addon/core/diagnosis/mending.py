@@ -11,7 +11,6 @@ from ..curves.editing import rescaled, with_key_at
 from ..curves.track import Track
 from ..fitting.splines import Fit
 from ..planning.paths import chained
-from ..rotation.modes import values_near
 from ..rotation.vector import length
 from .faults import Fault
 
@@ -52,7 +51,7 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
 
 
 def _closed(track: Track) -> Track:
-    target = values_near(track.quaternions_at(track.frames[:1])[0], track.key_values[-1], track.mode)
+    target = track.kind.values_near(track.poses_at(track.frames[:1])[0], track.key_values[-1])
     return track.with_curves(
         [
             rescaled(curve, 1.0, (np.arange(len(curve)) == len(curve) - 1) * (value - curve.values[-1]))
@@ -100,5 +99,5 @@ def mend(track: Track, faults: Sequence[Fault]) -> Fit:
         None if new is None or new is before else replace(new, modified=old.modified if old else None)
         for old, before, new in zip(track.curves, bare.curves, sound.curves, strict=True)
     )
-    expected = (sound if moves_poses else bare).quaternions_at(frames) if len(frames) else np.zeros((0, 4))
+    expected = (sound if moves_poses else bare).poses_at(frames) if len(frames) else np.zeros((0, 4))
     return Fit(curves, frames, expected)

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
+from ..channels import Channels
 from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, LINEAR, Curve
 from ..curves.editing import joined
 from ..curves.evaluation import evaluate_many
 from ..curves.track import Track
 from .every_frame import on_every_frame
 from .key_search import split_to_fit
-from .metric import squared_gap
 from .motion import Motion
 from .pruning import pruned
 from .samples import Samples, sample
@@ -27,7 +27,7 @@ MARGIN = 0.995  # of the tolerance, for Blender's float32 playback
 
 def fit_all(motions: Sequence[Motion]) -> list[Fit]:
     """The fit of each motion, in order."""
-    groups: dict[tuple[str, str, bool, bool], list[int]] = {}
+    groups: dict[tuple[Channels, Channels, bool, bool], list[int]] = {}
     for number, motion in enumerate(motions):
         groups.setdefault(
             (motion.source_mode, motion.mode, isinstance(motion.source, Track), motion.every_frame), []
@@ -106,7 +106,7 @@ def _fit_batch(motions: Sequence[Motion]) -> list[Fit]:
         flat = np.where(moving.repeat(counts, axis=1), values, values[:, starts].repeat(counts, axis=1))
 
     owner, offsets = samples.motion_of(samples.keys), _native_offsets(samples, flat, keys)
-    gap = squared_gap(offsets, values, samples.mode)
+    gap = samples.mode.squared_gap(offsets, values)
     native = (np.maximum.reduceat(gap, samples.keys) <= goals[owner] ** 2) & (keys.interpolation != BEZIER)
     keys.interpolation[~native & (keys.interpolation > BEZIER)] = BEZIER
     open_ended = np.append(owner[1:] == owner[:-1], False) & (keys.interpolation != CONSTANT)
@@ -130,5 +130,5 @@ def _fit_batch(motions: Sequence[Motion]) -> list[Fit]:
         index, fitted_offsets = offsets_from(samples, segments)
         offsets[:, index] = fitted_offsets
         lasts = pruned(problem, segments, offsets)
-        gap[index] = squared_gap(offsets.take(index, axis=1), values.take(index, axis=1), samples.mode)
+        gap[index] = samples.mode.squared_gap(offsets.take(index, axis=1), values.take(index, axis=1))
     return assembled(samples, keys, segments, lasts, flat, moving, gap)

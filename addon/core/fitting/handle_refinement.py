@@ -7,7 +7,6 @@ true angle also lets quaternion and axis handles use the radius, which Blender n
 import numpy as np
 
 from ..arrays import Array
-from .metric import angle_rows
 from .samples import Samples
 
 NODES = 0.5 - 0.5 * np.cos(np.linspace(0.14, 0.86, 11) * np.pi)  # denser towards the ends
@@ -32,7 +31,7 @@ def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slop
     )
     x = (frames[nodes] - frames[first, None]) / (frames[last] - frames[first])[:, None]
     reference = samples.values[:, nodes]
-    rows = angle_rows(reference, samples.mode)
+    rows = samples.mode.gap_rows(reference)
     wanted, change = reference - shape[0][..., None], (shape[1] - shape[0])[..., None]
     state, best, least = shape[2:].copy(), shape[2:].copy(), np.full(len(first), np.inf)
     unknowns = slice(0 if free_slopes.any() else 2, 4)

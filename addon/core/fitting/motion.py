@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
+from ..channels import QUATERNION, SCALAR, Channels
 from ..curves.curve import (
     BEZIER,
     CONSTANT,
@@ -21,8 +22,6 @@ from ..curves.editing import joined
 from ..curves.track import Track
 from ..errors import RotationError
 from ..interpolation.keys import Sampler
-from ..rotation.modes import QUATERNION
-from .metric import SCALAR
 
 LONGEST_RANGE = 2_100_000  # frames; Blender plays about a million either side of zero
 
@@ -32,8 +31,8 @@ class Motion:
     """A motion, the keys that must stay, and how closely to follow it."""
 
     source: Track | Sampler  # gives channel values in `source_mode`
-    source_mode: str
-    mode: str  # of the curves to write
+    source_mode: Channels
+    mode: Channels  # of the curves to write
     # The frames and types of the keys that stay. A stepped one stays stepped;
     # any other interpolation is tried before Bézier handles are.
     keys: Curve
@@ -151,7 +150,7 @@ def _reaching_over(track: Track, keys: Curve, joints: Array, span: tuple[float, 
 
 def playback(
     track: Track,
-    mode: str,
+    mode: Channels,
     start: Array,
     tolerance: float,
     *,
@@ -169,7 +168,7 @@ def playback(
     sampled = not (rounded or span) and all(track.spans(curve) for curve in track.moving)
     return Motion(
         track,
-        track.mode,
+        track.kind,
         mode,
         keys,
         joints,

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..arrays import Array, offsets_of
-from .metric import squared_gap
 from .segments import END, REACH_OUT, SLOPE_IN, SLOPE_OUT, START, Problem, Segments, basis_at, combined, covered, solved
 
 DROPPED = -1
@@ -29,7 +28,7 @@ def _merge(
         starts = offsets_of(counts)[:-1]
         weights = solved(basis, wanted, starts, SLOPES_ONLY, emphasis)
         trial[channel] = (combined(weights, counts, basis) - wanted)[0]
-        gap = squared_gap(trial, reference, samples.mode)
+        gap = samples.mode.squared_gap(trial, reference)
         error = np.maximum.reduceat(gap, starts)
         holds = error <= limit
         changed, kept, gone = np.flatnonzero(holds.repeat(counts)), left[holds], right[holds]

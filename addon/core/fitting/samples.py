@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array, joined_ranges, nearest_valid, offsets_of, parts, rows_at, stack
+from ..channels import QUATERNION, SCALAR, Channels
 from ..curves.curve import CONSTANT, FINEST_STEP, MERGE_DISTANCE
 from ..curves.track import Track, play
 from ..interpolation.spherical import slerp
-from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, turning_channels
 from ..rotation.quaternion import angle_between, quaternion_product
 from ..rotation.vector import dot
-from .metric import SCALAR
 from .motion import Motion
 
 SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
@@ -35,7 +34,7 @@ class Samples:
     values: Array = field(init=False)  # channels first
 
     @property
-    def mode(self) -> str:
+    def mode(self) -> Channels:
         return self.motions[0].mode
 
     def motion_of(self, index: Array) -> Array:
@@ -55,7 +54,7 @@ def source_values(motions: Sequence[Motion], frames: Array, offsets: Array) -> A
 def orientations(motions: Sequence[Motion], values: Array, offsets: Array) -> Array:
     """Unit quaternions for the motions' own channel values."""
     is_unit = motions[0].source_mode == QUATERNION and not isinstance(motions[0].source, Track)
-    quaternions = values.copy(order="K") if is_unit else quaternion_from_values(values, motions[0].source_mode)
+    quaternions = values.copy(order="K") if is_unit else motions[0].source_mode.poses(values)
     for motion, start, end in zip(motions, offsets[:-1], offsets[1:], strict=True):
         if motion.delta is not None:
             quaternions[start:end] = quaternion_product(motion.delta, quaternions[start:end])
@@ -110,9 +109,7 @@ def _strays(samples: Samples, values: Array, steps: Array) -> tuple[Array, Array
     if not len(start):
         return start, end
     bounds = offsets_of(end - start + 1)
-    played = quaternion_from_values(
-        rows_at(values, joined_ranges(start, end - start + 1)), samples.motions[0].source_mode
-    )
+    played = samples.motions[0].source_mode.poses(rows_at(values, joined_ranges(start, end - start + 1)))
     first, last = played[bounds[:-1]], played[bounds[1:] - 1]
     legs = np.append(angle_between(played[:-1], played[1:]), 0)
     legs[bounds[1:] - 1] = 0
@@ -163,7 +160,7 @@ def channel_values(samples: Samples, source: Array, strays: tuple[Array, Array] 
         vanished = sizes < VANISHED
         vanished[joined_ranges(strays[0], strays[1] - strays[0])] = False
         quaternions = rows_at(quaternions, nearest_valid(~vanished, offsets))
-    values = continuous_values(quaternions, samples.mode, offsets, np.array([motion.start for motion in motions]))
+    values = samples.mode.continuous_runs(quaternions, offsets, np.array([motion.start for motion in motions]))
     if not converted.all():
         own = ~converted.repeat(np.diff(offsets))
         values[own] = source[own]
@@ -172,12 +169,12 @@ def channel_values(samples: Samples, source: Array, strays: tuple[Array, Array] 
 
 def _unresolved_steps(samples: Samples, source: Array, values: Array, strays: tuple[Array, Array]) -> Array:
     """The steps that are too coarse for a fast spin, or for the swing of a pass near gimbal lock."""
-    spinning = _largest_step(turning_channels(source, samples.motions[0].source_mode)) > 1.0
+    spinning = _largest_step(samples.motions[0].source_mode.angles(source)) > 1.0
     spinning[joined_ranges(strays[0], strays[1] - strays[0])] = False
     fast = np.flatnonzero(_largest_step(values) > FAST_STEP)
     if len(fast):
         before, after = values[fast], values[fast + 1]
-        start, middle, end = (quaternion_from_values(v, samples.mode) for v in (before, (before + after) / 2, after))
+        start, middle, end = (samples.mode.poses(v) for v in (before, (before + after) / 2, after))
         bow = angle_between(middle, slerp(start, end, np.array(0.5)))
         spinning[fast] |= bow > np.array([motion.tolerance for motion in samples.motions])[samples.motion_of(fast)]
     return spinning

@@ -7,7 +7,6 @@ import numpy as np
 from ..arrays import Array, joined_ranges, offsets_of
 from ..curves.bezier import cubic, parameter_at
 from .handle_refinement import refined
-from .metric import squared_gap
 from .samples import Samples
 from .tangents import Tangents
 
@@ -116,7 +115,7 @@ def _least_squares(problem: Problem, first: Array, last: Array, start: Array, en
 
     starts = offsets_of(counts)[:-1]
     weights = solved(basis, wanted, starts, free) if free.any() else 0 * given
-    gap = squared_gap(known_offset + combined(weights, counts, basis), reference, samples.mode)
+    gap = samples.mode.squared_gap(known_offset + combined(weights, counts, basis), reference)
     weights += given
     shape = np.empty((6, *change.shape))
     shape[START], shape[END], shape[SLOPE_OUT:REACH_OUT], shape[REACH_OUT:] = (
@@ -162,7 +161,7 @@ def fit_segments(
             samples, trial.first, trial.last, trial.shape, corners[:, None, rows] & moving, goal[rows]
         )
         index, offsets = offsets_from(samples, trial)
-        gap = squared_gap(offsets, samples.values.take(index, axis=1), samples.mode)
+        gap = samples.mode.squared_gap(offsets, samples.values.take(index, axis=1))
         trial.error = np.sqrt(np.maximum.reduceat(gap, offsets_of(trial.last - trial.first)[:-1]))
         better = trial.error < segments.error[rows]
         segments[rows[better]] = trial[better]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, parts, rows_at, stack
-from ..rotation.modes import QUATERNION, quaternion_from_values, turning_channels
+from ..channels import QUATERNION
 from ..rotation.quaternion import HALF_TURN_SLACK
 from .samples import Samples
 
@@ -21,10 +21,10 @@ def carrying_keys(samples: Samples) -> Array:
     suspects &= np.array([motion.carries for motion in samples.motions])[samples.motion_of(keys[:-1])]
     if mode != QUATERNION:
         # Angles that are keyed over a half turn apart already say so themselves.
-        suspects &= np.abs(np.diff(parts(turning_channels(stack(values[:, keys]), mode)))).max(axis=0) <= np.pi
+        suspects &= np.abs(np.diff(parts(mode.angles(stack(values[:, keys]))))).max(axis=0) <= np.pi
     carrying = []
     for first, last in zip(keys[:-1][suspects], keys[1:][suspects], strict=True):
-        path = quaternion_from_values(rows_at(stack(values), np.arange(first, last + 1)), mode)
+        path = mode.poses(rows_at(stack(values), np.arange(first, last + 1)))
         frames, here = samples.frames[first : last + 1], 0
         while (lost := _first_below(path, here, -HALF_TURN_SLACK)) is not None:
             reach = max((_first_below(path[: lost + 1], here, STRIDE) or lost) - 1, here + 1)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, argmax_of_runs, stack
+from ..channels import SCALAR
 from ..curves.curve import AUTO_CLAMPED, BEZIER, CONSTANT, FREE, GENERATED, KEYFRAME, LINEAR, Curve
-from ..rotation.modes import quaternion_from_values
-from .metric import SCALAR
 from .pruning import DROPPED
 from .samples import Samples
 from .segments import REACH_IN, REACH_OUT, SLOPE_IN, SLOPE_OUT, START, Segments
@@ -91,7 +90,7 @@ def assembled(
 
     check = argmax_of_runs(gap, np.append(at, len(gap)))
     expected = stack(samples.values.take(check, axis=1))
-    expected = expected if samples.mode == SCALAR else quaternion_from_values(expected, samples.mode)
+    expected = expected if samples.mode == SCALAR else samples.mode.poses(expected)
     check_frames, expected, frames, values = (
         array.astype(np.float32) for array in (samples.frames[check], expected, frames, values)
     )

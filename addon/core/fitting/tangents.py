@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, parts, ratio, stack
+from ..channels import SCALAR
 from ..curves.curve import FINEST_STEP, SAMPLE_SPACING
 from ..curves.track import Track
-from ..rotation.modes import values_near
-from .metric import SCALAR
 from .samples import Samples, orientations, source_values
 
 PROBE = 1e-5  # frames either side of a joint
@@ -50,7 +49,7 @@ def _probed(samples: Samples, joints: Array) -> tuple[Array, Array]:
     values = source_values(motions, samples.frames[joints].repeat(3) + steps, offsets)
     here = stack(samples.values[:, joints].repeat(3, axis=1))
     if samples.mode != SCALAR:
-        near = values_near(orientations(motions, values, offsets), here, samples.mode)
+        near = samples.mode.values_near(orientations(motions, values, offsets), here)
         if motions[0].source_mode == samples.mode:
             # Where the source's own values were sampled, they give the slopes too.
             own = (np.abs(values[1::3] - here[1::3]).max(axis=1) < 1e-9).repeat(3)

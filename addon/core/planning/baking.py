@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
+from ..channels import Channels
 from ..curves.curve import BEZIER, FREE, Curve, uses_only
 from ..curves.editing import with_fixed_handles
 from ..curves.track import Track
 from ..errors import RotationError
 from ..fitting.motion import Motion
 from ..fitting.splines import Fit
-from ..rotation.modes import rest_values
 from .beyond_keys import cycles_as_one, drifts, in_other_mode, in_same_mode, with_curves_of
 from .converting import converted
 from .planner import Planner
@@ -47,12 +47,12 @@ def _keeping_handles(dense: Curve | None, own: Curve | None) -> Curve | None:
 
 
 def _written(
-    track: Track, baking: Baking, mode: str, frames: tuple[float, float] | None, delta: Array | None = None
+    track: Track, baking: Baking, mode: Channels, frames: tuple[float, float] | None, delta: Array | None = None
 ) -> Planner[Fit]:
     motion, poses = following(track, baking.recipe, mode, baking.tolerance)
     motion = replace(_within(motion, *frames) if frames else motion, delta=delta)
     first, last = motion.joints[[0, -1]]
-    is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and motion.source_mode == track.mode == mode
+    is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and motion.source_mode == track.kind == mode
     own = with_own_handles(track) if is_own_curve and not (frames or len(poses.turned_round)) else None
     if baking.every_frame:
         [fit] = yield [replace(motion, every_frame=True)]
@@ -62,7 +62,7 @@ def _written(
         at = np.append(own.frames, (own.frames[1:] + own.frames[:-1]) / 2)
         same = own.key_count == track.key_count and all(uses_only(c.interpolation, BEZIER) for c in track.keyed)
         curves = tuple(with_fixed_handles(curve) if curve and not same else curve for curve in own.curves)
-        fit = Fit(curves, at, own.quaternions_at(at))
+        fit = Fit(curves, at, own.poses_at(at))
     else:
         [fit] = yield [motion]
     turned = poses.turned_round[(poses.turned_round >= first) & (poses.turned_round < last)]
@@ -78,12 +78,12 @@ def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
     if not cycles_as_one(track):
         raise RotationError("its channels cycle with different periods. Convert it first, which keys their effect")
     if baking.frames is None:
-        return in_same_mode(track, (yield from _written(track, baking, track.mode, None)))
+        return in_same_mode(track, (yield from _written(track, baking, track.kind, None)))
     first, last = max(baking.frames[0], track.frames[0]), min(baking.frames[1], track.frames[-1])
     if last <= first:
         raise RotationError(f"it has no keyed motion from frame {baking.frames[0]:g} to {baking.frames[1]:g}")
     old = pinned(track, first, last)
-    fit = yield from _written(old, baking, track.mode, (first, last))
+    fit = yield from _written(old, baking, track.kind, (first, last))
     # At gimbal lock the new keys may not join up with the old, so the frames outside are checked too.
     outside = np.append(track.frames, [first - 0.5, last + 0.5])
     outside = outside[
@@ -93,7 +93,7 @@ def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
         fit,
         curves=spliced(old, old.with_curves(fit.curves)),
         check_frames=np.append(fit.check_frames, outside),
-        expected=np.vstack([fit.expected, track.quaternions_at(outside)]),
+        expected=np.vstack([fit.expected, track.poses_at(outside)]),
     )
     return in_same_mode(track, fit)
 
@@ -115,19 +115,19 @@ def _under_modifiers(track: Track, fit: Fit) -> Fit:
 
 
 def baked(
-    track: Track, baking: Baking, mode: str, span: tuple[float, float], delta: Array | None = None
+    track: Track, baking: Baking, mode: Channels, span: tuple[float, float], delta: Array | None = None
 ) -> Planner[Fit]:
     """Curves in `mode` that follow the recipe through the animator's keys."""
     bare = track.unmodified()
     bare.check()
-    if mode == track.mode:
+    if mode == track.kind:
         fit = yield from _in_place(bare, baking)
         return _under_modifiers(track, fit) if track.is_modified else fit
     if track.is_modified:
         raise RotationError("its modifiers act on the old mode's channels. Convert it first, which keys their effect")
     if baking.frames is None and cycles_as_one(track) and not drifts(track):
         fit = yield from _written(track, baking, mode, None, delta)
-        carried = in_other_mode(track, Track(mode, fit.curves, rest_values(mode)), baking.tolerance, delta)
+        carried = in_other_mode(track, Track(mode, fit.curves, mode.rest), baking.tolerance, delta)
         assert carried
         return with_curves_of(fit, carried)
     # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.

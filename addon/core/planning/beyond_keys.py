@@ -10,7 +10,6 @@ from ..curves.curve import Curve, Cycles
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
 from ..fitting.splines import Fit
-from ..rotation.modes import rescaling_towards, values_near
 from ..rotation.quaternion import IDENTITY, angle_between, quaternion_product
 
 
@@ -53,7 +52,7 @@ def with_curves_of(fit: Fit, new: Track) -> Fit:
         return replace(fit, curves=new.curves)
     first, last = new.frames[[0, -1]]
     beyond = (np.array([first, last]) + np.array([-0.37, 0.37]) * (last - first + 1)).astype(np.float32).astype(float)
-    frames, expected = (np.append(fit.check_frames, beyond), np.vstack([fit.expected, new.quaternions_at(beyond)]))
+    frames, expected = (np.append(fit.check_frames, beyond), np.vstack([fit.expected, new.poses_at(beyond)]))
     return replace(fit, curves=new.curves, check_frames=frames, expected=expected)
 
 
@@ -62,7 +61,7 @@ def in_same_mode(track: Track, fit: Fit) -> Fit:
     slopes = np.array([curve.outer_slopes if curve else (0, 0) for curve in track.curves], dtype=float).T
     if slopes.any():
         ends = track.with_curves(fit.curves).key_values[[0, -1]]
-        slopes *= rescaling_towards(track.key_values[[0, -1]], ends, track.mode)[0]
+        slopes *= track.kind.rescaling_towards(track.key_values[[0, -1]], ends)[0]
     curves = [
         None if old is None and new and new.is_still and abs(new.values[0] - static) < 1e-7 else new
         for old, new, static in zip(track.curves, fit.curves, track.static, strict=True)
@@ -75,9 +74,9 @@ def _candidates(track: Track, new: Track, delta: Array) -> Iterator[Track]:
     slopes = np.zeros((2, len(new.curves)))
     if any(any(curve.outer_slopes) for curve in track.moving):
         step, end_values = np.array([[-0.01], [0.01]]), new.values_at(ends)
-        poses = [quaternion_product(delta, track.quaternions_at(ends + reach * step[:, 0])) for reach in (1, 2)]
-        near = values_near(poses[0], end_values, new.mode)
-        slopes = ((values_near(poses[1], near, new.mode) - near) / step).round(9)
+        poses = [quaternion_product(delta, track.poses_at(ends + reach * step[:, 0])) for reach in (1, 2)]
+        near = new.kind.values_near(poses[0], end_values)
+        slopes = ((new.kind.values_near(poses[1], near) - near) / step).round(9)
     yield new.with_curves(_continuing(new.curves, track, cycles, slopes))
     if cycles:
         # An offset of whole turns is no offset at all to a quaternion.
@@ -95,8 +94,8 @@ def in_other_mode(track: Track, new: Track, tolerance: float, delta: Array | Non
     first, last = track.frames[[0, -1]]
     reach = np.concatenate([np.linspace(0.013, 2.96, 96) * max(last - first, 8), np.geomspace(10.3, 2000.3, 32)])
     frames = np.concatenate([first - reach, last + reach])
-    played = quaternion_product(turn, track.quaternions_at(frames))
+    played = quaternion_product(turn, track.poses_at(frames))
     for candidate in _candidates(track, new, turn):
-        if angle_between(candidate.quaternions_at(frames), played).max() <= tolerance:
+        if angle_between(candidate.poses_at(frames), played).max() <= tolerance:
             return candidate
     return None

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..channels import QUATERNION, XYZ, Euler
 from ..curves.curve import BEZIER, CONSTANT, Curve, plain_curve
 from ..curves.track import Track
 from ..interpolation.methods import Method
-from ..rotation.euler import ORDERS
-from ..rotation.modes import QUATERNION, continuous_values, rest_values
 from .baking import Baking, baked
 from .beyond_keys import cycles_as_one
 from .paths import keyed_turns
@@ -23,19 +22,19 @@ def with_method(track: Track, method: Method, span: tuple[float, float]) -> Plan
     track = track.unmodified()
     if not cycles_as_one(track):
         track = track.with_curves([replace(curve, cycles=None) if curve else None for curve in track.curves])
-    mode = QUATERNION if not method.on_angles else track.mode if track.mode in ORDERS else "XYZ"
+    mode = QUATERNION if not method.on_angles else track.kind if isinstance(track.kind, Euler) else XYZ
     fit = yield from baked(track, Baking(Recipe(method), TOLERANCE), mode, span)
-    static = track.static if mode == track.mode else rest_values(mode)
+    static = track.static if mode == track.kind else mode.rest
     return Track(mode, fit.curves, static).completed()
 
 
-def with_order(track: Track, order: str) -> Track:
+def with_order(track: Track, order: Euler) -> Track:
     """The track's keyed angles read in another order. A track that has none gives its XYZ angles."""
-    if track.mode in ORDERS:
+    if isinstance(track.kind, Euler):
         return Track(order, track.unmodified().curves, track.static).completed()
-    poses = keyed_turns(track.unmodified(), "AUTO", "XYZ", None)
+    poses = keyed_turns(track.unmodified(), "AUTO", XYZ, None)
     kinds = np.where(poses.stepped, CONSTANT, BEZIER)
-    angles = continuous_values(poses.values, "XYZ")
+    angles = XYZ.continuous(poses.values)
     return Track(
         order, tuple(plain_curve(poses.frames, channel, kinds, poses.types) for channel in angles.T), np.zeros(3)
     )

@@ -5,19 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
+from ..channels import Channels, Euler
 from ..curves.curve import GENERATED
 from ..curves.track import Track
 from ..fitting.motion import playback
 from ..fitting.splines import Fit
-from ..rotation.euler import ORDERS, gimbal_distance
-from ..rotation.modes import rest_values
 from .beyond_keys import cycles_as_one, in_other_mode, with_curves_of
 from .planner import Planner
 
 
 def converted(
     track: Track,
-    mode: str,
+    mode: Channels,
     tolerance: float,
     span: tuple[float, float],
     delta: Array | None = None,
@@ -30,8 +29,10 @@ def converted(
     """
     track.check()
     keep = (track.types != GENERATED) | keep_all
-    rest = rest_values(mode)
-    start = track.key_values[0] if mode in ORDERS and track.mode in ORDERS and len(track.frames) else rest
+    rest = mode.rest
+    start = (
+        track.key_values[0] if isinstance(mode, Euler) and isinstance(track.kind, Euler) and len(track.frames) else rest
+    )
     if not track.is_modified and cycles_as_one(track):
         [fit] = yield [playback(track, mode, start, tolerance, keep=keep, delta=delta)]
         if carried := in_other_mode(track, Track(mode, fit.curves, rest), tolerance, delta):
@@ -43,9 +44,9 @@ def converted(
     return replace(fit, notes=(note,))
 
 
-def nearest_to_lock(fit: Fit, order: str) -> float:
+def nearest_to_lock(fit: Fit, order: Euler) -> float:
     """How near fitted Euler curves come to gimbal lock."""
-    track = Track(order, fit.curves, rest_values(order))
+    track = Track(order, fit.curves, order.rest)
     angles = track.values_at(np.union1d(track.frames, fit.check_frames))
-    side = np.floor(angles[:, "XYZ".index(order[1])] / np.pi + 0.5)
-    return 0.0 if side.min() != side.max() else float(gimbal_distance(angles, order).min())
+    side = np.floor(angles[:, order.middle] / np.pi + 0.5)
+    return 0.0 if side.min() != side.max() else float(order.lock_distance(angles).min())

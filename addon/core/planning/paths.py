@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import TURN, Array
+from ..channels import QUATERNION, Channels
 from ..curves.curve import BREAKDOWN, FINEST_STEP, GENERATED, SAMPLE_SPACING, uses_only
 from ..curves.track import Track
 from ..errors import RotationError
 from ..interpolation.keys import Sampler
 from ..interpolation.spherical import slerp_as_signed
 from ..rotation.euler import wrap_angles
-from ..rotation.modes import QUATERNION, continuous_values, quaternion_from_values, symmetry_towards, turning_channels
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between
 from ..rotation.vector import dot
 
@@ -41,7 +41,7 @@ def _animator_keys(track: Track) -> tuple[Array, Array, Array, Array]:
 def keyed_angles(track: Track, path: str) -> Poses:
     """An Euler track's own angles. Only SHORTEST, and keys that are samples, lose their wraps."""
     frames, angles, types, stepped = _animator_keys(track)
-    scale, shift = symmetry_towards(angles[1:], angles[:-1], track.mode)
+    scale, shift = track.kind.symmetry_towards(angles[1:], angles[:-1])
     short = ((np.diff(frames) <= SAMPLE_SPACING) | (path == "SHORTEST")) & ~stepped[:-1]
     shorter = (
         np.abs(angles[1:] * scale + shift - angles[:-1]).sum(axis=1)
@@ -80,12 +80,12 @@ def _waypoints(start: float, end: float, angle: float, easing: Sampler | None) -
     raise RotationError(f"the spin from frame {start:g} to {end:g} is too fast to key. Give it more frames")
 
 
-def keyed_turns(track: Track, path: str, mode: str, easing: Sampler | None) -> Poses:
+def keyed_turns(track: Track, path: str, mode: Channels, easing: Sampler | None) -> Poses:
     """The keys as quaternions less than a half turn apart, with waypoints where the path is longer."""
     frames, values, types, stepped = _animator_keys(track)
-    quaternions = quaternion_from_values(values, track.mode)
+    quaternions = track.kind.poses(values)
     changes = values[1:] - values[:-1]
-    whole_turns = np.abs(turning_channels(changes, track.mode)) >= FULL_TURN
+    whole_turns = np.abs(track.kind.angles(changes)) >= FULL_TURN
     backwards = dot(quaternions[1:], quaternions[:-1]) < -HALF_TURN_SLACK
     if not (backwards.any() or whole_turns.any()):
         return Poses(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool), frames[:0])
@@ -96,10 +96,10 @@ def keyed_turns(track: Track, path: str, mode: str, easing: Sampler | None) -> P
 
     rows: list[tuple[Array, ...]] = [(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool))]
     for i in np.flatnonzero(spins | long_ways):
-        route, angle = _route(track.mode, path, values[i], changes[i], whole_turns[i], quaternions[i : i + 2])
+        route, angle = _route(track.kind, path, values[i], changes[i], whole_turns[i], quaternions[i : i + 2])
         if angle:
             at, shares = _waypoints(frames[i], frames[i + 1], angle, easing)
-            spelled = spins[i] and mode == track.mode and np.count_nonzero(np.abs(changes[i]) > 1e-6) == 1
+            spelled = spins[i] and mode == track.kind and np.count_nonzero(np.abs(changes[i]) > 1e-6) == 1
             rows.append(
                 (at, route(shares), *(np.full(len(at), fill) for fill in (np.uint8(BREAKDOWN), False, not spelled)))
             )
@@ -107,13 +107,11 @@ def keyed_turns(track: Track, path: str, mode: str, easing: Sampler | None) -> P
     if len(rows) > 1:
         order = np.concatenate([row[0] for row in rows]).argsort()
         columns = tuple(np.concatenate(column)[order] for column in zip(*rows, strict=True))
-    return Poses(
-        columns[0], continuous_values(columns[1], QUATERNION), columns[2], columns[3], columns[4], turned_round
-    )
+    return Poses(columns[0], QUATERNION.continuous(columns[1]), columns[2], columns[3], columns[4], turned_round)
 
 
 def _route(
-    mode: str, path: str, start: Array, change: Array, whole_turns: Array, ends: Array
+    mode: Channels, path: str, start: Array, change: Array, whole_turns: Array, ends: Array
 ) -> tuple[Callable[[Array], Array], float]:
     """The orientations along a spin or a long arc, by share, and the most that it can turn through."""
     if not whole_turns.any():
@@ -121,8 +119,8 @@ def _route(
         # q and −q name no axis to go round.
         return lambda shares: slerp_as_signed(ends[0], ends[1], shares), TURN - short if short > 1e-5 else 0.0
     change = change.copy()
-    angles = turning_channels(change, mode)
+    angles = mode.angles(change)
     if path == "AUTO":
         angles[~whole_turns] = wrap_angles(angles[~whole_turns])
     angle = np.abs(angles).sum() + 2 * np.abs(change[len(angles) :]).sum()
-    return lambda shares: quaternion_from_values(start + shares[:, None] * change, mode), float(angle)
+    return lambda shares: mode.poses(start + shares[:, None] * change), float(angle)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array, rows_at
+from ..channels import QUATERNION, XYZ, Channels, Euler
 from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, plain_curve
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
 from ..fitting.motion import Motion
 from ..interpolation.keys import Keys, Sampler
 from ..interpolation.methods import Method
-from ..rotation.euler import ORDERS
-from ..rotation.modes import QUATERNION, continuous_values, rest_values
 from .paths import Poses, keyed_angles, keyed_turns
 
 TRUE_SLERP = np.radians(0.004)
@@ -59,21 +58,21 @@ def _with_steps(method: Method, keys: Keys, stepped: Array) -> Sampler:
     return sample
 
 
-def _poses(track: Track, recipe: Recipe, mode: str) -> tuple[Poses, str]:
+def _poses(track: Track, recipe: Recipe, mode: Channels) -> tuple[Poses, Channels]:
     """The keys in the form that the method takes, and the mode of their values."""
-    if recipe.method.on_angles and track.mode in ORDERS:
-        return keyed_angles(track, recipe.path), track.mode
+    if recipe.method.on_angles and isinstance(track.kind, Euler):
+        return keyed_angles(track, recipe.path), track.kind
     poses = keyed_turns(track, recipe.path, mode, recipe.easing)
     if recipe.method.on_angles:
-        return replace(poses, values=continuous_values(poses.values, "XYZ")), "XYZ"
+        return replace(poses, values=XYZ.continuous(poses.values)), XYZ
     return poses, QUATERNION
 
 
-def following(track: Track, recipe: Recipe, mode: str, tolerance: float) -> tuple[Motion, Poses]:
+def following(track: Track, recipe: Recipe, mode: Channels, tolerance: float) -> tuple[Motion, Poses]:
     """The motion that the recipe makes of the track's keys, to be written in `mode`."""
     method = recipe.method
     poses, source_mode = _poses(track, recipe, mode)
-    own_angles = method.on_angles and track.mode in ORDERS
+    own_angles = method.on_angles and isinstance(track.kind, Euler)
     handles = with_own_handles(track).values_at if own_angles and not len(poses.turned_round) else None
     keys = Keys(poses.frames, poses.values, handles, recipe.easing, poses.types == BREAKDOWN)
     kinds = np.where(poses.stepped, CONSTANT, BEZIER if method.smooth or recipe.easing else LINEAR)
@@ -84,9 +83,9 @@ def following(track: Track, recipe: Recipe, mode: str, tolerance: float) -> tupl
         mode,
         kept if poses.written.all() else kept.keys_at(poses.written),
         poses.frames,
-        track.key_values[track.frames.searchsorted(poses.frames[0])] if mode == track.mode else rest_values(mode),
+        track.key_values[track.frames.searchsorted(poses.frames[0])] if mode == track.kind else mode.rest,
         tolerance,
         polish=TRUE_SLERP if method.name == "SLERP" and mode == QUATERNION and not recipe.easing else None,
-        carries=own_angles and mode != track.mode,
+        carries=own_angles and mode != track.kind,
     )
     return motion, poses

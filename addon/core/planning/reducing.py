@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
+from ..channels import AXIS_ANGLE, QUATERNION, SCALAR
 from ..curves.curve import GENERATED, KEYFRAME, SAMPLE_SPACING, Curve
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
-from ..fitting.metric import SCALAR
 from ..fitting.motion import Motion, playback
 from ..fitting.splines import Fit
-from ..rotation.modes import AXIS_ANGLE, QUATERNION, quaternion_from_values
 from ..rotation.vector import length
 from .beyond_keys import cycles_as_one, in_same_mode
 from .planner import Planner
@@ -22,7 +21,7 @@ GLITCH = np.radians(3)  # a bow this large is a jump in the data, which a smooth
 
 def _thinning(track: Track, tolerance: float) -> Motion:
     keep = np.zeros(len(track.frames), dtype=bool)
-    return playback(track, track.mode, track.key_values[0], tolerance, keep=keep, thins=True)
+    return playback(track, track.kind, track.key_values[0], tolerance, keep=keep, thins=True)
 
 
 def _bows(track: Track) -> Array:
@@ -30,7 +29,7 @@ def _bows(track: Track) -> Array:
     widths, bends = np.diff(track.frames), np.zeros(len(track.frames))
     sampled = widths <= SAMPLE_SPACING
     changes = np.diff(np.diff(track.key_values.T) / widths).T
-    bends[1:-1] = length(changes) * (sampled[1:] & sampled[:-1]) * (2 if track.mode == QUATERNION else 1)
+    bends[1:-1] = length(changes) * (sampled[1:] & sampled[:-1]) * (2 if track.kind == QUATERNION else 1)
     return np.maximum(bends[1:], bends[:-1]) * widths / 8
 
 
@@ -49,7 +48,7 @@ def _together(track: Track, tolerance: float) -> Planner[Fit]:
         return (yield [motion])[0]
     [fit] = yield [replace(motion, unsampled=coarse)]
     worst = np.flatnonzero(coarse)[bows[coarse].argsort()[-12:]]
-    halfway = quaternion_from_values((track.key_values[worst] + track.key_values[worst + 1]) / 2, track.mode)
+    halfway = track.kind.poses((track.key_values[worst] + track.key_values[worst + 1]) / 2)
     return replace(fit, unsampled=((track.frames[worst] + track.frames[worst + 1]) / 2, halfway))
 
 
@@ -62,9 +61,9 @@ def _one_key(curve: Curve) -> Curve:
 def _shares(track: Track, tolerance: float) -> list[float]:
     """How far each channel may stray so that, whatever the others do, the angle stays in tolerance."""
     moving, values = len(track.moving), track.key_values
-    if track.mode == QUATERNION:
+    if track.kind == QUATERNION:
         return [0.7 * tolerance * length(values).min() / (2 * moving**0.5)] * 4
-    if track.mode == AXIS_ANGLE:
+    if track.kind == AXIS_ANGLE:
         return [tolerance / 2] + [0.7 * tolerance * max(length(values[:, 1:]).min(), 0.01) / (4 * 3**0.5)] * 3
     return [tolerance / moving] * 3
 
@@ -85,7 +84,7 @@ def _channel_by_channel(track: Track, tolerance: float) -> Planner[Fit]:
                 with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new, cycles=old.cycles
             )
     frames = np.concatenate([fit.check_frames for fit in fits]).astype(float)
-    return Fit(tuple(curves), frames, track.quaternions_at(frames))
+    return Fit(tuple(curves), frames, track.poses_at(frames))
 
 
 def _thinned(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
@@ -110,7 +109,7 @@ def reduced(track: Track, tolerance: float, literal: bool) -> Planner[Fit]:
         for curve, held, value in zip(bare.curves, still, bare.static, strict=True)
     ]
     moving = Track(
-        bare.mode,
+        bare.kind,
         tuple(None if held else curve for curve, held in zip(bare.curves, still, strict=True)),
         np.array(static),
     )

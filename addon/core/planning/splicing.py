@@ -7,7 +7,6 @@ import numpy as np
 from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, Curve
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
 from ..curves.track import Track
-from ..rotation.modes import MODES, rescaling_towards
 
 
 def _spanning(track: Track) -> Track:
@@ -34,9 +33,7 @@ def spliced(old: Track, new: Track, gap: float = 0.0) -> tuple[Curve, ...]:
     old = _spanning(old)
     ends = new.frames[[0, -1]]
     old_ends, new_ends = old.values_at(ends), new.key_values[[0, -1]]
-    scale, shift = np.ones_like(old_ends), np.zeros_like(old_ends)
-    if old.mode in MODES:
-        scale, shift = rescaling_towards(old_ends, new_ends, old.mode)
+    scale, shift = old.kind.rescaling_towards(old_ends, new_ends)
     curves = []
     for channel, (before, middle) in enumerate(zip(old.curves, new.curves, strict=True)):
         assert middle

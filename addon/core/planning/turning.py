@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
+from ..channels import QUATERNION, SCALAR
 from ..curves.curve import BEZIER, FINEST_STEP, LINEAR, plain_curve
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.metric import SCALAR
 from ..fitting.motion import Motion
 from ..fitting.splines import Fit
 from ..interpolation.keys import Sampler
-from ..rotation.modes import QUATERNION
 from .planner import Planner
 from .splicing import spliced
 
@@ -35,7 +34,7 @@ def keyed_rotation(old: Track, quaternions: Sampler, joints: Array, tolerance: f
     """The track with its keys from the first joint to the last replaced. `even` tries linear keys first."""
     keys = plain_curve(joints[[0, -1]], np.zeros(2), LINEAR if even else BEZIER)
     start = old.values_at(joints[:1])[0]
-    [fit] = yield [Motion(quaternions, QUATERNION, old.mode, keys, joints, start, tolerance, carries=True)]
+    [fit] = yield [Motion(quaternions, QUATERNION, old.kind, keys, joints, start, tolerance, carries=True)]
     return _into(old, fit)
 
 

@@ -1,0 +1,17 @@
+"""The kinds of channel. Each is one object that owns its rest values, continuity, symmetries and metric."""
+
+from ..rotation.euler import ORDERS
+from .axis_angle import AxisAngle
+from .euler import Euler
+from .kind import Channels
+from .quaternion import Quaternion
+from .vector import Vector
+
+QUATERNION, AXIS_ANGLE = Quaternion(), AxisAngle()
+EULERS = {order: Euler(order) for order in ORDERS}
+XYZ = EULERS["XYZ"]
+MODES: dict[str, Channels] = {mode.name: mode for mode in (QUATERNION, *EULERS.values(), AXIS_ANGLE)}
+LOCATION = Vector("location", (0.0, 0.0, 0.0))
+SCALAR = Vector("value", (0.0,))  # any one channel, judged by its own value
+
+__all__ = ["AXIS_ANGLE", "EULERS", "LOCATION", "MODES", "QUATERNION", "SCALAR", "XYZ", "Channels", "Euler"]
