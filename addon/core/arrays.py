@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Span = tuple[float, float]  # a first and a last frame
 TURN = 2 * np.pi
 
 
@@ -91,3 +92,19 @@ def nearest_valid(valid: Array, offsets: Array) -> Array:
 def segment_of(times: Array, at: Array) -> Array:
     """The index of the key that governs each time; the end segments reach outwards."""
     return times[1:-1].searchsorted(at, side="right")
+
+
+def run_of(offsets: Array, index: Array) -> Array:
+    """The run that holds each index."""
+    return offsets.searchsorted(index, side="right") - 1
+
+
+def place_in_chain(starts_chain: Array) -> Array:
+    """For each item, how many come before it in its chain. The first item starts a chain."""
+    index = np.arange(len(starts_chain))
+    return index - np.maximum.accumulate(np.where(starts_chain, index, 0))
+
+
+def stretches(flags: Array) -> Array:
+    """Rows of the first index of each stretch of true flags, and the index after its last."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

@@ -39,9 +39,9 @@ class AxisAngle(Rotation):
     def direction(self, values: Array) -> Array:
         return values[..., 1:]
 
-    def without_pose(self, values: Array) -> tuple[Array, str]:
+    def without_pose(self, values: Array, shortest: float = NO_LENGTH) -> tuple[Array, str]:
         turned = np.abs(values[..., 0]) > NO_LENGTH
-        return turned & (np.abs(values[..., 1:]).max(axis=-1) < NO_LENGTH), "a zero axis"
+        return turned & (length(values[..., 1:]) < shortest), "a zero axis"
 
     def squared_gap(self, offset: Array, reference: Array) -> Array:
         values = reference + offset

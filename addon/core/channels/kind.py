@@ -13,6 +13,7 @@ from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
 
 NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
+VANISHING = 3e-4  # shorter than this, the direction that Blender plays is mostly rounding
 COLLAPSED = 0.4  # a fit may not shrink a quaternion or axis to this share of its length: rounding would grow
 FAR = 100.0  # a squared gap that no tolerance allows
 SAG = 0.7  # the share of its keys' length that a quaternion or axis keeps, up to a quarter circle between them
@@ -88,7 +89,7 @@ class Channels(ABC):
         self.direction(scale)[:] *= ratio(*lengths, 1.0)[..., None]
         return scale, shift
 
-    def without_pose(self, values: Array) -> tuple[Array, str]:
+    def without_pose(self, values: Array, shortest: float = NO_LENGTH) -> tuple[Array, str]:
         """Which rows of finite values stand for nothing, and what such a row is called."""
         return np.zeros(values.shape[:-1], dtype=bool), ""
 

@@ -31,8 +31,8 @@ class Quaternion(Rotation):
     def direction(self, values: Array) -> Array:
         return values
 
-    def without_pose(self, values: Array) -> tuple[Array, str]:
-        return np.abs(values).max(axis=-1) < NO_LENGTH, "a zero quaternion"
+    def without_pose(self, values: Array, shortest: float = NO_LENGTH) -> tuple[Array, str]:
+        return dot(values, values) < shortest**2, "a zero quaternion"
 
     def squared_gap(self, offset: Array, reference: Array) -> Array:
         return 4 * squared_tangent(reference + offset, reference)

@@ -1,9 +1,8 @@
 """One F-curve, frozen."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,9 +18,13 @@ CONSTANT, LINEAR, BEZIER = range(3)
 ELASTIC = INTERPOLATIONS.index("ELASTIC")
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 KEYFRAME, EXTREME, BREAKDOWN, JITTER, MOVING_HOLD, GENERATED = range(6)
+# Our own seventh type: a Generated key that is the only record of its motion, so that no job may discard it.
+TRACED = 6
 
 MERGE_DISTANCE = 0.01  # Blender merges keys that are this close
-FINEST_STEP = 1 / 64  # the closest that keys are ever placed
+FINEST_STEP = 1 / 64  # the closest that keys are placed, unless the tolerance cannot hold otherwise
+SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
+INSTANT = 2.0**-13  # the first power of two above that: the shortest time that Blender tells apart
 SAMPLE_SPACING = 1.001  # keys at most this far apart are samples of a motion, not poses
 KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolation", "easing", "settings", "types")
 
@@ -29,6 +32,28 @@ KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolatio
 def uses_only(enums: Array, *allowed: int) -> bool:
     """Whether an array of enumeration bytes holds nothing else. On short curves this is far quicker than NumPy."""
     return not enums.tobytes().translate(None, bytes(allowed))
+
+
+def as_played(frames: Array) -> Array:
+    """The nearest frames that Blender can play, which are float32."""
+    return frames.astype(np.float32).astype(float)
+
+
+def instant_at(frames: Array) -> Array:
+    """The shortest time that Blender tells apart near these frames."""
+    return INSTANT + np.spacing(np.abs(frames).astype(np.float32)).astype(float)
+
+
+class Modifiers(Protocol):
+    """What shapes a curve beyond its keys and a plain Cycles. Only Blender can evaluate it."""
+
+    repeats: bool  # whether it depends on the range of the keys
+
+    def play(self, curve: "Curve", frames: Array) -> Array:
+        """The values of any keys under these modifiers."""
+
+    def corners(self, first: float, last: float) -> Array:
+        """The frames on which they may make a jump or a corner."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +64,10 @@ class Cycles:
     mode_after: str
     cycles_before: int = 0
     cycles_after: int = 0
+
+    @property
+    def has_offset(self) -> bool:
+        return "REPEAT_OFFSET" in (self.mode_before, self.mode_after)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +85,7 @@ class Curve:
     types: Array
     extrapolates: bool = False
     cycles: Cycles | None = None
-    modified: Callable[[Array], Array] | None = None  # Blender's evaluation, if other modifiers shape it
+    modified: Modifiers | None = None
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -68,7 +97,7 @@ class Curve:
 
     def same_as(self, other: "Curve") -> bool:
         """Whether two curves would be written alike."""
-        return (self.extrapolates, self.cycles) == (other.extrapolates, other.cycles) and all(
+        return (len(self), self.extrapolates, self.cycles) == (len(other), other.extrapolates, other.cycles) and all(
             np.array_equal(getattr(self, name), getattr(other, name)) for name in KEY_FIELDS
         )
 

@@ -36,6 +36,20 @@ def joined(pieces: Sequence[Curve]) -> Curve:
     return replace(pieces[0], **columns)
 
 
+def with_keys_at(keys: Curve, frames: Array, interpolation: int, key_type: int = GENERATED) -> Curve:
+    """A list of key frames and types, with more of them. Their values mean nothing."""
+    if not len(frames):
+        return keys
+    both = joined([keys, plain_curve(frames, 0 * frames, interpolation, key_type)])
+    return both.keys_at(both.frames.argsort(kind="stable"))
+
+
+def chained(scale: Array, shift: Array) -> tuple[Array, Array]:
+    """Symmetries that each apply to all later keys, as one per key, beginning with none."""
+    scales = np.cumprod(np.vstack([np.ones(scale.shape[1]), scale]), axis=0)
+    return scales, np.cumsum(np.vstack([np.zeros(shift.shape[1]), shift * scales[:-1]]), axis=0)
+
+
 def with_key_at(curve: Curve, frame: float, key_type: int = GENERATED) -> Curve:
     """The same shape, with a key on this frame."""
     if np.abs(curve.frames - frame).min() <= MERGE_DISTANCE:

@@ -9,8 +9,27 @@ import numpy as np
 from ..arrays import Array, offsets_of, stack
 from ..channels import Channels
 from ..errors import RotationError
-from .curve import CONSTANT, GENERATED, KEYFRAME, MERGE_DISTANCE, Curve, plain_curve
+from .curve import (
+    BEZIER,
+    CONSTANT,
+    ELASTIC,
+    FINEST_STEP,
+    GENERATED,
+    KEYFRAME,
+    LINEAR,
+    MERGE_DISTANCE,
+    TRACED,
+    Curve,
+    Cycles,
+    plain_curve,
+    uses_only,
+)
 from .evaluation import evaluate_many
+
+# Which type a frame has where its channels' keys differ: any other that the animator chose comes first.
+_STANDING = np.full(256, 3)
+_STANDING[[GENERATED, TRACED, KEYFRAME]] = 0, 1, 2
+QUARTER = 0.25  # frames: the step at which motion of unknown detail is read
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +59,47 @@ class Track:
         """Whether modifiers other than Cycles shape any channel."""
         return any(curve is not None and curve.modified for curve in self.curves)
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether any channel moves beyond its keys."""
+        return any(curve.cycles or curve.modified or any(curve.outer_slopes) for curve in self.moving)
+
+    @property
+    def cycles(self) -> Cycles | None:
+        return next((curve.cycles for curve in self.moving or self.keyed), None)
+
+    @property
+    def cycles_anywhere(self) -> bool:
+        return any(curve.cycles and len(curve) for curve in self.moving)
+
+    @property
+    def cycles_as_one(self) -> bool:
+        """Whether the channels repeat together, over all of the track's keys, or not at all."""
+        if not self.cycles_anywhere:
+            return True
+        whole = (self.cycles, self.frames[0], self.frames[-1])
+        return all(len(curve) and (curve.cycles, *curve.frames[[0, -1]]) == whole for curve in self.moving)
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether any channel repeats with an offset."""
+        return any(curve.cycles and curve.cycles.has_offset for curve in self.moving)
+
+    @property
+    def drifts(self) -> bool:
+        """Whether channel values keep growing beyond the keys, in a way that belongs to the rotation mode."""
+        return self.has_offset or any(any(curve.outer_slopes) for curve in self.moving)
+
+    @cached_property
+    def longest_step(self) -> float:
+        """The most frames over which a segment can be read without missing a swing, whatever its length."""
+        step = QUARTER if self.is_modified else np.inf
+        for curve in self.moving:
+            if not uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER):
+                periods = np.abs(curve.settings[curve.interpolation == ELASTIC, 2])
+                step = min(step, float(periods[periods > 0].min(initial=np.inf)) / 12)
+        return max(step, FINEST_STEP)
+
     @cached_property
     def _union(self) -> tuple[Array, set[Curve]]:
         """Every frame on which some channel has a key, and the channels that have one on each."""
@@ -51,7 +111,8 @@ class Track:
             else np.unique(np.concatenate([np.zeros(0), *(c.frames for c in every)]))
         )
         merged = frames[1:] - frames[:-1] <= MERGE_DISTANCE
-        if merged.any():
+        # Keys that one channel holds apart stay apart.
+        if merged.any() and all(len(curve) < len(frames) for curve in every):
             return frames[np.append(~merged, True)], set()
         return frames, {curve for curve in every if aligned or np.array_equal(curve.frames, frames)}
 
@@ -81,7 +142,7 @@ class Track:
         types = np.full(len(self.frames), GENERATED, dtype=np.uint8)
         for curve in self.keyed:
             rows = self.rows_of(curve)
-            wins = (types[rows] == GENERATED) | ((types[rows] == KEYFRAME) & (curve.types != GENERATED))
+            wins = _STANDING[curve.types] > _STANDING[types[rows]]
             types[rows] = np.where(wins, curve.types, types[rows])
         return types
 
@@ -151,7 +212,23 @@ class Track:
         """The keys alone, without the modifiers other than Cycles."""
         if not self.is_modified:
             return self
-        return self.with_curves([replace(curve, modified=None) if curve else None for curve in self.curves])
+        curves = tuple(replace(curve, modified=None) if curve else None for curve in self.curves)
+        keyless = [curve is not None and not len(curve) for curve in self.curves]
+        return Track(self.kind, curves, np.where(keyless, 0.0, self.static))
+
+    def under_modifiers_of(self, other: "Track") -> "Track":
+        """The reverse of `unmodified`, for new keys."""
+        pairs = zip(self.curves, other.curves, strict=True)
+        return (
+            self.with_curves(
+                [
+                    old if not new else replace(new, modified=old.modified) if old is not None else new
+                    for new, old in pairs
+                ]
+            )
+            if other.is_modified
+            else self
+        )
 
     def unusable_keys(self) -> tuple[Array, str]:
         """The frames of keys that give no orientation, and what is wrong with them."""
