@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+Setting = tuple[Any, str, Any]  # a struct, the name of a property, and its new value
+
 
 class Transaction:
     """A context manager. Leaving it through an exception takes every change back."""
 
     def __init__(self) -> None:
         self._undo: list[Callable[[], Any]] = []
-        self._deletions: list[tuple[Any, Any]] = []
+        self._at_end: list[tuple[Callable[..., Any], tuple[Any, ...]]] = []
+        self._afterwards: list[tuple[Callable[..., Any], tuple[Any, ...]]] = []
 
     def on_rollback(self, step: Callable[[], Any]) -> None:
         self._undo.append(step)
@@ -29,14 +32,27 @@ class Transaction:
     def new(self, collection: Any, *arguments: Any, **settings: Any) -> Any:
         return self.create(collection, collection.new, *arguments, **settings)
 
+    def borrow(self, collection: Any, make: Callable[..., Any], *arguments: Any) -> Any:
+        """Create an item that lasts only as long as the transaction."""
+        item = self.create(collection, make, *arguments)
+        self.delete_at_end(collection, item)
+        return item
+
     def delete_at_end(self, collection: Any, item: Any) -> None:
-        self._deletions.append((collection, item))
+        self._at_end.append((collection.remove, (item,)))
+
+    def afterwards(self, call: Callable[..., Any], *arguments: Any, even_on_error: bool = False) -> None:
+        """One of Blender's own calls, to make once the deletions are done."""
+        step = call, arguments
+        self._afterwards.append(step)
+        if not even_on_error:
+            self.on_rollback(lambda: self._afterwards.remove(step))
 
     def mark(self) -> tuple[int, int]:
-        return len(self._undo), len(self._deletions)
+        return len(self._undo), len(self._at_end)
 
     def roll_back(self, mark: tuple[int, int] = (0, 0)) -> None:
-        del self._deletions[mark[1] :]
+        del self._at_end[mark[1] :]
         while len(self._undo) > mark[0]:
             self._undo.pop()()
 
@@ -46,5 +62,5 @@ class Transaction:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if error:
             self.roll_back()
-        for collection, item in self._deletions:
-            collection.remove(item)
+        for call, arguments in (*self._at_end, *self._afterwards):
+            call(*arguments)

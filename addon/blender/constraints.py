@@ -1,0 +1,86 @@
+"""Constraints whose result depends on how a rotation is represented, or that hide it."""
+
+from typing import Any
+
+import bpy
+
+from ..core.channels import Channels, Euler
+from ..core.errors import RotationError
+from .targets import Target
+from .transaction import Setting
+from .usage import constraints_of
+
+
+def implied_order(mode: Channels) -> str:
+    """The order that Blender decomposes a rotation in when a setting says "Default"."""
+    return mode.name if isinstance(mode, Euler) else "XYZ"
+
+
+_ORDER_SETTINGS = {
+    "LIMIT_ROTATION": ("euler_order",),
+    "COPY_ROTATION": ("euler_order",),
+    "TRANSFORM": ("from_rotation_mode", "to_euler_order"),
+}
+
+
+def constraint_pins(target: Target, mode: Channels) -> list[Setting]:
+    """The settings that keep constraints acting as they do, once the target is in `mode`."""
+    order, pins = implied_order(target.mode), []
+    reordered = order != implied_order(mode)
+    for constraint in target.owner.constraints:
+        if reordered:
+            pins += [
+                (constraint, name, order)
+                for name in _ORDER_SETTINGS.get(constraint.type, ())
+                if getattr(constraint, name) == "AUTO"
+            ]
+    if not (target.bone or (isinstance(target.mode, Euler) and isinstance(mode, Euler))):
+        for constraint in constraints_of(target.obj):
+            own = constraint in target.obj.constraints[:]
+            if constraint.type == "ACTION" and constraint.action and (own or constraint.use_bone_object_action):
+                raise RotationError(
+                    f'Action constraint "{constraint.name}" plays object rotation differently in each mode. '
+                    "Choose an Euler order, or bake the constraint first"
+                )
+    return pins
+
+
+def partial_child_ofs() -> dict[tuple[Any, str], str]:
+    """The names of Child Of constraints that drop some rotation axes, by the owners and targets they decompose."""
+    found = {}
+    objects: Any = bpy.data.objects
+    for obj in objects:
+        for owner in (obj, *(obj.pose.bones if obj.pose else ())):
+            for c in owner.constraints:
+                if c.type == "CHILD_OF" and 0 < c.use_rotation_x + c.use_rotation_y + c.use_rotation_z < 3:
+                    found[obj, "" if owner is obj else owner.name] = found[c.target, c.subtarget] = c.name
+    return found
+
+
+_POINTING = ("TRACK_TO", "DAMPED_TRACK", "LOCKED_TRACK", "STRETCH_TO", "CAMERA_SOLVER", "TRANSFORM_CACHE")
+_CHAINS = ("IK", "SPLINE_IK")
+
+
+def _sets_rotation(constraint: Any) -> bool:
+    if constraint.type in ("COPY_ROTATION", "COPY_TRANSFORMS"):
+        return constraint.mix_mode == "REPLACE"
+    if constraint.type == "TRANSFORM":
+        return (constraint.map_to, constraint.mix_mode_rot) == ("ROTATION", "REPLACE")
+    if constraint.type == "LIMIT_ROTATION":
+        return constraint.use_limit_x or constraint.use_limit_y or constraint.use_limit_z
+    return constraint.type in (*_POINTING, *_CHAINS)
+
+
+def overriding(obj: Any) -> dict[str, str]:
+    """By bone, or "" for the object: the name of a constraint that sets its rotation whatever its channels say."""
+    found: dict[str, str] = {}
+    for owner in (obj, *(obj.pose.bones if obj.pose else ())):
+        for constraint in owner.constraints:
+            if constraint.enabled and constraint.influence and constraint.is_valid and _sets_rotation(constraint):
+                chain = (
+                    [owner, *owner.parent_recursive][: constraint.chain_count or None]
+                    if constraint.type in _CHAINS
+                    else [owner]
+                )
+                found |= {"" if member is obj else member.name: constraint.name for member in chain}
+    return found
