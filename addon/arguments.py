@@ -51,6 +51,8 @@ def _add_option(parser: Any, name: str, default: Any, option: Option) -> None:
         parser.add_argument(
             flag, type=_angle(option), metavar="DEGREES", help=f"{option.help} (default: {math.degrees(default):g})"
         )
+    elif option.kind == "FLAG":
+        parser.add_argument(flag, action="store_const", const=True, help=option.help)
     elif option.kind == "FRAME":
         parser.add_argument(flag, type=int, metavar="FRAME", help=option.help)
     elif option.kind == "SET":

@@ -19,7 +19,8 @@ from .blender.usage import matches
 from .core.errors import RotationError
 from .core.report import FORMAT, Report, counted
 from .core.report_text import as_text
-from .edits.plans import File, Job, finish
+from .edits.file import File
+from .edits.planning import Job, finish
 from .gltf.checked_export import export_checked
 from .jobs.bake import bake
 from .jobs.compare import compare

@@ -152,6 +152,12 @@ class ConvertOptions:
 class ReduceOptions:
     tolerance: float = _tolerance(0.5)
     actions: str = _actions()
+    samples_only: bool = _option(
+        False,
+        "Samples Only",
+        "Where keys are a frame apart or closer, hold the tolerance on them but not between",
+        "FLAG",
+    )
 
 
 @dataclass(frozen=True)

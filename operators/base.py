@@ -58,7 +58,7 @@ def announce(operator: Any, context: Any, report: Report) -> set[str]:
     if idle or not all(check.passed for check in report.checks):
         operator.report({"ERROR"}, report.summary)
         return {"CANCELLED"}
-    operator.report({"WARNING" if report.skipped else "INFO"}, report.summary)
+    operator.report({"WARNING" if report.skipped or report.caveat else "INFO"}, report.summary)
     return {"FINISHED"}
 
 
@@ -89,7 +89,7 @@ class JobOperator(bpy.types.Operator):
         """A hook for what else the result changes in the interface."""
 
     def _steps(self, context: Any) -> Job:
-        from ..addon.edits.plans import File
+        from ..addon.edits.file import File
 
         names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]
         return (

@@ -31,7 +31,7 @@ def slot_of(holder: Any) -> Any:
 def slots_of(action: Any) -> list[Any]:
     """The slots that can animate objects."""
     if not SLOTTED:
-        return [None] if action.id_root in ("OBJECT", "") else []
+        return [None] if action.id_root in ("OBJECT", "UNSPECIFIED", "") else []
     return [slot for slot in action.slots if slot.target_id_type in ("OBJECT", "UNSPECIFIED")]
 
 
@@ -41,18 +41,35 @@ def assign(holder: Any, action: Any, slot: Any) -> None:
         holder.action_slot = slot
 
 
+def _copy_asset_mark(source: Any, action: Any) -> None:
+    action.asset_mark()
+    for name in ("catalog_id", "description", "author", "copyright", "license"):
+        setattr(action.asset_data, name, getattr(source.asset_data, name))
+    for tag in source.asset_data.tags:
+        action.asset_data.tags.new(tag.name)
+
+
+def fcurves_of(action: Any) -> list[Any]:
+    """The curves of all of an action's slots."""
+    if not SLOTTED:
+        return action.fcurves[:]
+    return [fc for layer in action.layers for strip in layer.strips for bag in strip.channelbags for fc in bag.fcurves]
+
+
 class Clip:
     def __init__(self, action: Any, slot: Any) -> None:
         self.action, self.slot = action, slot
 
     @staticmethod
-    def new(transaction: Transaction, obj: Any) -> "Clip":
-        action = transaction.new(bpy.data.actions, obj.name + "Action")
-        return Clip(action, action.slots.new("OBJECT", obj.name) if SLOTTED else None)
+    def new(transaction: Transaction, owner: str) -> "Clip":
+        action = transaction.new(bpy.data.actions, owner + "Action")
+        return Clip(action, action.slots.new("OBJECT", owner) if SLOTTED else None)
 
     def copy(self, transaction: Transaction) -> "Clip":
         """The same curves, alone in a new action."""
         action = transaction.create(bpy.data.actions, self.action.copy)
+        if self.action.asset_data and not action.asset_data:
+            _copy_asset_mark(self.action, action)
         if not SLOTTED:
             return Clip(action, None)
         for identifier in [slot.identifier for slot in action.slots if slot.identifier != self.slot.identifier]:
@@ -78,13 +95,18 @@ class Clip:
         return layers[0].strips[0].channelbag(self.slot) if layers and layers[0].strips else None
 
     @cached_property
-    def index(self) -> dict[tuple[str | int, str], dict[int, Any]]:
-        """The F-curves by bone and property, then by channel."""
+    def paths(self) -> dict[str, dict[int, Any]]:
+        """The F-curves by data path, then by channel."""
         by_path: dict[str, dict[int, Any]] = {}
         container = self.container()
         for fcurve in container.fcurves if container else ():
             by_path.setdefault(fcurve.data_path, {})[fcurve.array_index] = fcurve
-        return {key: fcurves for path, fcurves in by_path.items() if (key := parsed_path(path))}
+        return by_path
+
+    @cached_property
+    def index(self) -> dict[tuple[str | int, str], dict[int, Any]]:
+        """The same by bone and property."""
+        return {key: fcurves for path, fcurves in self.paths.items() if (key := parsed_path(path))}
 
     @cached_property
     def bones(self) -> set[str | int]:

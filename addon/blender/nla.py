@@ -1,131 +1,158 @@
-"""Where the NLA stack blends rotation channels, which it does differently for each representation."""
+"""An object's NLA tracks and assigned action, read into the model of the stack."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import bpy
 import numpy as np
 
-from .reading import live_fcurves, unkeyed_values
-from .targets import Target
-from .usage import Usage, Use, live_tracks
+from ..core.arrays import Array, Span
+from ..core.interpolation.keys import Sampler
+from ..core.stack import Stack, Strip
+from ..options import LAST_FRAME
+from .clips import Clip
+from .keys import evaluated, read_keys
+from .usage import Usage, live_tracks
+
+UNKNOWN_INFLUENCE = 0.5  # stands in for one that is driven or keyed elsewhere: it shows the most of any blend
+MOST_CORNERS = 4000  # of animated strip time, which is read on each half frame of shorter strips
 
 
-@dataclass(frozen=True)
-class Seam:
-    """A blend from one layer's pose to another's. The frames are in each clip's own time."""
-
-    outgoing: Use
-    outgoing_frame: float
-    incoming: Use
-    incoming_frame: float
+def _steady(value: float) -> Sampler:
+    return lambda frames: np.full(len(frames), value)
 
 
-def _layers(usage: Usage, target: Target) -> list[Use]:
-    if not usage.under_nla(target.obj):
-        return []
-    return [use for use in usage.playing(target.obj) if live_fcurves(usage, target, use.clip, target.mode)]
+def _control(strip: Any, name: str) -> tuple[Sampler, Array]:
+    """A strip's animated influence or time, and the frames of its keys."""
+    fcurve = strip.fcurves.find(name)
+    if not fcurve or fcurve.mute or fcurve.is_empty:
+        return _steady(getattr(strip, name)), np.zeros(0)
+    return partial(evaluated, fcurve), read_keys(fcurve).frames.clip(strip.frame_start, strip.frame_end)
 
 
-def _blend_type(use: Use) -> str:
-    return use.holder.blend_type if use.kind == "STRIP" else use.holder.action_blend_type
+def _cyclic(time: Sampler, first: float, last: float) -> Sampler:
+    return lambda frames: np.fmod(time(frames) - first, last - first or 1)
 
 
-def _is_partial(use: Use) -> bool:
-    """Whether the layer ever has less than full influence."""
-    strip = use.holder
-    if use.kind != "STRIP":
-        return strip.action_influence < 1
-    if not strip.use_animated_influence:
-        return strip.blend_in > 0 or strip.blend_out > 0
-    keyed = strip.fcurves.find("influence")
-    return (
-        any(key.co[1] < 1 for key in keyed.keyframe_points) if keyed and keyed.keyframe_points else strip.influence < 1
+def _strip(strip: Any, clips: dict[Any, Clip], unsure: bool, modified: bool = False) -> Strip:
+    influence: Sampler | None = None
+    time: Sampler | None = None
+    corners, clip_range = [np.zeros(0)], (strip.action_frame_start, strip.action_frame_end)
+    if strip.use_animated_influence:
+        influence, keys = _control(strip, "influence")
+        corners.append(keys)
+    if strip.use_animated_time:
+        time, keys = _control(strip, "strip_time")
+        time = _cyclic(time, *clip_range) if strip.use_animated_time_cyclic else time
+        count = min(int(2 * (strip.frame_end - strip.frame_start)) + 1, MOST_CORNERS)
+        corners += [keys, np.linspace(strip.frame_start, strip.frame_end, count)]
+    modified = modified or any(not modifier.mute and modifier.type != "STEPPED" for modifier in strip.modifiers)
+    return Strip(
+        name=f'NLA strip "{strip.name}"',
+        start=strip.frame_start,
+        end=strip.frame_end,
+        clip=clips.get(strip),
+        children=tuple(_strip(child, clips, unsure, modified) for child in strip.strips),
+        is_transition=strip.type == "TRANSITION",
+        clip_range=clip_range if strip.type == "CLIP" else None,
+        scale=strip.scale,
+        repeat=strip.repeat,
+        reverse=strip.use_reverse,
+        extrapolation=strip.extrapolation,
+        blend_type=strip.blend_type,
+        fades=(strip.blend_in, strip.blend_out),
+        muted=strip.mute,
+        has_modifier=modified,
+        influence=_steady(UNKNOWN_INFLUENCE) if unsure else influence,
+        time=time,
+        corners=np.concatenate(corners),
     )
 
 
-def _transitions(target: Target, layers: list[Use]) -> list[tuple[Use | None, Use | None]]:
-    by_strip = {use.holder: use for use in layers if use.kind == "STRIP"}
-    pairs = []
-    for track in live_tracks(target.obj.animation_data):
-        strips = list(track.strips)
-        for before, strip, after in zip(strips, strips[1:], strips[2:], strict=False):
-            if strip.type == "TRANSITION" and not strip.mute and (before in by_strip or after in by_strip):
-                pairs.append((by_strip.get(before), by_strip.get(after)))
-    return pairs
+def _extent(clip: Clip) -> Span:
+    """The frames that an assigned action covers under the NLA: its keys', and those that a last modifier reaches."""
+    first, last = np.inf, -np.inf
+    container = clip.container()
+    for fcurve in container.fcurves if container else ():
+        ends = list(fcurve.range()) if fcurve.keyframe_points else [np.inf, -np.inf]
+        for top in fcurve.modifiers[-1:]:
+            if top.type == "CYCLES":
+                ends = [
+                    -LAST_FRAME if top.mode_before != "NONE" else ends[0],
+                    LAST_FRAME if top.mode_after != "NONE" else ends[1],
+                ]
+            elif top.type == "LIMITS":
+                ends = [
+                    min(ends[0], top.min_x if top.use_min_x else np.inf),
+                    max(ends[1], top.max_x if top.use_max_x else -np.inf),
+                ]
+            else:
+                ends = [-LAST_FRAME, LAST_FRAME]
+        first, last = min(first, ends[0]), max(last, ends[1])
+    return (first, last if last > first else first + 1) if first <= last else (0.0, 1.0)
 
 
-def _name(use: Use) -> str:
-    return f'NLA strip "{use.holder.name}"' if use.kind == "STRIP" else "the active action"
+def _animated_settings(usage: Usage, obj: Any) -> list[str]:
+    """The paths of the drivers and curves that reach into the object's own animation data."""
+    paths = [fcurve.data_path for fcurve in obj.animation_data.drivers]
+    for use in usage.playing(obj):
+        paths += use.clip.paths
+    return [path for path in paths if path.startswith("animation_data")]
 
 
-def blending(usage: Usage, target: Target) -> str | None:
-    """How the target's playback depends on its channel values and not just on its poses, if it does."""
-    layers, mode = _layers(usage, target), target.mode
-    for use in layers:
-        if _blend_type(use) != "REPLACE" and not (_blend_type(use) == "COMBINE" and len(layers) == 1):
-            return f"{_name(use)} blends with {_blend_type(use).title()}"
-        if _is_partial(use):
-            return f"{_name(use)} has partial influence"
-        if use.kind == "STRIP" and any(
-            not modifier.mute and modifier.type != "STEPPED" for modifier in use.holder.modifiers
-        ):
-            return f"{_name(use)} has a modifier"
-    if layers and _transitions(target, layers):
-        return "an NLA transition blends it"
-    channels = [set(live_fcurves(usage, target, use.clip, mode)) for use in layers]
-    for upper, (use, own) in enumerate(zip(layers, channels, strict=True)):
-        if any(
-            lower.track != use.track and keyed - own for lower, keyed in zip(layers[:upper], channels, strict=False)
-        ):
-            return f"{_name(use)} lets channels of a lower track show through"
-        unkeyed = np.delete(unkeyed_values(usage, target, use.clip, mode) - mode.rest, list(own))
-        if use.kind == "STRIP" and use.holder.extrapolation != "HOLD" and unkeyed.any():
-            return f"outside {_name(use)}, its unkeyed channels alone hold the pose"
-    return None
+def read_stack(usage: Usage, obj: Any) -> Stack:
+    """In tweak mode, the stack as it plays once that is left."""
+    animation = obj.animation_data
+    if not animation:
+        return Stack((), False)
+    top_kind = "STORED" if animation.use_tweak_mode else "ASSIGNED"
+    solo = any(track.is_solo for track in live_tracks(animation))
+    top = next((use.clip for use in usage.uses(obj) if use.kind == top_kind and not solo), None)
+    if not usage.under_nla(obj):
+        return Stack(((Strip("the active action", *top.frame_range, top),),) if top else (), False)
+    animated = _animated_settings(usage, obj)
+    clips = {use.holder: use.clip for use in usage.uses(obj) if use.kind == "STRIP"}
+    unsure = any("nla_tracks" in path for path in animated)
+    tracks = [tuple(_strip(s, clips, unsure) for s in track.strips) for track in live_tracks(animation) if track.strips]
+    if top:
+        unknown = any(path.endswith("action_influence") for path in animated)
+        influence = _steady(UNKNOWN_INFLUENCE if unknown else animation.action_influence)
+        strip = Strip("the active action", *_extent(top), top, influence=influence, corners=np.array(top.frame_range))
+        tracks.append(
+            (replace(strip, extrapolation=animation.action_extrapolation, blend_type=animation.action_blend_type),)
+        )
+    retimed = any(use.holder.modifiers for use in usage.uses(obj) if use.kind == "STRIP")
+    return Stack(tuple(tracks), True, not (animated or retimed or animation.use_tweak_mode))
 
 
-def _clip_frame(use: Use, frame: float) -> float:
-    strip: Any = use.holder
-    if use.kind != "STRIP":
-        return frame
-    length = max(strip.action_frame_end - strip.action_frame_start, 1e-6)
-    played = (min(max(frame, strip.frame_start), strip.frame_end) - strip.frame_start) / strip.scale
-    played = played % length if played % length > 1e-3 or played < 1e-3 else length
-    return strip.action_frame_end - played if strip.use_reverse else strip.action_frame_start + played
+def scenes_of(obj: Any) -> list[Any]:
+    return [scene for scene in bpy.data.scenes if scene.objects.get(obj.name) == obj]
 
 
-def _sounds_at(use: Use, frame: float) -> bool:
-    strip = use.holder
-    return (frame >= strip.frame_start or strip.extrapolation == "HOLD") and (
-        frame <= strip.frame_end or strip.extrapolation != "NOTHING"
-    )
+def shown_frames(scene: Any) -> Span:
+    """The frames of its animation that a scene plays or renders, time remapping included."""
+    ends = [scene.frame_start, scene.frame_end]
+    ends += [scene.frame_preview_start, scene.frame_preview_end] if scene.use_preview_range else []
+    pace = scene.render.frame_map_old / scene.render.frame_map_new
+    return min(ends) * pace, max(ends) * pace
 
 
-def seams(usage: Usage, target: Target) -> list[Seam]:
-    """Transitions, and the middles of fades between a layer and the one below it."""
-    layers = _layers(usage, target)
-    found = [
-        Seam(before, _clip_frame(before, before.holder.frame_end), after, _clip_frame(after, after.holder.frame_start))
-        for before, after in (_transitions(target, layers) if layers else ())
-        if before and after
-    ]
-    for upper, use in enumerate(layers):
-        if _blend_type(use) != "REPLACE" or not _is_partial(use):
-            continue
-        strip = use.holder
-        if use.kind != "STRIP":
-            frames = [sum(use.clip.frame_range) / 2]
-        elif strip.use_animated_influence:
-            keys = [key.co[:] for key in getattr(strip.fcurves.find("influence"), "keyframe_points", ())]
-            frames = [(a[0] + b[0]) / 2 for a, b in zip(keys, keys[1:], strict=False) if a[1] != b[1]]
-            frames = frames or [(strip.frame_start + strip.frame_end) / 2]
-        else:
-            fades = ((strip.frame_start, strip.blend_in), (strip.frame_end, -strip.blend_out))
-            frames = [edge + length / 2 for edge, length in fades if length]
-        for frame in frames:
-            below = [lower for lower in layers[:upper] if lower.track != use.track and _sounds_at(lower, frame)]
-            if below:
-                on_top = [lower for lower in below if lower.track == below[-1].track]
-                lower = next((lower for lower in reversed(on_top) if lower.holder.frame_start <= frame), on_top[0])
-                found.append(Seam(lower, _clip_frame(lower, frame), use, _clip_frame(use, frame)))
-    return found
+def seen_span(usage: Usage, stack: Stack, obj: Any, clip: Clip) -> Span:
+    """The clip's frames that can be seen: its own range, and whatever its uses play."""
+    ends = list(clip.frame_range)
+    for use in usage.uses(obj):
+        if use.clip is clip and use.kind == "STRIP":
+            ends += use.holder.action_frame_start, use.holder.action_frame_end
+        elif use.clip is clip and use.kind == "CONSTRAINT":
+            ends += use.holder.frame_start, use.holder.frame_end
+        elif use.clip is clip and use.kind == ("STORED" if use.holder.use_tweak_mode else "ASSIGNED"):
+            shown = np.ravel([shown_frames(scene) for scene in scenes_of(obj)])
+            top = stack.leaves[-1] if stack.leaves and stack.leaves[-1].in_scene_time else None
+            if top and top.extrapolation != "HOLD":
+                shown = shown.clip(top.start, top.end if top.extrapolation == "NOTHING" else None)
+            ends += shown.tolist()
+    for strip in stack.leaves:
+        if strip.clip is clip and strip.time:
+            ends += strip.times_at(strip.corners).tolist()
+    return min(ends), max(ends)

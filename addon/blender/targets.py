@@ -64,6 +64,8 @@ class Target:
     def check_editable(self) -> None:
         if not self.obj.is_editable:
             raise RotationError("it is linked from another file. Make it local, or edit that file")
+        if self.obj.override_library and self.obj.override_library.is_system_override:
+            raise RotationError("its library override is not editable, so changes would be lost. Make it editable")
 
 
 def targets_of(objects: Iterable[Any]) -> list[Target]:

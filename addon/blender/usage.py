@@ -1,5 +1,6 @@
 """Which clips animate which objects, and how they are played."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,6 +10,9 @@ from typing import Any
 import bpy
 
 from .clips import SLOTTED, Clip, slot_of, slots_of
+from .targets import Target
+
+_DEFAULT_NAME = re.compile(r"(.+?)(?:Action(?:\.\d+)?|\|.*)", re.DOTALL)  # as keying and the FBX importer name actions
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,16 +24,7 @@ class Use:
     kind: str  # ASSIGNED, STRIP, CONSTRAINT, or STORED for the action that tweak mode has set aside
     playing: bool
     track: Any = None
-
-    @property
-    def timing(self) -> tuple[float, float]:
-        """The scale and offset that take the clip's frames to the scene's."""
-        if self.kind == "STRIP":
-            return (self.holder.scale, self.holder.frame_start - self.holder.scale * self.holder.action_frame_start)
-        if self.kind == "ASSIGNED" and self.holder.use_tweak_mode:
-            zero, one = (self.holder.nla_tweak_strip_time_to_scene(frame) for frame in (0, 1))
-            return one - zero, zero
-        return 1.0, 0.0
+    in_live_track: bool = False  # even a muted strip there makes the NLA reset its channels
 
 
 def constraints_of(obj: Any) -> Iterator[Any]:
@@ -48,6 +43,26 @@ def _strips(strips: Any, audible: bool) -> Iterator[tuple[Any, bool]]:
     for strip in strips:
         yield strip, audible and not strip.mute
         yield from _strips(strip.strips, audible and not strip.mute)
+
+
+def _likely_owners(clip: Clip) -> list[Any]:
+    """The objects that an action with no bones was made for, as far as its names and its curves tell."""
+    objects: Any = bpy.data.objects
+    if named := objects.get(clip.slot_name):
+        return [named]
+    # A slot keeps its name when its object is renamed, and the object remembers the slot.
+    remembering = [
+        obj
+        for obj in objects
+        if clip.slot and obj.animation_data and obj.animation_data.last_slot_identifier == clip.slot.identifier
+    ]
+    if remembering:
+        return remembering
+    stem = _DEFAULT_NAME.fullmatch(clip.action.name)
+    if stem and (named := objects.get(stem[1])):
+        return [named]
+    turned = [obj for obj in objects if clip.fcurves(Target(obj), Target(obj).mode.prop)]
+    return turned if len(turned) == 1 else []
 
 
 class Usage:
@@ -70,8 +85,8 @@ class Usage:
     def _find_uses(self, obj: Any) -> Iterator[Use]:
         animation = obj.animation_data
         holders: list[tuple[Any, str, bool, Any]] = []
+        live = live_tracks(animation)
         if animation:
-            live = live_tracks(animation)
             for track in animation.nla_tracks:
                 holders += [(strip, "STRIP", audible, track) for strip, audible in _strips(track.strips, track in live)]
             holders.append((animation, "ASSIGNED", animation.use_tweak_mode or not any(t.is_solo for t in live), None))
@@ -80,7 +95,7 @@ class Usage:
         ]
         for holder, kind, playing, track in holders:
             if holder.action and (slot_of(holder) or not SLOTTED):
-                yield Use(self._clip(holder.action, slot_of(holder)), holder, kind, playing, track)
+                yield Use(self._clip(holder.action, slot_of(holder)), holder, kind, playing, track, track in live)
         if animation and animation.use_tweak_mode and (stored := animation.action_tweak_storage):
             for slot in slots_of(stored):
                 if slot is None or slot.handle == animation.action_slot_handle_tweak_storage:
@@ -97,23 +112,23 @@ class Usage:
 
     @cached_property
     def candidates(self) -> dict[Clip, list[Any]]:
-        """For each clip that nothing holds, the objects that it fits best."""
+        """For each clip that nothing holds, the objects that it fits best, if any."""
         rigs = {obj: set(obj.pose.bones.keys()) for obj in bpy.data.objects if obj.pose}
         found: dict[Clip, list[Any]] = {}
         for action in bpy.data.actions:
-            for slot in slots_of(action) if action.is_editable else ():
+            for slot in slots_of(action):
                 if (clip := self._clip(action, slot)) in self.users:
                     continue
                 matches = {obj: len(clip.bones & names) for obj, names in rigs.items()}
                 if best := max(matches.values(), default=0):
                     found[clip] = [obj for obj, count in matches.items() if count == best]
-                elif not clip.bones and (named := bpy.data.objects.get(clip.slot_name)):
-                    found[clip] = [named]
+                else:
+                    found[clip] = [] if clip.bones else _likely_owners(clip)
         return found
 
     def all_clips(self, obj: Any) -> list[Clip]:
         """Every clip that animates the object, or would if it were assigned."""
-        loose = [clip for clip, objects in self.candidates.items() if obj in objects]
+        loose = [clip for clip, objects in self.candidates.items() if obj in objects and clip.action.is_editable]
         return [*dict.fromkeys(use.clip for use in reversed(self.uses(obj))), *loose]
 
     def playing(self, obj: Any) -> list[Use]:
@@ -131,25 +146,6 @@ class Usage:
 
     def is_wanted(self, clip: Clip) -> bool:
         return matches(clip.action.name, self._patterns)
-
-    def timing(self, obj: Any, clip: Clip) -> tuple[float, float]:
-        """The scale and offset from the clip's frames to the scene's, where the object plays it."""
-        return next((use.timing for use in reversed(self.playing(obj)) if use.clip is clip), (1.0, 0.0))
-
-    def span(self, obj: Any, clip: Clip) -> tuple[float, float]:
-        """The clip's frames that can be seen: its own range, and whatever its uses play."""
-        ends = list(clip.frame_range)
-        for use in self.uses(obj):
-            if use.clip is clip and use.kind == "STRIP":
-                ends += use.holder.action_frame_start, use.holder.action_frame_end
-            elif use.clip is clip and use.kind == "ASSIGNED":
-                ends += [
-                    frame
-                    for scene in bpy.data.scenes
-                    if obj.name in scene.objects
-                    for frame in (scene.frame_start, scene.frame_end)
-                ]
-        return min(ends), max(ends)
 
     def under_nla(self, obj: Any) -> bool:
         """Whether Blender plays the object through the NLA stack, which has rules of its own."""

@@ -43,7 +43,7 @@ class Edit:
     keys_after: int
     worst_error: float
     worst_frame: float
-    between_samples: float = 0.0  # how far it rounds the corners of samples too coarse for the tolerance
+    between_samples: float = 0.0  # the worst error between samples, where only they were judged
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,7 @@ class Report:
     checks: list[Check] = field(default_factory=list)
     comparison: list[ComparisonRow] = field(default_factory=list)
     changed: bool = False  # whether the file was edited
+    caveat: str = ""  # why the edit may not show
 
     @property
     def worst(self) -> Edit | None:
@@ -125,7 +126,7 @@ class Report:
     @property
     def facts(self) -> list[str]:
         """The summary, in pieces short enough for the sidebar."""
-        facts = [self.headline]
+        facts = [self.headline, *filter(None, [self.caveat])]
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
             where = f" at frame {worst.worst_frame:g}" if worst.worst_error >= 0.0005 else ""
@@ -134,7 +135,7 @@ class Report:
                 f"worst error {worst.worst_error:.3f}°{where}",
             ]
             if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
-                facts.append(f"{between:.1f}° between coarse samples")
+                facts.append(f"{between:.1f}° between samples")
         return facts
 
     @property

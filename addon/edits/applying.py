@@ -1,136 +1,143 @@
-"""Plans written into the file, and checked against Blender's own evaluation."""
+"""Plans written, judged by Blender, and then kept, made again more tightly, or taken back."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..blender.clips import Clip
-from ..blender.targets import REPRESENTATIONS, Target
+from ..blender.constraints import overriding
+from ..blender.targets import REPRESENTATIONS
 from ..blender.transaction import Transaction
-from ..blender.writing import hold, new_clip, write_curves
-from ..core.report import Message, Report
-from .plans import Change, File, Plan, check_size
-from .verifying import Written, measured
+from ..blender.unkeyed import keep_unkeyed
+from ..core.channels import LOCATION
+from ..core.limits import check_keys
+from ..core.planning.planner import tightened
+from ..core.report import Edit, Message, Report, counted
+from .anchoring import Expectation, anchored, expectations
+from .blends import Blended, blended
+from .committing import write
+from .file import File
+from .guard import Guard
+from .planning import gathered
+from .plans import Miss, Plan, Promise
+
+TIGHTER = 0.7  # of what would just do, for a plan that is made again
+TIGHTEST = 0.04  # of the tolerance: an error that this cannot cure is no error of fitting
 
 
-def _would_notice(obj: Any, clip: Clip, changes: Sequence[Change]) -> bool:
-    """Whether an object that a loose clip also fits plays any of the curves that change."""
-    others = [Target(obj, change.target.bone, change.target.delta) for change in changes]
-    return any(
-        clip.fcurves(other, other.property_for(other.mode))
-        for other in others
-        if not other.bone or (obj.pose and other.bone in obj.pose.bones)
-    )
+class Trial:
+    """The plans that are still in the running, and what is known of them before they are written."""
 
+    def __init__(self, file: File, transaction: Transaction, report: Report) -> None:
+        self.file, self.transaction, self.report = file, transaction, report
+        self.plans: list[Plan] = []
+        self.blends: dict[Plan, Blended] = {}
+        self.expected: dict[Promise, Expectation] = {}
 
-def _own_clips(
-    file: File, plans: Sequence[Plan], transaction: Transaction, report: Report
-) -> dict[tuple[Any, Clip | None], Clip]:
-    """For each object and clip, the clip to write.
+    def admit(self, plans: Sequence[Plan]) -> None:
+        self.plans += plans
+        self.blends |= {plan: blend for plan in plans if (blend := blended(self.file, plan))}
+        self.expected |= expectations([promise for plan in plans for _, promise in plan.promises])
+        self.retry({plan: miss for plan in plans if plan in self.blends and (miss := self.blends[plan].miss)})
 
-    Objects go on sharing a clip only if every one of them gets the same changes.
-    """
-    wanted: dict[Clip | None, dict[Any, list[Change]]] = {}
-    for plan in plans:
-        for change in plan.changes:
-            wanted.setdefault(change.clip, {}).setdefault(plan.target.obj, []).append(change)
-    owned: dict[tuple[Any, Clip | None], Clip] = {
-        (obj, None): new_clip(transaction, obj) for obj in wanted.pop(None, {})
-    }
-    for clip, by_object in wanted.items():
-        assert clip
-        groups: list[list[Any]] = []
-        for obj, changes in by_object.items():
-            alike = (
-                g
-                for g in groups
-                if len(by_object[g[0]]) == len(changes) and all(map(Change.same_as, by_object[g[0]], changes))
-            )
-            if group := next(alike, None):
-                group.append(obj)
+    def retry(self, misses: dict[Plan, Miss]) -> None:
+        """Make these plans again more tightly, or name them and leave them out where that cannot help."""
+        if not misses:
+            return
+        self.plans = [plan for plan in self.plans if plan not in misses]
+        shares, planners = {plan.target: plan.share * TIGHTER / miss.excess for plan, miss in misses.items()}, {}
+        for plan, miss in misses.items():
+            if plan.again and shares[plan.target] >= TIGHTEST:
+                planners[plan.target] = tightened(plan.again(), shares[plan.target])
             else:
-                groups.append([obj])
-        every = [change for changes in by_object.values() for change in changes]
-        others = file.users.get(clip) or [
-            obj for obj in file.candidates.get(clip, ()) if _would_notice(obj, clip, every)
-        ]
-        shared = any(obj not in by_object for obj in others)
-        for number, group in enumerate(groups):
-            own = clip
-            if shared or number:
-                own = clip.copy(transaction)
-                own.action.use_fake_user = clip.action.use_fake_user or clip not in file.users
-                for obj in group:
-                    for use in file.uses(obj):
-                        if use.clip is clip:
-                            hold(transaction, use.holder, own)
-                    report.notes.append(
-                        Message(own.place_of(Target(obj)), f'copied from "{clip.action.name}", which other objects use')
-                    )
-            owned |= {(obj, clip): own for obj in group}
-    return owned
+                self.report.skipped.append(Message(plan.target.place, miss.text))
+        plans = [plan for plan in gathered(self.report, planners) if plan.does_anything]
+        for plan in plans:
+            plan.share = shares[plan.target]
+        self.admit(plans)
+
+    def written(self, outcome: Report) -> dict[Plan, Miss]:
+        """Write the plans and report them. Gives those that Blender does not play as promised."""
+        written, misses = write(self.file, self.plans, self.transaction, outcome), {}
+        promises = [(plan, change, promise) for plan in self.plans for change, promise in plan.promises]
+        played = anchored([(promise, written[change][1], self.expected[promise]) for _, change, promise in promises])
+        for (plan, change, promise), confirmed in zip(promises, played, strict=True):
+            result, (place, fcurves), blend = promise.result, written[change], self.blends.get(plan)
+            in_blend = (blend.error, blend.frame) if blend and blend.clip is change.clip else (0.0, 0.0)
+            error, frame = max((result.reading.error, result.reading.frame), confirmed, in_blend)
+            text = f"Blender plays frame {frame:g} {math.degrees(error):.3f}° off"
+            if error > result.tolerance and result.bounded:
+                way_out = "Try a larger tolerance, or another mode or range"
+                misses[plan] = Miss(f'in "{place.action}", {text}. {way_out}', error / result.tolerance)
+            elif error > result.tolerance:
+                outcome.notes.append(Message(place, f"{text}, between keys. Fitted keys would hold the tolerance"))
+            if result.track.kind is not LOCATION:
+                keys = promise.keys_before, sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
+                errors = math.degrees(error), round(frame, 3), math.degrees(result.between_samples)
+                outcome.edits.append(Edit(place, result.track.kind.name, *keys, *errors))
+        return misses
+
+    def culprits(self, guard: Guard, plans: Sequence[Plan], miss: Miss) -> dict[Plan, Miss]:
+        """Which of these plans move the scene, found by writing half of them at a time."""
+        found: dict[Plan, Miss] = {}
+        for half in (plans[: len(plans) // 2], plans[len(plans) // 2 :]) if len(plans) > 1 else ():
+            mark = self.transaction.mark()
+            write(self.file, half, self.transaction, Report(self.report.job))
+            own = guard.miss(half)
+            self.transaction.roll_back(mark)
+            found |= self.culprits(guard, half, own) if own else {}
+        return found or dict.fromkeys(plans, miss)
 
 
-def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, Any]:
-    fcurves = write_curves(transaction, clip, change.target, change.prop, change.curves, change.drop)
-    for fcurve in fcurves.values() if change.muted else ():
-        transaction.set(fcurve, "mute", True)
-    return fcurves
+def _keep_unkeyed_poses(file: File, plans: Sequence[Plan], transaction: Transaction) -> set[tuple[Any, str]]:
+    """Gives the data-blocks and paths that hold an unkeyed value."""
+    actions = {change.clip.action for plan in plans for change in plan.changes if change.clip}
+    if not actions:
+        return set()
+    blocks = {obj for clip, users in file.users.items() if clip.action in actions for obj in users}
+    blocks.update(file.drivers.animated if file.drivers.run_python else ())
+    return {(item.block, item.path) for item in keep_unkeyed(transaction, blocks)}
 
 
-def _attempt(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> dict[Plan, str]:
-    """Write the plans. Gives those whose result Blender does not play as promised."""
-    clips = _own_clips(file, plans, transaction, report)
-    done: dict[tuple[Clip, str, str], dict[int, Any]] = {}
-    owners: dict[Written, Plan] = {}
-    for plan in plans:
-        for change in plan.changes:
-            clip = clips[plan.target.obj, change.clip]
-            key, place = (clip, change.target.bone, change.prop), clip.place_of(change.target)
-            if key not in done:
-                done[key] = _write(change, clip, transaction)
-            report.notes += [Message(place, note) for note in change.notes]
-            if change.promise:
-                fcurves = {i: fc for i, fc in done[key].items() if not fc.is_empty and (change.muted or not fc.mute)}
-                owners[Written(place, fcurves, change.promise)] = plan
-        _set(plan, transaction)
-        report.notes += [Message(plan.target.place, note) for note in plan.notes]
-    for clip in set(clips.values()):
-        clip.action.update_tag()
-
-    failures = {}
-    for (written, plan), (edit, holds) in zip(owners.items(), measured(list(owners)), strict=True):
-        report.edits.append(edit)
-        text = f"Blender plays frame {edit.worst_frame:g} {edit.worst_error:.3f}° off"
-        if not holds and written.promise.fit.bounded:
-            failures[plan] = f'in "{edit.place.action}", {text}. Try a larger tolerance, or another mode or range'
-        elif not holds:
-            report.notes.append(Message(edit.place, f"{text}, between keys. Fitted keys would hold the tolerance"))
-    return failures
-
-
-def _set(plan: Plan, transaction: Transaction) -> None:
-    target = plan.target
-    if any(name == "rotation_mode" and struct == target.owner for struct, name, _ in plan.settings):
-        # Setting the mode rewrites the rotation properties, so a rollback has to restore them after it.
-        for mode in REPRESENTATIONS:
-            transaction.set(target.owner, target.property_for(mode), target.values(mode).tolist())
-    for setting in plan.settings:
-        transaction.set(*setting)
+def _name_constraints(plans: Sequence[Plan], report: Report) -> None:
+    targets = [plan.target for plan in plans if plan.makes_motion]
+    constraints = {obj: overriding(obj) for obj in {target.obj for target in targets}}
+    hidden = {target: name for target in targets if (name := constraints[target.obj].get(target.bone))}
+    text = 'constraint "{}" sets its rotation, so the change may not show. Switch that off to see it'
+    report.notes[:0] = [Message(target.place, text.format(name)) for target, name in hidden.items()]
+    if hidden:
+        names = set(hidden.values())
+        who = f'constraint "{names.pop()}" overrides' if len(names) == 1 else "constraints override"
+        report.caveat = f"but {who} {counted(len(hidden), 'target')}"
 
 
 def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> list[Plan]:
     """Write the plans and add them to the report. Gives those that changed something."""
-    check_size(sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve))
-    while True:
-        mark, attempt = transaction.mark(), Report(report.job)
-        failures = _attempt(file, plans, transaction, attempt)
-        if not failures:
-            break
-        transaction.roll_back(mark)
-        report.skipped += [Message(plan.target.place, text) for plan, text in failures.items()]
-        plans = [plan for plan in plans if plan not in failures]
-    report.edits += attempt.edits
-    report.notes += attempt.notes
-    done = [plan for plan in plans if plan.changes or plan.settings]
-    report.changed |= bool(done)
-    return done
+    plans = [plan for plan in plans if plan.does_anything]
+    check_keys(sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve))
+    unkeyed, trial = _keep_unkeyed_poses(file, plans, transaction), Trial(file, transaction, report)
+    trial.admit(plans)
+    with Transaction() as scratch:
+        guard = Guard(scratch, file, trial.plans)
+        while trial.plans:
+            mark, outcome = transaction.mark(), Report(report.job)
+            misses = trial.written(outcome)
+            if not (misses or (moved := guard.miss(trial.plans))):
+                report.edits += outcome.edits
+                report.notes += outcome.notes
+                break
+            transaction.roll_back(mark)
+            trial.retry(misses or (trial.culprits(guard, trial.plans, moved) if moved else {}))
+    for plan in trial.plans:
+        # An unkeyed pose goes on in the new mode, as the plan has set it.
+        target = plan.target
+        if any(
+            (target.obj, part.path_of(part.property_for(mode))) in unkeyed
+            for part in target.parts
+            for mode in REPRESENTATIONS
+        ):
+            for setting in plan.settings:
+                if setting[0] == target.owner and setting[1] != "rotation_mode":
+                    transaction.afterwards(setattr, *setting)
+    _name_constraints(trial.plans, report)
+    report.changed |= bool(trial.plans)
+    return trial.plans

@@ -1,29 +1,34 @@
 """The plan that takes a target to another rotation mode, with everything that depends on the old one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..blender.clips import Clip
-from ..blender.dependents import Setting, constraint_pins, implied_order
-from ..blender.nla import blending
-from ..blender.reading import audible, live_fcurves, present, read_curve, track_from, unkeyed_values
+from ..blender.constraints import constraint_pins, implied_order
+from ..blender.keying_sets import following_paths
+from ..blender.reading import audible, live_fcurves, present, read_curve, track_in
 from ..blender.targets import Target
+from ..blender.transaction import Setting
 from ..core.arrays import Array
 from ..core.channels import AXIS_ANGLE, MODES, Channels, Euler
 from ..core.curves.editing import rescaled
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.fitting.splines import Fit
-from ..core.planning.converting import converted
+from ..core.planning.converting import Conversion, converted
+from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner, together
 from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_product
-from .plans import MUTED_REPLACED, Change, File, Plan, Promise, named
+from .file import File
+from .planning import named
+from .plans import MUTED_REPLACED, Change, Plan, promise_of
 
+MUTED = (("mute", True),)
+MOST_READINGS = 20_000  # of the angles that a driver sees
 _MODE_KEY_VALUES = {mode: -1 if mode == AXIS_ANGLE else number for number, mode in enumerate(MODES.values())}
-# Plans one track in the new mode, given the tolerance and the delta to take in.
-Rewriter = Callable[[Clip, Track, float, Array | None], Planner[Fit]]
+Rewriter = Callable[[Clip, Track, Conversion], Planner[Measured]]  # plans one track in the new mode
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +37,17 @@ class Source:
 
     target: Target
     clip: Clip
+    fcurves: dict[int, Any]
     track: Track
-    muted: bool
+    silenced: tuple[tuple[str, bool], ...]
     notes: tuple[str, ...]
+
+
+def _silencing(fcurves: Sequence[Any]) -> tuple[tuple[str, bool], ...]:
+    """What keeps new curves as silent as these. A muted group does so by itself."""
+    if any(fcurve.mute for fcurve in fcurves):
+        return MUTED
+    return () if all(fcurve.is_valid for fcurve in fcurves) else (("is_valid", False),)
 
 
 def sources_of(file: File, target: Target) -> list[Source]:
@@ -44,11 +57,20 @@ def sources_of(file: File, target: Target) -> list[Source]:
         for clip in file.all_clips(target.obj):
             if stored := present(clip, part, part.property_for(mode), mode.width):
                 live = live_fcurves(file, part, clip, mode)
-                # Curves that are all muted are converted and stay muted.
-                track = track_from(live or stored, mode, unkeyed_values(file, part, clip, mode))
+                # Curves that are all silent are converted and stay silent.
+                track, silenced = (
+                    track_in(file, part, clip, mode, live or stored),
+                    () if live else _silencing([*stored.values()]),
+                )
                 notes = (MUTED_REPLACED,) if 0 < len(live) < len(stored) else ()
-                sources.append(Source(part, clip, track, not live and any(fc.mute for fc in stored.values()), notes))
+                sources.append(Source(part, clip, live or stored, track, silenced, notes))
     return sources
+
+
+def _angles_seen(file: File, source: Source) -> Array:
+    track, (first, last) = source.track, file.seen(source.target.obj, source.clip)
+    frames = np.linspace(first, last, min(int(4 * (last - first)) + 2, MOST_READINGS))
+    return track.values_at(np.append(frames, track.frames))
 
 
 def _within_one_solution(angles: Array, order: Euler) -> bool:
@@ -67,15 +89,14 @@ def _driver_pins(file: File, target: Target, mode: Channels, sources: Sequence[S
             )
     variables = file.drivers.decomposers(target)
     if variables and isinstance(old, Euler):
-        tracks = [source.track for source in sources if not source.target.delta and len(source.track.frames)]
-        paths = [
-            track.values_at(np.linspace(track.frames[0], track.frames[-1], 8 * len(track.frames))) for track in tracks
-        ]
+        paths = [_angles_seen(file, source) for source in sources if not source.target.delta]
         if not _within_one_solution(np.vstack([target.values(old), *paths]), old):
             raise RotationError(
                 "a driver reads its Euler angles, whole turns included. Give the driver's variable a fixed mode"
             )
-    return [(variable, "rotation_mode", implied_order(old)) for variable in variables]
+    # In an Euler mode, a variable that follows the order also takes its whole turns from the channels.
+    unchanged = implied_order(old) == implied_order(mode) and not isinstance(mode, Euler)
+    return [] if unchanged else [(variable, "rotation_mode", implied_order(old)) for variable in variables]
 
 
 def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Change]:
@@ -88,7 +109,7 @@ def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Chan
                     f'"{clip.action.name}" keys another rotation mode. Delete the Rotation Mode keys first'
                 )
             keys = rescaled(curve, 0.0, _MODE_KEY_VALUES[mode])
-            changes.append(Change(target, clip, "rotation_mode", (keys,), muted=fcurve.mute))
+            changes.append(Change(target, clip, "rotation_mode", (keys,), silenced=_silencing([fcurve])))
     return changes
 
 
@@ -96,10 +117,6 @@ def _settings(
     file: File, target: Target, mode: Channels, sources: Sequence[Source], delta: Array | None
 ) -> list[Setting]:
     """The mode, the pose in it, and the pins that keep dependents as they are."""
-    if reason := blending(file, target) or (not target.bone and blending(file, target.as_delta)):
-        raise RotationError(
-            f"{reason}, which gives another pose in another mode. Bake the NLA stack to one action first"
-        )
     if implied_order(mode) != implied_order(target.mode) and (
         name := file.partial_child_ofs.get((target.obj, target.bone))
     ):
@@ -142,10 +159,26 @@ def _dormant_changes(file: File, target: Target, mode: Channels, sources: Sequen
             if prop != part.property_for(target.mode) and not rewritten and audible(file, part, clip, prop):
                 changes.append(
                     Change(
-                        part, clip, prop, muted=True, notes=("its dead curves were muted, so that they stay silent",)
+                        part,
+                        clip,
+                        prop,
+                        silenced=MUTED,
+                        notes=("its dead curves were muted, so that they stay silent",),
                     )
                 )
     return changes
+
+
+def _unclaimed_notes(file: File, target: Target, mode: Channels) -> list[str]:
+    """Unassigned actions that turn the target in its old mode, but are not surely its own or cannot be edited."""
+    clips = [
+        clip
+        for clip, objects in file.candidates.items()
+        if (target.obj in objects and not clip.action.is_editable if objects else not (clip.bones or target.bone))
+        and clip.fcurves(target, target.mode.prop)
+    ]
+    way_out = "it may be meant for this; if so, make it local, assign it, and use Scan and Repair"
+    return [f'the unassigned action "{clip.action.name}" was not converted, though {way_out}' for clip in clips]
 
 
 def changing_mode(
@@ -161,24 +194,29 @@ def changing_mode(
     plan = Plan(target, _keyed_mode_changes(file, target, mode), _settings(file, target, mode, sources, delta))
     pinned = {getattr(struct, "name", "a driver variable") for struct, _, _ in plan.settings if struct != target.owner}
     plan.notes += [f"the order of {name} is now fixed at {implied_order(target.mode)}" for name in sorted(pinned)]
+    plan.notes += _unclaimed_notes(file, target, mode)
+    plan.settings += following_paths(file.keying_set_paths, target, mode)
+    # Under a parent or a constraint, the angles that a driver sees may pass half a turn on a few frames only.
+    plan.watch_closely = isinstance(target.mode, Euler) and bool(file.drivers.decomposers(target))
     if any(source.target.delta for source in sources):
         tolerance /= 2  # the errors of the two rotations add up
-    planners = []
+    planners, keeps_values = [], bool(sources) and file.values_matter(target)
     for source in sources:
+        conversion = Conversion(mode, tolerance, file.seen(target.obj, source.clip), delta, keeps_values)
         rewriter = (rewriters or {}).get(source.clip)
-        if rewriter and source.track.keyed and not (source.muted or source.target.delta):
-            planner = rewriter(source.clip, source.track, tolerance, delta)
+        if rewriter and source.track.keyed and not (source.silenced or source.target.delta):
+            planner = rewriter(source.clip, source.track, conversion)
         else:
-            planner = converted(source.track, mode, tolerance, file.span(target.obj, source.clip), delta)
+            planner = converted(source.track, conversion)
         planners.append(named(source.clip, planner))
-    for source, fit in zip(sources, (yield from together(planners)), strict=True):
+    for source, result in zip(sources, (yield from together(planners)), strict=True):
         old, new = source.target.property_for(target.mode), source.target.property_for(mode)
-        notes = source.notes + fit.notes
+        notes = source.notes + result.notes
         if old != new and present(source.clip, source.target, new):
             notes += ("its dead curves of the new mode were replaced",)
-        promise = Promise(mode, mode.rest, fit, tolerance, source.track.key_count)
-        plan.changes.append(
-            Change(source.target, source.clip, new, fit.curves, tuple(sorted({old, new})), source.muted, promise, notes)
+        change = Change(
+            source.target, source.clip, new, result.track.curves, tuple(dict.fromkeys((old, new))), source.silenced
         )
+        plan.changes.append(replace(change, promise=promise_of(result, source.fcurves, source.track), notes=notes))
     plan.changes += _dormant_changes(file, target, mode, sources)
     return plan

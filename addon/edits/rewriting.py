@@ -1,14 +1,17 @@
 """The plan of a job that rewrites tracks in their own mode."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from ..blender.clips import Clip
-from ..blender.reading import live_fcurves, present, read_track
+from ..blender.reading import live_fcurves, present, track_in
 from ..blender.targets import Target
 from ..core.curves.track import Track
-from ..core.fitting.splines import Fit
+from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner, together
-from .plans import MUTED_REPLACED, Change, File, Plan, Promise, named, no_keys_error, workload
+from .file import File
+from .planning import named, no_keys_error, workload
+from .plans import MUTED_REPLACED, Change, Plan, promise_of
 
 
 def keyed_clips(
@@ -24,34 +27,29 @@ def keyed_clips(
     return clips, {target: workload(target, own)[0] + 1 for target, own in clips.items()}
 
 
-def change_in_place(target: Target, clip: Clip | None, track: Track, fit: Fit, tolerance: float) -> Change:
-    prop, notes = target.property_for(track.kind), fit.notes
-    stored = present(clip, target, prop) if clip else {}
-    if any(
-        new is not None and old is None and i in stored
-        for i, (old, new) in enumerate(zip(track.curves, fit.curves, strict=True))
-    ):
+def change_in_place(
+    target: Target, clip: Clip | None, fcurves: dict[int, Any], track: Track, result: Measured, played: bool = True
+) -> Change:
+    """New keys for the `fcurves` that make this track. Unless `played`, the goal is not theirs to confirm."""
+    prop, notes = target.property_for(track.kind), result.notes
+    pairs = zip(track.curves, result.track.curves, strict=True)
+    curves = [None if new is None or (old is not None and new.same_as(old)) else new for old, new in pairs]
+    stored = present(clip, target, prop) if clip and len(fcurves) < len(curves) else {}
+    if any(new is not None and i in stored and i not in fcurves for i, new in enumerate(curves)):
         notes += (MUTED_REPLACED,)
-    return Change(
-        target,
-        clip,
-        prop,
-        fit.curves,
-        promise=Promise(track.kind, track.static, fit, tolerance, track.key_count),
-        notes=notes,
-    )
+    promise = promise_of(result, fcurves if played else None, track)
+    return Change(target, clip, prop, curves, playing=tuple(fcurves), promise=promise, notes=notes)
 
 
 def rewriting(
-    file: File,
-    target: Target,
-    clips: Sequence[Clip],
-    tolerance: float,
-    planner_for: Callable[[Clip, Track], Planner[Fit]],
+    file: File, target: Target, clips: Sequence[Clip], planner_for: Callable[[Clip, Track], Planner[Measured | None]]
 ) -> Planner[Plan]:
-    tracks = {clip: track for clip in clips if (track := read_track(file, target, clip)) and track.keyed}
-    fits = yield from together([named(clip, planner_for(clip, track)) for clip, track in tracks.items()])
-    pairs = zip(tracks.items(), fits, strict=True)
+    fcurves = {clip: live_fcurves(file, target, clip, target.mode) for clip in clips}
+    tracks = {
+        clip: track for clip in clips if (track := track_in(file, target, clip, target.mode, fcurves[clip])).keyed
+    }
+    results = yield from together([named(clip, planner_for(clip, track)) for clip, track in tracks.items()])
+    pairs = zip(tracks.items(), results, strict=True)
     return Plan(
-        target, [change_in_place(target, clip, track, fit, tolerance) for (clip, track), fit in pairs if fit.key_count]
+        target, [change_in_place(target, clip, fcurves[clip], track, new) for (clip, track), new in pairs if new]
     )

@@ -15,7 +15,7 @@ from ..core.arrays import Array
 from ..core.report import Place
 from ..core.rotation.quaternion import angle_between, quaternion_from_matrix, turn_between
 from ..core.rotation.vector import unit
-from ..edits.plans import File
+from ..edits.file import File
 
 SAMPLE_RATES = (1, 4)  # per frame: glTF has no Bézier handles like Blender's, so the exporter samples
 

@@ -15,7 +15,8 @@ from ..core.channels import QUATERNION, XYZ, Channels
 from ..core.curves.curve import LINEAR, plain_curve
 from ..core.report import Report
 from ..core.rotation.euler import quaternion_from_euler
-from ..edits.plans import File, finish
+from ..edits.file import File
+from ..edits.planning import finish
 from ..options import CompareOptions, ExampleOptions, declared
 from .compare import compare
 

@@ -12,17 +12,20 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array, nearest_valid
 from ..core.channels import QUATERNION
+from ..core.curves.track import QUARTER
 from ..core.errors import RotationError
 from ..core.interpolation.keys import Keys
 from ..core.interpolation.spherical import slerp_keys
+from ..core.limits import check_keys
 from ..core.planning.aiming import aimed
 from ..core.planning.planner import Planner
-from ..core.planning.turning import keyed_rotation
+from ..core.planning.turning import Move
 from ..core.report import Report, counted
 from ..edits.applying import apply
-from ..edits.plans import File, Job, Plan, check_size, finish, no_keys_error, planned
-from ..edits.posing import clip_to_key, pose_setting
-from ..edits.rewriting import change_in_place
+from ..edits.file import File
+from ..edits.planning import Job, finish, no_keys_error, planned
+from ..edits.plans import Plan
+from ..edits.posing import keying, pose_setting
 from ..options import AimOptions
 
 
@@ -67,12 +70,12 @@ def _plan(
     forward, up = (_flipped(axis) if target.owner.scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
     poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
     if frames is None:
-        return Plan(target, settings=[pose_setting(target, poses)])
-    clip, track = clip_to_key(file, target)
-    sign = -1 if track.kind == QUATERNION and poses[0] @ track.values_at(frames[:1])[0] < 0 else 1
-    sampler = slerp_keys(Keys(frames, sign * QUATERNION.continuous(poses)))
-    fit = yield from keyed_rotation(track, sampler, frames[[0, -1]], options.tolerance, False)
-    return Plan(target, [change_in_place(target, clip, track, fit, options.tolerance)])
+        return Plan(target, settings=[pose_setting(target, poses)], makes_motion=True, guarded=False)
+    move = Move(slerp_keys(Keys(frames, QUATERNION.continuous(poses))), frames[0], frames[-1], QUARTER, even=False)
+    change = yield from keying(file, target, target.mode).changed_by(
+        move, options.tolerance, file.values_matter(target)
+    )
+    return Plan(target, [change], makes_motion=True, extends_range=True)
 
 
 def _flipped(axis: str) -> str:
@@ -90,8 +93,8 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         raise RotationError(f'"{mark.name}" moves with {carrier.place}, which can never face it. Clear its parent')
     frames = None
     if span := options.frames:
-        check_size(16 * (span[1] - span[0]) * len(targets))
-        frames = np.arange(span[0], span[1] + 0.125, 0.25)
+        check_keys(16 * (span[1] - span[0]) * len(targets))
+        frames = np.arange(span[0], span[1] + QUARTER / 2, QUARTER)
     generations: dict[int, list[Target]] = {}
     for target in targets:
         generations.setdefault(len(set(targets).intersection(ancestors_of(target))), []).append(target)

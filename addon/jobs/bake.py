@@ -1,58 +1,82 @@
 """Write an interpolation method into the targets' curves."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..blender.clips import Clip
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..core.arrays import Array
+from ..core.arrays import Span
 from ..core.channels import MODES, Channels
 from ..core.curves.track import Track
-from ..core.fitting.splines import Fit
+from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS, easing_named
+from ..core.limits import check_keys
 from ..core.planning.baking import Baking, baked
+from ..core.planning.converting import Conversion
+from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner
 from ..core.planning.recipes import Recipe
 from ..core.report import Report, counted
 from ..edits.applying import apply
+from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
-from ..edits.plans import File, Job, Plan, check_size, no_keys_error, planned
+from ..edits.planning import Job, no_keys_error, planned
+from ..edits.plans import Plan
 from ..edits.rewriting import keyed_clips, rewriting
 from ..options import BakeOptions
 
 
+def _clip_frames(file: File, target: Target, clip: Clip, frames: Span | None) -> Span | None:
+    """The clip's own frames that play over a range of the scene's."""
+    if frames is None:
+        return None
+    clock, (first, last) = file.clock(target.obj, clip), frames
+    # In tweak mode the user is working on the action itself, and expects its repeats to follow.
+    if clock.shows_elsewhere(first, last) and not target.obj.animation_data.use_tweak_mode:
+        raise RotationError(
+            f"NLA strips repeat the motion of frames {first:g} to {last:g} outside them. "
+            "Widen the range, or enter tweak mode to bake every repeat"
+        )
+    if span := clock.clip_span(first, last):
+        return span
+    raise RotationError(f"it does not play from frame {first:g} to {last:g}")
+
+
 def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
-    method = METHODS[options.method]
-    easing = easing_named(options.easing, options.ease) if method.name == "SLERP" else None
-    baking = Baking(
-        Recipe(method, options.path, easing), options.tolerance, options.keys == "EVERY_FRAME", options.frames
+    method, frames, every_frame = METHODS[options.method], options.frames, options.keys == "EVERY_FRAME"
+    recipe = Recipe(
+        method, options.path, easing_named(options.easing, options.ease) if method.name == "SLERP" else None
     )
     clips, weights = keyed_clips(file, targets, options.actions)
 
     def mode_of(target: Target) -> Channels:
         return target.mode if options.mode == "KEEP" else MODES[options.mode]
 
-    def plan(target: Target) -> Planner[Plan]:
-        def follow(
-            clip: Clip, track: Track, tolerance: float = options.tolerance, delta: Array | None = None
-        ) -> Planner[Fit]:
-            scale, offset = file.timing(target.obj, clip)
-            ends = sorted((frame - offset) / scale for frame in baking.frames or ())
-            own = replace(baking, tolerance=tolerance, frames=(ends[0], ends[1]) if ends else None)
-            return baked(track, own, mode_of(target), file.span(target.obj, clip), delta)
+    def planner_for(target: Target) -> Planner[Plan]:
+        def follow(clip: Clip, track: Track, to: Conversion) -> Planner[Measured]:
+            span = _clip_frames(file, target, clip, frames)
+            baking = Baking(recipe, to.mode, to.tolerance, to.seen, every_frame, span, to.turn, to.keeps_values)
+            return (yield from baked(track, baking))
+
+        def in_place(clip: Clip, track: Track) -> Planner[Measured | None]:
+            seen = file.seen(target.obj, clip)
+            return follow(clip, track, Conversion(track.kind, options.tolerance, seen, keeps_values=keeps_values))
 
         if mode_of(target) == target.mode:
             file.drivers.check_undriven(target, target.mode)
-            return (yield from rewriting(file, target, clips[target], options.tolerance, follow))
-        sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)
-        return (yield from changing_mode(file, target, mode_of(target), options.tolerance, sources, rewriters))
+            keeps_values = file.values_matter(target)
+            plan = yield from rewriting(file, target, clips[target], in_place)
+        else:
+            sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)
+            plan = yield from changing_mode(file, target, mode_of(target), options.tolerance, sources, rewriters)
+        plan.makes_motion = True
+        return plan
 
-    if baking.every_frame:
-        longest = baking.frames[1] - baking.frames[0] + 1 if baking.frames else float("inf")
-        check_size(sum(min(frames, longest * len(clips[t])) * len(mode_of(t).rest) for t, frames in weights.items()))
+    if every_frame:
+        longest = frames[1] - frames[0] + 1 if frames else float("inf")
+        check_keys(sum(min(length, longest * len(clips[t])) * mode_of(t).width for t, length in weights.items()))
     report = Report("bake")
-    plans = yield from planned(file, report, plan, weights)
+    plans = yield from planned(file, report, planner_for, weights)
     if not (report.skipped or any(plan.changes for plan in plans)):
         raise no_keys_error(targets, options.actions)
     with Transaction() as transaction:

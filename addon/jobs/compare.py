@@ -14,19 +14,21 @@ from ..blender.reading import played, read_track
 from ..blender.spaces import orientation_of, rotation_space
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..blender.writing import new_clip, write_curves
+from ..blender.writing import new_clip, play_by_clock, write_curves
 from ..core.arrays import Array
 from ..core.channels import EULERS
+from ..core.clock import Clock
 from ..core.comparison import comparison_frames
 from ..core.curves.track import Track
 from ..core.diagnosis.faults import travel
 from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS
-from ..core.planning.comparing import retimed, with_method, with_order
+from ..core.planning.comparing import with_method, with_order
 from ..core.planning.planner import run, together
 from ..core.report import Message, Report, counted
 from ..core.rotation.euler import ORDERS
-from ..edits.plans import File, Job, no_keys_error
+from ..edits.file import File
+from ..edits.planning import Job, no_keys_error
 from ..options import CompareOptions
 
 ORDER_COLOURS = (
@@ -58,18 +60,14 @@ def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tu
     raise RotationError(f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets)))
 
 
-def _animate(
-    transaction: Transaction, obj: Any, track: Track, timing: tuple[float, float], space: Array, frames: Array
-) -> Array:
+def _animate(transaction: Transaction, obj: Any, track: Track, clock: Clock, space: Array, frames: Array) -> Array:
     """Give a copy its curves. Gives what Blender plays of them."""
     copy, clip = Target(obj), new_clip(transaction, obj)
     obj.rotation_mode = track.kind.name
     # The delta rotation stands in for the original's parents and rest pose.
     setattr(obj, copy.as_delta.property_for(track.kind), track.kind.values_near(space, track.kind.rest).tolist())
-    curves = [retimed(curve, *timing) for curve in track.keyed]
-    return played(
-        write_curves(transaction, clip, copy, copy.property_for(track.kind), curves), track.static, track.kind, frames
-    )
+    fcurves = write_curves(transaction, clip, copy, copy.property_for(track.kind), track.keyed)
+    return played(fcurves, track.static, track.kind, clock.clip_frames(frames))
 
 
 def compare(
@@ -90,7 +88,7 @@ def compare(
     yield 0.2
     try:
         track.check()
-        tracks = run(together([with_method(track, method, file.span(target.obj, clip)) for method in methods]))
+        tracks = run(together([with_method(track, method, file.seen(target.obj, clip)) for method in methods]))
     except RotationError as error:
         raise RotationError(f"{clip.place_of(target)}: {error}") from error
     members = [(method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)]
@@ -102,8 +100,8 @@ def compare(
     yield 0.8
 
     view_layer.update()
-    scale, offset = timing = file.timing(target.obj, clip)
-    frames = comparison_frames(*(track.frames[[0, -1]] * scale + offset))
+    clock = file.clock(target.obj, clip)
+    frames = comparison_frames(*clock.scene_span(*track.frames[[0, -1]]))
     space, rows = (orientation_of(rotation_space(target)), [original_row(file, target, clip, track.key_count, frames)])
     with Transaction() as transaction:
         builder = RowBuilder(transaction, scene, view_layer, target)
@@ -112,12 +110,14 @@ def compare(
         for name, label, colour, own in members:
             obj = builder.copy(label, colour)
             rows.append(
-                Row(name, label, colour, own.key_count, _animate(transaction, obj, own, timing, space, frames), obj)
+                Row(name, label, colour, own.key_count, _animate(transaction, obj, own, clock, space, frames), obj)
             )
             builder.claim(obj.animation_data.action)
+            if not clock.is_plain:
+                play_by_clock(transaction, obj, clock)
     remove_comparison(scene)
     builder.take_free_names()
-    comparison_store.store(stored, target, clip.action.name, timing, frames, builder.stage.radius, rows)
+    comparison_store.store(stored, target, clip.action.name, clock.first_pass, frames, builder.stage.radius, rows)
     stored.collection = builder.collection
     report = Report("compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True)
     report.comparison = comparison_store.load(stored)[1]

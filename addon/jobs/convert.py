@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import EULERS, MODES
+from ..core.limits import check_keys
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
 from ..core.report import Place, Report, counted
 from ..core.rotation.euler import ORDERS
 from ..edits.applying import apply
+from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
-from ..edits.plans import File, Job, Plan, check_size, no_keys_error, planned, workload
+from ..edits.planning import Job, no_keys_error, planned, workload
+from ..edits.plans import Plan
 from ..options import ConvertOptions
 
 
@@ -32,10 +35,12 @@ def _ranked(file: File, target: Target, tolerance: float) -> Planner[list[tuple[
     plans = yield from together([changing_mode(file, target, order, tolerance, sources) for order in EULERS.values()])
     ranked = []
     for order, plan in zip(EULERS.values(), plans, strict=True):
-        fits = [change.promise.fit for change in plan.changes if change.promise]
+        tracks = [promise.result.track for _, promise in plan.promises]
         posed = float(order.lock_distance(order.values_near(target.quaternion, order.rest)))
-        distance = min((nearest_to_lock(fit, order) for fit in fits), default=posed)
-        ranked.append((Rank(order.name, sum(fit.key_count for fit in fits), round(math.degrees(distance), 1)), plan))
+        distance = min((nearest_to_lock(track, order) for track in tracks), default=posed)
+        ranked.append(
+            (Rank(order.name, sum(track.key_count for track in tracks), round(math.degrees(distance), 1)), plan)
+        )
     return sorted(ranked, key=lambda pair: (pair[0].keys, -pair[0].lock_distance, pair[0].order != target.mode.name))
 
 
@@ -44,7 +49,7 @@ def _weights(file: File, targets: Sequence[Target], tries: int) -> dict[Target, 
         raise no_keys_error(targets)
     clips = {obj: file.all_clips(obj) for obj in {target.obj for target in targets}}
     loads = {target: workload(target, clips[target.obj]) for target in targets}
-    check_size(3 * sum(keys for _, keys in loads.values()))
+    check_keys(3 * sum(keys for _, keys in loads.values()))
     return {target: tries * (frames + 1) for target, (frames, _) in loads.items()}
 
 

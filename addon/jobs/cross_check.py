@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.reading import evaluated, live_fcurves, read_track
+from ..blender.keys import evaluated
+from ..blender.reading import live_fcurves, read_track
 from ..blender.reference import ROUNDING, Cases, Outcome, outcomes
 from ..blender.targets import Target
 from ..core.arrays import Array
@@ -17,7 +18,8 @@ from ..core.report import Check, Message, Report, counted
 from ..core.rotation.axis_angle import axis_angle_from_quaternion, quaternion_from_axis_angle
 from ..core.rotation.euler import euler_from_quaternion, quaternion_from_euler
 from ..core.rotation.vector import unit
-from ..edits.plans import File, Job
+from ..edits.file import File
+from ..edits.planning import Job
 from ..options import NoOptions
 
 SEED, RANDOM_CASES, MOST_KEYS = 2024, 48, 400

@@ -3,47 +3,52 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..blender.clips import Clip
-from ..blender.reading import read_track
+from ..blender.reading import live_fcurves, read_track
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..core.diagnosis.mending import mend
 from ..core.errors import RotationError
-from ..core.planning.converting import converted
+from ..core.planning.converting import Conversion, converted
 from ..core.planning.planner import Planner
+from ..core.planning.repairing import MOVING_POSES, repaired
 from ..core.report import Finding, Report, counted
 from ..edits.applying import apply
-from ..edits.plans import Change, File, Job, Plan, Promise, named, planned
+from ..edits.file import File
+from ..edits.planning import Job, named, planned
+from ..edits.plans import Change, Plan, promise_of
 from ..edits.rewriting import change_in_place
 from ..options import ScanOptions
 from .scan import Found, clean_bill, examined
 
-POSE_TOLERANCE, REVIVAL_TOLERANCE = np.radians([0.002, 0.05]).tolist()
+REVIVAL_TOLERANCE = math.radians(0.05)
+KEEPING_THE_SCENE = ("SIGN_FLIP", "WRAP", "SOLUTION_JUMP", "UNNORMALISED")  # on the keyed poses, where they are safe
 
 
 def _revived(file: File, item: Found) -> Planner[Change]:
-    target, mode = item.target, item.target.mode
+    target, clip, mode = item.target, item.clip, item.target.mode
     dead, prop = target.property_for(item.track.kind), target.property_for(mode)
-    if not item.fault.safe and read_track(file, target, item.clip):
-        return Change(target, item.clip, dead, drop=(dead,))
-    fit = yield from named(item.clip, converted(item.track, mode, REVIVAL_TOLERANCE, file.span(target.obj, item.clip)))
-    promise = Promise(mode, mode.rest, fit, REVIVAL_TOLERANCE, item.track.key_count)
-    return Change(target, item.clip, prop, fit.curves, (dead, prop), promise=promise, notes=fit.notes)
+    if not item.fault.safe and read_track(file, target, clip):
+        return Change(target, clip, dead, drop=(dead,))
+    result = yield from converted(item.track, Conversion(mode, REVIVAL_TOLERANCE, file.seen(target.obj, clip)))
+    promise = promise_of(result, live_fcurves(file, target, clip, item.track.kind), item.track)
+    return Change(target, clip, prop, result.track.curves, (dead, prop), promise=promise, notes=result.notes)
 
 
 def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
-    plan = Plan(target)
+    plan = Plan(target, guarded=all(item.fault.safe and item.fault.kind in KEEPING_THE_SCENE for item in items))
     by_clip: dict[Clip, list[Found]] = {}
     for item in items:
         if item.fault.kind == "DEAD_CURVES":
-            plan.changes.append((yield from _revived(file, item)))
+            plan.changes.append((yield from named(item.clip, _revived(file, item))))
         else:
             by_clip.setdefault(item.clip, []).append(item)
     for clip, own in by_clip.items():
-        fit = mend(own[0].track, [item.fault for item in own])
-        plan.changes.append(change_in_place(target, clip, own[0].track, fit, POSE_TOLERANCE))
+        track, faults = own[0].track, [item.fault for item in own]
+        result = yield from named(clip, repaired(track, faults))
+        played = not any(fault.kind in MOVING_POSES for fault in faults)
+        plan.changes.append(
+            change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result, played)
+        )
     return plan
 
 

@@ -6,36 +6,40 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.reading import audible, track_from
 from ..blender.spaces import ancestors_of, inverse_of, location_space, rotation_space
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array
 from ..core.channels import LOCATION
 from ..core.errors import RotationError
+from ..core.interpolation.keys import Sampler
 from ..core.planning.planner import Planner
-from ..core.planning.turning import frames_for_turn, keyed_location, keyed_rotation
+from ..core.planning.turning import Move, step_for_turn
 from ..core.report import Report, counted
 from ..core.rotation.axis_angle import quaternion_from_rotation_vector, rotate_about_axis
 from ..core.rotation.quaternion import quaternion_product, rotate_by_quaternion
 from ..core.rotation.transform import transform_points
 from ..core.rotation.vector import length, part_across, unit
 from ..edits.applying import apply
-from ..edits.plans import Change, File, Job, Plan, no_keys_error, planned
-from ..edits.posing import clip_to_key, pose_setting
-from ..edits.rewriting import change_in_place
+from ..edits.file import File
+from ..edits.planning import Job, no_keys_error, planned
+from ..edits.plans import Plan
+from ..edits.posing import keying, pose_setting
 from ..options import RotateOptions
 
 
 def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | None) -> Planner[Plan]:
     file.drivers.check_undriven(target, target.mode)
-    frames, angle, plan = options.frames, options.angle, Plan(target)
+    frames, angle, plan = (
+        options.frames,
+        options.angle,
+        Plan(target, makes_motion=True, extends_range=True, guarded=options.use_range),
+    )
     pose, location = target.quaternion, np.array(target.owner.location)
     if frames:
-        clip, track = clip_to_key(file, target)
-        place = track_from(audible(file, target, clip, "location", 3) if clip else {}, LOCATION, location)
+        turning, placing = keying(file, target, target.mode), keying(file, target, LOCATION)
         start = np.array(frames[:1], dtype=float)
-        pose, location = track.poses_at(start)[0], place.values_at(start)[0]
+        pose, location = turning.track.poses_at(start)[0], placing.track.values_at(start)[0]
 
     space, axis = rotation_space(target), unit(np.array(options.axis))
     # An axis is a pseudovector: a mirroring parent reverses the sense of a turn about it.
@@ -61,15 +65,15 @@ def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | Non
         plan.settings += [(target.owner, "location", moved(np.ones(1))[0].tolist())] if radius > 1e-6 else []
         return plan
     first, last = frames
-    joints = frames_for_turn(first, last, angle)
-    fit = yield from keyed_rotation(
-        track, lambda at: turned((at - first) / (last - first)), joints, options.tolerance, True
-    )
-    plan.changes.append(change_in_place(target, clip, track, fit, options.tolerance))
+    step = step_for_turn(first, last, angle)
+
+    def move(path: Sampler) -> Move:
+        return Move(lambda at: path((at - first) / (last - first)), first, last, step, even=True)
+
+    plan.changes.append((yield from turning.changed_by(move(turned), options.tolerance, file.values_matter(target))))
     if radius > 1e-6:
-        slack = options.tolerance * radius / (2 * np.linalg.norm(to_world[:3, :3], 2))
-        fit = yield from keyed_location(place, lambda at: moved((at - first) / (last - first)), joints, float(slack))
-        plan.changes.append(Change(target, clip, "location", fit.curves))
+        slack = options.tolerance * radius / np.linalg.norm(to_world[:3, :3], 2)
+        plan.changes.append((yield from placing.changed_by(move(moved), float(slack), keeps_values=True)))
     return plan
 
 

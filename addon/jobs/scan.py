@@ -3,18 +3,18 @@
 import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..blender.clips import Clip
-from ..blender.nla import seams
 from ..blender.reading import read_track
 from ..blender.targets import REPRESENTATIONS, Target
 from ..core.curves.track import Track
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults, seam_fault
-from ..core.planning.beyond_keys import drifts
 from ..core.report import Finding, Report, counted
-from ..edits.plans import File, Job, no_keys_error
+from ..edits.file import File
+from ..edits.planning import Job, no_keys_error
 from ..options import ScanOptions
 
 
@@ -44,9 +44,7 @@ def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iter
         faults = find_faults(live.unmodified(), _is_looped(file, target, clip))
         values_matter = any(fault.safe for fault in faults) and file.values_matter(target)
         for fault in faults:
-            changes_offset = (
-                fault.symmetry is not None and (fault.symmetry[0] < 0).any() and drifts(live) and live.moving[0].cycles
-            )
+            changes_offset = fault.symmetry is not None and (fault.symmetry[0] < 0).any() and live.has_offset
             if fault.safe and (changes_offset or values_matter):
                 fault = replace(fault, safe=False, remedy="Other things use these values; check after repairing")
             yield Found(target, clip, live, fault)
@@ -61,23 +59,23 @@ def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iter
 
 
 def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> Iterator[Found]:
-    every = seams(file, target)
+    every: list[Any] = file.seams(target)
     for seam in every:
-        clip = seam.incoming.clip
+        clip = seam.incoming
         outgoing, incoming = (
-            tracks.get(use.clip) or read_track(file, target, use.clip) for use in (seam.outgoing, seam.incoming)
+            tracks.get(side) or read_track(file, target, side) for side in (seam.outgoing, seam.incoming)
         )
         if outgoing and incoming and file.is_wanted(clip):
             faults = [
                 seam_fault(outgoing, other.outgoing_frame, incoming, other.incoming_frame)
                 for other in every
-                if other.incoming.clip is clip and other.outgoing.clip is seam.outgoing.clip
+                if other.incoming is clip and other.outgoing is seam.outgoing
             ]
             fault = seam_fault(outgoing, seam.outgoing_frame, incoming, seam.incoming_frame)
             if not fault:
                 continue
-            involved = sum(clip in (other.incoming.clip, other.outgoing.clip) for other in every)
-            if clip is seam.outgoing.clip:
+            involved = sum(clip in (other.incoming, other.outgoing) for other in every)
+            if clip is seam.outgoing:
                 fault = replace(fault, safe=False, mendable=False, remedy="Blend into a copy of the action")
             elif (
                 involved > len(faults)

@@ -19,11 +19,16 @@ def quarters(first, last):
     return np.arange(first, last + 0.1, 0.25)
 
 
+def subframes(first, last, count=400, seed=0):
+    """Random frames that Blender can play exactly, in order."""
+    return np.sort(np.random.default_rng(seed).uniform(first, last, count)).astype(np.float32).astype(float)
+
+
 def go_to(frame):
     bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
 
 
-def _rotations(matrices):
+def rotations_of(matrices):
     axes = np.reshape(matrices, (-1, 4, 4))[:, :3, :3].astype(float)
     sizes = np.linalg.norm(axes, axis=1, keepdims=True)
     axes = np.where(sizes.all(axis=2, keepdims=True), axes / np.maximum(sizes, 1e-30), np.eye(3))
@@ -35,7 +40,7 @@ def playback(owner, frames, matrix="matrix_basis"):
     for frame in frames:
         go_to(frame)
         played.append(np.array(getattr(owner, matrix)))
-    return _rotations(played)
+    return rotations_of(played)
 
 
 def whole_playback(obj, frames):
@@ -47,7 +52,7 @@ def whole_playback(obj, frames):
         row[-1] = np.transpose(obj.matrix_basis)
         if bones:
             bones.foreach_get("matrix_basis", row[:-1].ravel())
-    return _rotations(played.swapaxes(-1, -2))
+    return rotations_of(played.swapaxes(-1, -2))
 
 
 def play_alone(obj, action, frames, slot=None):

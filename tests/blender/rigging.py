@@ -148,6 +148,20 @@ def push_down(obj, start=1, track=None, **settings):
     return strip
 
 
+def in_nla_editor(operator, *strips):
+    """Run an operator of the NLA editor on these strips alone."""
+    window = bpy.context.window_manager.windows[0]
+    area = window.screen.areas[-1]
+    area.type = "NLA_EDITOR"
+    area.spaces.active.dopesheet.show_only_selected = False
+    for obj in bpy.data.objects:
+        for track in obj.animation_data.nla_tracks if obj.animation_data else ():
+            for strip in track.strips:
+                strip.select = strip in strips
+    with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
+        assert operator() == {"FINISHED"}
+
+
 def add_driver(owner, prop, index, source, **target):
     driver = owner.driver_add(prop, index).driver
     driver.type, variable = "SUM", driver.variables.new()

@@ -2,7 +2,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import api
-from judging import action_state, errors, file_state, ops, playback, quarters, run, steps, travel, worst
+from judging import action_state, errors, file_state, ops, playback, quarters, run, steps, subframes, travel, worst
 from rigging import (
     ARM,
     CLIP_FRAMES,
@@ -63,7 +63,7 @@ def test_slerp_on_quaternions_adds_no_key(arc):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_holds_its_tolerance_in_every_mode(method, mode):
     obj, poses = random_keys(10 * METHODS.index(method) + MODES.index(mode), spread=0.8)
-    report, frames = run("bake", method=method, mode=mode), quarters(1, 41)
+    report, frames = run("bake", method=method, mode=mode), subframes(1, 41, 2000)
     if method in ("SLERP", "SPLINE"):
         expected = (Slerp if method == "SLERP" else RotationSpline)(TIMES, poses)(frames)
     else:

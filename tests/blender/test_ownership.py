@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import options
 from bl_ext.user_default.rotation_lab.addon.blender.targets import targets_of
-from bl_ext.user_default.rotation_lab.addon.edits import applying, plans
+from bl_ext.user_default.rotation_lab.addon.edits import committing, planning
+from bl_ext.user_default.rotation_lab.addon.edits.file import File
 from bl_ext.user_default.rotation_lab.addon.jobs import bake, convert, reduce, repair
 from judging import file_state, go_to, ops, play_alone, playback, quarters, run, whole_playback, worst
 from rigging import (
@@ -266,14 +267,15 @@ def busy_scene():
     cycled = keyed("XYZ", range(1, 21), [(i, 0, i * i / 9) for i in range(20)])
     for fcurve in curves_of(cycled):
         fcurve.modifiers.new("CYCLES")
+    bpy.context.view_layer.update()
     return targets_of([rig, cycled])
 
 
 JOBS = {
-    "bake": lambda targets: bake.bake(plans.File(), targets, options.BakeOptions()),
-    "convert": lambda targets: convert.convert(plans.File(), targets, options.ConvertOptions(mode="ZYX")),
-    "reduce": lambda targets: reduce.reduce(plans.File(), targets, options.ReduceOptions()),
-    "repair": lambda targets: repair.repair(plans.File(), targets, options.ScanOptions()),
+    "bake": lambda targets: bake.bake(File(), targets, options.BakeOptions()),
+    "convert": lambda targets: convert.convert(File(), targets, options.ConvertOptions(mode="ZYX")),
+    "reduce": lambda targets: reduce.reduce(File(), targets, options.ReduceOptions()),
+    "repair": lambda targets: repair.repair(File(), targets, options.ScanOptions()),
 }
 
 
@@ -292,7 +294,7 @@ def _run_failing_at(call, job):
 
     sys.settrace(trace)
     try:
-        plans.finish(job)
+        planning.finish(job)
     finally:
         sys.settrace(None)
     return calls
@@ -324,7 +326,7 @@ def test_a_job_dropped_at_any_report_of_progress_changes_nothing(name):
 
 
 def test_a_result_that_blender_plays_wrongly_is_taken_back(monkeypatch):
-    write = applying.write_curves
+    write = committing.write_curves
 
     def spoiling(transaction, clip, target, *rest):
         fcurves = write(transaction, clip, target, *rest)
@@ -332,7 +334,7 @@ def test_a_result_that_blender_plays_wrongly_is_taken_back(monkeypatch):
             fcurves[1].keyframe_points[1].co[1] += 0.2
         return fcurves
 
-    monkeypatch.setattr(applying, "write_curves", spoiling)
+    monkeypatch.setattr(committing, "write_curves", spoiling)
     bad = keyed("XYZ", CLIP_FRAMES, ARM, name="Bad")
     before = file_state()
     with pytest.raises(RuntimeError, match="Blender plays frame"):

@@ -98,7 +98,7 @@ def test_reduce_needs_half_of_decimates_keys(name, error, keys):
     rig = bpy.context.object
     frames = np.arange(1, rig.animation_data.action.frame_range[1] + 1)
     before = whole_playback(rig, frames)
-    run("reduce", tolerance=np.radians(error))
+    run("reduce", tolerance=np.radians(error), samples_only=True)
     assert worst(whole_playback(rig, frames), before) <= error
     assert sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
 

@@ -17,7 +17,7 @@ import workloads
 from bl_ext.user_default.rotation_lab.addon import api, arguments, cli, options, results
 from bl_ext.user_default.rotation_lab.addon.blender import files
 from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, played, read_track
-from bl_ext.user_default.rotation_lab.addon.edits.plans import finish
+from bl_ext.user_default.rotation_lab.addon.edits.planning import finish
 from timing import duration, fastest, row, table
 from workloads import SAMPLES, context, open_for_timing, ops
 

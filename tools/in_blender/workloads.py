@@ -12,7 +12,7 @@ from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, targe
 from bl_ext.user_default.rotation_lab.addon.blender.transaction import Transaction
 from bl_ext.user_default.rotation_lab.addon.blender.writing import new_clip, write_curves
 from bl_ext.user_default.rotation_lab.addon.core.curves.curve import BEZIER, LINEAR, plain_curve
-from bl_ext.user_default.rotation_lab.addon.edits.plans import File
+from bl_ext.user_default.rotation_lab.addon.edits.file import File
 
 SAMPLES = Path(os.environ["ROTATION_LAB_SAMPLES"])
 ARM = ((0, 0, 0), (40, 30, -20), (100, 75, 60), (150, 20, 130), (30, -40, 200))

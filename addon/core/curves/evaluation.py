@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, offsets_of, ratio, segment_of
 from .bezier import cubic, parameter_at, playing_handles
-from .curve import BEZIER, CONSTANT, INTERPOLATIONS, Curve
+from .curve import BEZIER, CONSTANT, INTERPOLATIONS, SAME_FRAME, Curve
 from .easing import eased
 
 
@@ -21,11 +21,11 @@ def evaluate_many(curves: Sequence[Curve], frames: Sequence[Array]) -> list[Arra
     bent: list[tuple[int, Array]] = []
     for number, (curve, at) in enumerate(zip(curves, frames, strict=True)):
         if curve.modified:
-            results.append(curve.modified(at))
+            results.append(curve.modified.play(curve, at))
         elif curve.is_still:
             results.append(np.full(len(at), curve.values[0], dtype=float))
         else:
-            inside, beyond = _into_key_range(curve, at)
+            inside, beyond = into_key_range(curve, at)
             if curve.is_straight:
                 results.append(np.interp(inside, curve.frames, curve.values) + beyond)
             else:
@@ -39,12 +39,12 @@ def evaluate_many(curves: Sequence[Curve], frames: Sequence[Array]) -> list[Arra
     return results
 
 
-def _into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
+def into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
     """Frames mapped to within the keys, and what cycling and extrapolating add to the value there."""
     first, last = float(curve.frames[0]), float(curve.frames[-1])
     added: Array | float = 0.0
     if curve.cycles and last > first:
-        cycles, period = curve.cycles, last - first
+        cycles, period = curve.cycles, float(np.float32(last - first))
         sides = (
             (-1, first, cycles.mode_before, cycles.cycles_before),
             (1, last, cycles.mode_after, cycles.cycles_after),
@@ -85,7 +85,7 @@ def _between_keys(curves: list[Curve], frames: list[Array]) -> Array:
         rows = np.flatnonzero(kinds == kind)
         keys, fraction, start, end = key[rows], t[rows], start_value[rows], end_value[rows]
         if kind == CONSTANT:
-            result[rows] = np.where(fraction < 1, start, end)
+            result[rows] = np.where((1 - fraction) * duration[rows] >= SAME_FRAME, start, end)
         elif kind == BEZIER:
             handles = playing_handles(
                 (key_frames[:-1], key_frames[1:]), (values[:-1], values[1:]), joined("right")[:-1], joined("left")[1:]

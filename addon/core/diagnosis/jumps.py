@@ -8,15 +8,17 @@ from ..arrays import TURN, Array
 from ..channels import QUATERNION, Channels, Euler
 from ..curves.curve import CONSTANT, SAMPLE_SPACING, Curve
 from ..curves.track import Track
-from ..planning.paths import FULL_TURN
 from ..rotation.axis_angle import rotation_vector_from_quaternion
 from ..rotation.euler import wrap_angles
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between, turn_between
 from ..rotation.vector import dot, length, unit
 from .faults import VISIBLE, Fault, travel
+from .spins import FULL_TURN, keeps_pace, sampled_spins
 
 HALF_TURN = np.pi + 1e-4
 NEAR = np.radians(60.01)  # a step this close to a whole turn looks like a wrap
+LARGE_STEP = 0.8  # no change of solution can shorten a step in which every channel moves less
+CURVING = 0.1  # of its arc: what a path may add to it without being a detour
 _SHARES = np.linspace(0, 1, 24)[:, None]  # never halfway, where a flipped axis is zero
 
 
@@ -41,6 +43,8 @@ def _continues_a_spin(frames: Array, quaternions: Array, i: int) -> bool:
 def _sign_flips(track: Track) -> list[Fault]:
     frames, values = track.frames, unit(track.key_values)
     flipped = np.flatnonzero((dot(values[1:], values[:-1]) < -HALF_TURN_SLACK) & ~track.stepped)
+    if len(flipped):
+        flipped = flipped[~sampled_spins(track.kind, frames, values)[flipped]]
     faults = []
     for i, arc in zip(flipped, angle_between(values[flipped], values[flipped + 1]), strict=True):
         posed = frames[i + 1] - frames[i] > SAMPLE_SPACING
@@ -56,7 +60,9 @@ def _sign_flips(track: Track) -> list[Fault]:
 def _solution_jumps(track: Track) -> list[Fault]:
     """Jumps to the other Euler solution, or to the opposite axis of an axis-angle."""
     frames, values, mode = track.frames, track.key_values, track.kind
-    rows = np.flatnonzero((np.abs(np.diff(values.T)).max(axis=0) > 0.8) & ~track.stepped)
+    rows = np.flatnonzero((np.abs(np.diff(values.T)).max(axis=0) > LARGE_STEP) & ~track.stepped)
+    if len(rows):
+        rows = rows[~sampled_spins(mode, frames, values)[rows]]
     start, end = values[rows], values[rows + 1]
     scale, shift = mode.symmetry_towards(end, start)
     mended, sampled = end * scale + shift, frames[rows + 1] - frames[rows] <= SAMPLE_SPACING
@@ -69,8 +75,15 @@ def _solution_jumps(track: Track) -> list[Fault]:
         clear, likely = opposed > 0.5, opposed > 0.25
         spins = np.abs(mended[:, 0] - start[:, 0] - (-end[:, 0] - start[:, 0])) > 1.5 * TURN
     jumps = np.flatnonzero((scale < 0).any(axis=1) & (likely | sampled))
-    faults = []
-    for j, size in zip(jumps, detours(start[jumps], end[jumps], mended[jumps], mode), strict=True):
+    faults, sizes = [], detours(start[jumps], end[jumps], mended[jumps], mode)
+    if len(jumps) and not all(curve.is_straight for curve in track.moving):
+        # Handles can take the angles round a singularity while the pose goes straight on.
+        first, last = frames[rows[jumps], None], frames[rows[jumps] + 1, None]
+        played = track.poses_at((first + (last - first) * _SHARES.T).ravel()).reshape(len(jumps), -1, 4)
+        sizes = np.where(
+            travel(played) > (1 + CURVING) * angle_between(played[:, 0], played[:, -1]) + VISIBLE, sizes, 0
+        )
+    for j, size in zip(jumps, sizes, strict=True):
         safe = bool(sampled[j] or (clear[j] and not spins[j]))
         remedy = "Use the nearer solution" if safe else "May be meant; repair to go short"
         symmetry = (scale[j], shift[j])
@@ -89,14 +102,14 @@ def _is_wrap(curve: Curve, i: int) -> bool | None:
     i = min(i, 2)
     steps, durations = np.diff(angles), np.maximum(np.diff(frames), 1e-6)
     if durations[i] <= SAMPLE_SPACING:
-        return True
+        return not keeps_pace(frames, steps[:, None])[i, 0]
     short, paces = wrap_angles(steps), steps / durations
     neighbours = [j for j in (i - 1, i + 1) if 0 <= j < len(steps)]
 
-    def keeps_pace(pace: float, others: Array) -> bool:
+    def like_a_neighbour(pace: float, others: Array) -> bool:
         return any(pace * others[j] > 0 and 0.45 < pace / others[j] < 2.2 for j in neighbours)
 
-    if abs(short[i]) < 1e-4 and not keeps_pace(paces[i], paces) and abs(steps[i]) >= FULL_TURN:
+    if abs(short[i]) < 1e-4 and not like_a_neighbour(paces[i], paces) and abs(steps[i]) >= FULL_TURN:
         return False
     for j in neighbours:
         # One key a whole turn away from a curve that moves slowly on both sides of it.
@@ -104,14 +117,14 @@ def _is_wrap(curve: Curve, i: int) -> bool | None:
         out_and_back = abs(steps[i] + steps[j]) < 2 * NEAR and max(abs(short[i]), abs(short[j])) < NEAR
         if out_and_back and len(outer) == 2 and all(0 < 4 * abs(paces[k]) < abs(paces[i]) for k in outer):
             return True
-    if keeps_pace(paces[i], paces):
+    if like_a_neighbour(paces[i], paces):
         return False
     if abs(steps[i]) >= FULL_TURN:
         return None if abs(short[i]) < NEAR and any(steps[j] for j in neighbours) else False
     ends = angles[i : i + 2]
     signed, positive = np.abs(ends).max() <= HALF_TURN, ends.min() > -1e-4 and ends.max() < TURN + 1e-4
     if (signed and abs(short[i]) < NEAR) or (
-        (signed or positive) and keeps_pace(short[i] / durations[i], short / durations)
+        (signed or positive) and like_a_neighbour(short[i] / durations[i], short / durations)
     ):
         return True
     return None

@@ -1,16 +1,13 @@
 """Mends for the faults of one track."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Array
 from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
-from ..curves.editing import rescaled, with_key_at
+from ..curves.editing import chained, rescaled, with_key_at
 from ..curves.track import Track
-from ..fitting.splines import Fit
-from ..planning.paths import chained
 from ..rotation.vector import length
 from .faults import Fault
 
@@ -82,22 +79,3 @@ def mended(track: Track, faults: Sequence[Fault]) -> Track:
         scale = 1 / length(track.key_values)
         track = track.with_curves([rescaled(curve, scale, 0.0) if curve else None for curve in track.curves])
     return _closed(track) if "OPEN_LOOP" in kinds else track
-
-
-def mend(track: Track, faults: Sequence[Fault]) -> Fit:
-    """The curves to write, and the keyed poses that must not move: those by each fault, and a spread of the rest."""
-    bare = track.unmodified()
-    sound = mended(bare, faults)
-    moves_poses = any(fault.kind in ("BAD_VALUE", "OPEN_LOOP") for fault in faults)
-    frames = sound.frames
-    for curve in bare.moving if not moves_poses else ():
-        frames = frames if bare.spans(curve) and len(curve) == len(frames) else np.intersect1d(frames, curve.frames)
-    by_faults = np.isin(frames, [end for fault in faults for end in (fault.frame, fault.end)])
-    by_faults[:: len(frames) // 64 + 1] = by_faults[-1:] = True
-    frames = frames[by_faults] if all(len(curve) for curve in sound.curves if curve is not None) else frames[:0]
-    curves = tuple(
-        None if new is None or new is before else replace(new, modified=old.modified if old else None)
-        for old, before, new in zip(track.curves, bare.curves, sound.curves, strict=True)
-    )
-    expected = (sound if moves_poses else bare).poses_at(frames) if len(frames) else np.zeros((0, 4))
-    return Fit(curves, frames, expected)

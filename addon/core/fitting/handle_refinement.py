@@ -1,89 +1,153 @@
-"""Gauss-Newton refinement of handle lengths, and of the slopes at corners, by true angle.
+"""The best single segments: least squares, then Gauss-Newton steps on the handles, judged by true distance.
 
-Lengths are what a segment has left to give when both its slopes are fixed by smoothness. Judging by
+Reaches are what a segment has left to give when both its slopes are fixed by smoothness. Judging by
 true angle also lets quaternion and axis handles use the radius, which Blender normalises away.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..arrays import Array
-from .samples import Samples
+from ..arrays import Array, offsets_of
+from .least_squares import least_squares
+from .problem import Problem
+from .segments import Segments, Table, offsets_from
 
-NODES = 0.5 - 0.5 * np.cos(np.linspace(0.14, 0.86, 11) * np.pi)  # denser towards the ends
-STEPS = 8
-SHORTEST, LONGEST, STRIDE = 0.06, 0.9, 0.12  # reaches, as fractions of the segment
+NODES = 0.5 - 0.5 * np.cos(np.linspace(0.14, 0.86, 11) * np.pi)  # the samples looked at, denser towards the ends
+STEPS = 8  # more bring no segment of the test clips within its limit
+WITHIN_REFINING = 40.0  # an error more times too large than this needs a key, not better handles
+LEAST_LIMIT = 1e-3  # but below 0.06°, refining gains more than that factor
+SHORTEST, LONGEST = 0.06, 0.9  # reaches beyond these make time stand still, where Blender's solver loses digits
+STRIDE = 0.12  # the most that a reach moves in one step, for the linear model to hold
+PARABOLA = 2e-4  # how far the sum of two unequal reaches stays from 2/3, where Blender's solver loses digits too
+SETTLED = 0.85  # of the aim: room for the samples between the nodes
+STALLED = 0.9  # a step that leaves more of the error than this, while far from the aim, ends the effort
+LEAST_EMPHASIS = 0.1  # keeps a node that is right for now from being forgotten
 
 
-def _off_the_parabola(reaches: Array) -> None:
-    """Blender's cubic solver loses digits where the time polynomial is all but quadratic."""
-    excess = reaches[0] + reaches[1] - 2 / 3
-    risky = (np.abs(excess) < 2e-4) & (np.abs(reaches[0] - reaches[1]) > 1e-6)
-    reaches[1] += risky * (np.copysign(2e-4, excess) - excess)
+@dataclass(eq=False)
+class _Trials(Table):
+    """The segments still being refined."""
 
+    number: Array
+    aim: Array
+    x: Array  # (nodes, n): fractions of time
+    emphasis: Array  # per node; Lawson's reweighting turns least squares towards the least worst error
+    u: Array  # (channels, nodes, n): the Bézier parameter
+    wanted: Array  # less the start value
+    rows: Array  # (channels, channels, nodes, n): the metric
+    change: Array  # (channels, 1, n)
+    free: Array  # (2, channels, 1, n): which slopes may move
+    handles: Array  # (4, channels, 1, n): the two slopes, then the two reaches
 
-def refined(samples: Samples, first: Array, last: Array, shape: Array, free_slopes: Array, goal: Array) -> Array:
-    """Better slopes and reaches (4, channels, n) for segments of this shape."""
-    frames = samples.frames
-    nodes = (
-        np.rint(first[:, None] + (last - first)[:, None] * NODES)
-        .astype(np.intp)
-        .clip(first[:, None] + 1, last[:, None] - 1)
-    )
-    x = (frames[nodes] - frames[first, None]) / (frames[last] - frames[first])[:, None]
-    reference = samples.values[:, nodes]
-    rows = samples.mode.gap_rows(reference)
-    wanted, change = reference - shape[0][..., None], (shape[1] - shape[0])[..., None]
-    state, best, least = shape[2:].copy(), shape[2:].copy(), np.full(len(first), np.inf)
-    unknowns = slice(0 if free_slopes.any() else 2, 4)
-    active, u, emphasis = np.arange(len(first)), np.broadcast_to(x, reference.shape), np.ones(x.shape)
-    for step in range(STEPS + 1):
-        slope_out, slope_in, reach_out, reach_in = state[..., None]
+    def played(self, newton_steps: int) -> tuple[Array, Array]:
+        """The values on the nodes, less the start value, and their slopes. Brings `u` up to date."""
+        slope_out, slope_in, reach_out, reach_in = self.handles
         t1, t3 = 3 * reach_out, 3 * (reach_out + reach_in) - 2
-        t2 = 1 - t1 - t3
-        for _ in range(3 if step else 0):
-            u = (u - (((t3 * u + t2) * u + t1) * u - x) / ((3 * t3 * u + 2 * t2) * u + t1)).clip(0, 1)
+        t2, u = 1 - t1 - t3, self.u
+        for _ in range(newton_steps):
+            u = (u - (((t3 * u + t2) * u + t1) * u - self.x) / ((3 * t3 * u + 2 * t2) * u + t1)).clip(0, 1)
         y1 = 3 * reach_out * slope_out
-        y3 = y1 + 3 * reach_in * slope_in - 2 * change
-        y2 = change - y1 - y3
-        miss = np.einsum("nmkc,cnm->nmk", rows, ((y3 * u + y2) * u + y1) * u - wanted)
-        misses = np.sqrt(np.einsum("nmk,nmk->nm", miss, miss))
-        error = misses.max(axis=1)
-        better = error < least[active]
-        stalled = (error > 0.9 * least[active]) & (least[active] > 2 * goal[active]) & (step > 2)
-        best[..., active[better]], least[active[better]] = state[..., better], error[better]
-        going = (error > 0.85 * goal[active]) & ~stalled
+        y3 = y1 + 3 * reach_in * slope_in - 2 * self.change
+        y2, self.u = self.change - y1 - y3, u
+        return ((y3 * u + y2) * u + y1) * u, ((3 * y3 * u + 2 * y2) * u + y1) / ((3 * t3 * u + 2 * t2) * u + t1)
+
+    def effects(self, slope: Array, with_slopes: bool, slopes_first: bool) -> Array:
+        """How the value on each node follows each unknown."""
+        slope_out, slope_in, reach_out, reach_in = self.handles
+        bulge = 3 * self.u * (1 - self.u)
+        pull_in = bulge * self.u
+        pull_out = bulge - pull_in
+        of_reaches = np.array([pull_out * (slope_out - slope), pull_in * (slope - slope_in)])
+        if not with_slopes:
+            return of_reaches
+        if slopes_first:  # two free slopes are a linear problem, best solved before the reaches move
+            of_reaches *= ~(self.free[0] & self.free[1])
+        return np.concatenate([np.array([pull_out * reach_out, pull_in * -reach_in]) * self.free, of_reaches])
+
+    def move(self, effects: Array, miss: Array, error: Array) -> None:
+        """One damped step. Damping in proportion to the error keeps it where the linear model holds."""
+        count, root = len(error), np.sqrt(self.emphasis)
+        design = ((self.rows * root)[:, None] * effects).transpose(4, 0, 3, 1, 2)
+        design = np.ascontiguousarray(design).reshape(count, -1, effects.shape[0] * effects.shape[1])
+        misses = np.ascontiguousarray((miss * root).transpose(2, 0, 1)).reshape(count, -1, 1)
+        across = design.transpose(0, 2, 1)
+        normal = across @ design + np.eye(design.shape[2]) * (error**2 + 1e-14)[:, None, None]
+        move = -np.linalg.solve(normal, across @ misses).reshape(count, len(effects), -1, 1).transpose(1, 2, 3, 0)
+        self.handles[-len(effects) :] += move / np.maximum(np.abs(move[-2:]).max(axis=(0, 1)) / STRIDE, 1)
+        reaches = self.handles[2:]
+        reaches.clip(SHORTEST, LONGEST, out=reaches)
+        excess = reaches[0] + reaches[1] - 2 / 3
+        risky = (np.abs(excess) < PARABOLA) & (reaches[0] != reaches[1])
+        reaches[1] += risky * (np.copysign(PARABOLA, excess) - excess)
+
+
+def _trials(problem: Problem, segments: Segments, free: Array, aim: Array) -> _Trials:
+    frames, first, last = problem.grid.frames, segments.first, segments.last
+    nodes = np.rint(first + (last - first) * NODES[:, None]).astype(np.intp).clip(first + 1, last - 1)
+    x, reference = (frames[nodes] - frames[first]) / (frames[last] - frames[first]), problem.values[:, nodes]
+    start, end = segments.ends[:, :, None]
+    return _Trials(
+        number=np.arange(len(first)),
+        aim=aim,
+        x=x,
+        emphasis=np.ones(x.shape),
+        u=np.broadcast_to(x, reference.shape),
+        wanted=reference - start,
+        rows=problem.kind.gap_rows(reference).transpose(2, 3, 0, 1),
+        change=end - start,
+        free=free[:, :, None],
+        handles=np.concatenate([segments.slopes, segments.reaches])[:, :, None],
+    )
+
+
+def _refined(problem: Problem, segments: Segments, free: Array, aim: Array) -> Array:
+    """Better slopes and reaches (4, channels, n). Either every segment has a free slope, or none has."""
+    trials = _trials(problem, segments, free, aim)
+    best, least = trials.handles.copy(), np.full(len(segments), np.inf)
+    for step in range(STEPS + 1):
+        values, slope = trials.played(newton_steps=3 if step else 0)
+        miss = sum((trials.rows * (values - trials.wanted)).swapaxes(0, 1), np.zeros(1))
+        misses = np.sqrt(sum(miss * miss))
+        error, so_far = misses.max(axis=0), least[trials.number]
+        better = error < so_far
+        best[..., trials.number[better]], least[trials.number[better]] = trials.handles[..., better], error[better]
+        stalled = (error > STALLED * so_far) & (so_far > 2 * trials.aim) & (step > 2)
+        going = (error > SETTLED * trials.aim) & ~stalled
         if step == STEPS or not going.any():
             break
-
-        slope = ((3 * y3 * u + 2 * y2) * u + y1) / ((3 * t3 * u + 2 * t2) * u + t1)
-        bulge = 3 * u * (1 - u)
-        pull_in = bulge * u
-        pull_out = bulge - pull_in
-        effects = [pull_out * (slope_out - slope), pull_in * (slope - slope_in)]
-        if unknowns.start == 0:
-            free = free_slopes[..., active, None]
-            if step < 2:  # free slopes alone are a linear problem, best solved before the reaches move
-                effects = [effect * ~(free[0] & free[1]) for effect in effects]
-            effects[:0] = pull_out * reach_out * free[0], pull_in * -reach_in * free[1]
-        if step > 1:
-            emphasis = emphasis * (misses / error[:, None] + 0.1)
-            emphasis /= emphasis.max(axis=1, keepdims=True)
-        jacobian = np.array(effects).transpose(2, 3, 0, 1)
         if not going.all():
-            active, x, rows, miss, emphasis, error, jacobian = (
-                a[going] for a in (active, x, rows, miss, emphasis, error, jacobian)
-            )
-            u, wanted, change, state = u[:, going], wanted[:, going], change[:, going], state[..., going]
-        root = np.sqrt(emphasis)[..., None]
-        design = ((rows * root[..., None])[:, :, :, None] * jacobian[:, :, None]).reshape(
-            len(active), -1, jacobian[0, 0].size
-        )
-        across = design.transpose(0, 2, 1)
-        # Damping in proportion to the error keeps a step within the range where the linear model holds.
-        normal = across @ design + np.eye(design.shape[2]) * (error**2 + 1e-14)[:, None, None]
-        move = -np.linalg.solve(normal, across @ (miss * root).reshape(len(active), -1, 1))
-        move = move.reshape(len(active), -1, len(state[0])).transpose(1, 2, 0)
-        state[unknowns] += move / np.maximum(np.abs(move[-2:]).max(axis=(0, 1)) / STRIDE, 1)
-        state[2:] = state[2:].clip(SHORTEST, LONGEST)
-        _off_the_parabola(state[2:])
-    return best
+            trials = trials[going]
+            slope, miss, misses, error = (array[..., going] for array in (slope, miss, misses, error))
+        if step > 1:
+            trials.emphasis = trials.emphasis * (misses / error + LEAST_EMPHASIS)
+            trials.emphasis /= trials.emphasis.max(axis=0)
+        trials.move(trials.effects(slope, bool(free.any()), slopes_first=step < 2), miss, error)
+    return best[:, :, 0]
+
+
+def best_segments(
+    problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, aim: Array
+) -> Segments:
+    """The best segments found from the values `start` to `end`. Effort stops once the error is down to `aim`."""
+    tangents = problem.tangents
+    corners = ~tangents.smooth[np.array([first, last])]
+    segments = least_squares(problem, first, last, start, end, np.vstack([corners, free_end]))
+    # The refinement looks at a few samples only, so it cannot follow noise; and it needs three inside.
+    noisy = tangents.dense[first] & corners[0] & corners[1]
+    hopeful = (segments.error > aim) & (last - first > 3) & ~noisy
+    if not hopeful.any():
+        return segments
+    hopeful &= segments.error < WITHIN_REFINING * np.maximum(problem.limit_at(first), LEAST_LIMIT)
+    cornered = corners[0] | corners[1]
+    for rows in (np.flatnonzero(hopeful & cornered), np.flatnonzero(hopeful & ~cornered)):
+        if len(rows):
+            trial = segments[rows]
+            free = corners[:, None, rows] & problem.moving[:, problem.grid.run_of(trial.first)]
+            trial.slopes, trial.reaches = np.split(_refined(problem, trial, free, aim[rows]), 2)
+            index, offsets = offsets_from(problem, trial)
+            starts = offsets_of(trial.last - trial.first)[:-1]
+            trial.error = np.sqrt(np.maximum.reduceat(problem.gaps(offsets, index), starts))
+            better = trial.error < segments.error[rows]
+            segments[rows[better]] = trial[better]
+    return segments

@@ -1,105 +1,136 @@
 """The search for key frames: from each key, the longest segment that holds the tolerance.
 
-Every span between two kept keys is a lane. All lanes take their next trial together,
-so the number of NumPy calls follows the keys in one lane, not the number of bones.
+A *lane* is a stretch that is searched from its start to its end. All lanes take their next trial together,
+so the number of NumPy calls follows the keys in one lane, not the number of bones. A lane that finds much work
+is cut into several, and the keys on those *seams* are removed again where they can be.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, joined_ranges
-from ..curves.curve import MERGE_DISTANCE
-from .segments import END, START, Problem, Segments, fit_segments
+from ..arrays import Array, joined_ranges, place_in_chain
+from ..curves.curve import FINEST_STEP
+from .grid import APART
+from .handle_refinement import best_segments
+from .problem import Problem
+from .segments import Segments, Table
 
-CLOSE_ENOUGH = 1 / 16  # the search for a segment's end stops within this share of its length
-SCOUTING_KEYS, KEYS_PER_LANE, MOST_SHARES = 3, 7, 32  # a lane that finds much work shares it out
+CLOSE_ENOUGH = 1 / 16  # of a segment's length: finding its end more exactly saves a key in thirty at most
+LEAST_MOVE = 12  # a trial moves the end by at least this fraction, to get past errors that are level
+GROWTH = (0.1, 2.0)  # the most that a guess shrinks or stretches a segment, since error is only roughly cubic
+SCOUTING_KEYS = 3  # placed before a lane judges how much work is left
+KEYS_PER_LANE = 7  # fewer would mean more seams; more, more rounds of NumPy calls
+MOST_CUTS = 32  # of one lane at a time, in case its first keys misjudge the rest
 
 
 class Candidates:
-    """The samples on which a key may sit."""
+    """The samples on which a key may sit, in three tiers. A tier is used only where the one before cannot hold.
 
-    def __init__(self, allowed: Array) -> None:
-        index = np.arange(len(allowed))
-        self.up_to = np.maximum.accumulate(np.where(allowed, index, 0))
-        self.after = np.append(np.minimum.accumulate(np.where(allowed, index, len(index))[::-1])[-2::-1], len(index))
+    They are whole frames and the keys of data; then any that Blender will not merge with a neighbour; then all.
+    """
 
-    def between(self, low: Array, high: Array, wish: Array) -> Array:
-        """A candidate near `wish` and strictly between the bounds; one at or past `high` if there is none."""
-        return np.maximum(self.up_to[np.minimum(wish, high - 1)], self.after[low])
+    def __init__(self, problem: Problem) -> None:
+        grid, index = problem.grid, np.arange(len(problem.grid.frames))
+        frames, joints = grid.frames, grid.joints
+        is_joint = np.zeros(len(frames), dtype=bool)
+        is_joint[joints] = True
+        spaced = is_joint | (frames / FINEST_STEP == np.rint(frames / FINEST_STEP))
+        at = np.flatnonzero(spaced)
+        crowded = np.flatnonzero((np.diff(frames[at]) <= APART) & ~np.isin(at[1:], grid.runs))
+        spaced[at[crowded]] = spaced[at[crowded + 1]] = False
+        whole = spaced & (frames == np.rint(frames)) & ~problem.tangents.dense
+        whole[joints[problem.thinned[grid.run_of(joints)]]] = whole[grid.kept] = True
+        tiers = np.array([whole, spaced | is_joint, index >= 0])
+        self.up_to = np.maximum.accumulate(np.where(tiers, index, 0), axis=1)
+        self.after = np.full(tiers.shape, len(index))
+        self.after[:, :-1] = np.minimum.accumulate(np.where(tiers, index, len(index))[:, ::-1], axis=1)[:, -2::-1]
 
+    def tier_for(self, lanes: "Lanes") -> Array:
+        """The first tier whose nearest candidate is not known to fail."""
+        return (lanes.bad <= np.minimum(self.after[:2, lanes.first], lanes.stop)).sum(axis=0)
 
-def _candidates(problem: Problem) -> tuple[Candidates, Candidates]:
-    """Whole frames and the source's own keys; and, for where those are not enough, every sample."""
-    samples, dense = problem.samples, problem.tangents.dense
-    frames, joints = samples.frames, samples.joints
-    crowded = np.abs(np.diff(frames)) <= 1.1 * MERGE_DISTANCE
-    fine = ~(np.append(crowded, False) | np.append(False, crowded))
-    coarse = fine & (frames == np.rint(frames)) & ~dense
-    thinned = np.array([motion.thins for motion in samples.motions])[samples.motion_of(joints)]
-    coarse[joints[thinned]] = coarse[samples.keys] = fine[joints] = True
-    return Candidates(coarse), Candidates(fine)
+    def next_trial(self, lanes: "Lanes") -> Array:
+        """A candidate near each lane's wish, between what is known to hold and to fail."""
+        tier = self.tier_for(lanes)
+        near = np.maximum(self.up_to[tier, np.minimum(lanes.wish, lanes.bad - 1)], self.after[tier, lanes.good])
+        return np.minimum(near, np.minimum(lanes.bad, lanes.stop))
 
 
 @dataclass(eq=False)
-class Lanes:
-    """The lanes still searching. The lane is the last axis of every field."""
+class Lanes(Table):
+    """The lanes still searching. Positions are indices of samples."""
 
-    marks: Array  # rows of sample indices, named below
-    start: Array  # the values of each lane's latest key
+    first: Array  # the latest key
+    start: Array  # its values
+    stop: Array  # the lane's end
+    good: Array  # the furthest end known to hold
+    bad: Array  # the nearest end known to fail; past `stop` if there is none
+    wish: Array  # the end to try next
+    origin: Array  # where `placed` counts from
+    placed: Array  # how many keys have been found
     limit: Array
 
-    def __getitem__(self, index: Array) -> "Lanes":
-        return Lanes(self.marks[:, index], self.start[:, index], self.limit[index])
+    @staticmethod
+    def new(first: Array, start: Array, stop: Array, bad: Array, length: Array, limit: Array) -> "Lanes":
+        first, start, stop, good, bad, origin = (array.copy() for array in (first, start, stop, first, bad, first))
+        return Lanes(first, start, stop, good, bad, first + length, origin, np.zeros_like(first), limit)
+
+    def learn(self, last: Array, holds: Array, error: Array) -> None:
+        """Narrow the search by the outcome of a trial."""
+        first = self.first
+        self.good, self.bad = good, bad = np.where(holds, last, self.good), np.where(holds, self.bad, last)
+        wish = first + _likely_length(last - first, error, self.limit)
+        wish = wish.clip(good + (good - first) // LEAST_MOVE, bad - (bad - first) // LEAST_MOVE)
+        # Once the end is bracketed, each trial takes off at least a third.
+        third = (bad - good) // 3
+        self.wish = np.where((good > first) & (bad <= self.stop), wish.clip(good + third, bad - third), wish)
+
+    def settled(self, candidates: Candidates) -> Array:
+        found, unknown = self.good - self.first, self.bad - self.good
+        exhausted = candidates.after[candidates.tier_for(self), self.good] >= self.bad
+        near = (unknown <= CLOSE_ENOUGH * found) & (self.bad <= self.stop)
+        return (found > 0) & (exhausted | near | (self.good == self.stop))
+
+    def advance(self, rows: Array, found: Segments) -> None:
+        self.first[rows], self.start[:, rows], self.bad[rows] = found.last, found.ends[1], self.stop[rows] + 1
+        self.wish[rows] = 2 * found.last - found.first
+        self.placed[rows] += 1
 
 
-FIRST, STOP, GOOD, BAD, WISH, ORIGIN, PLACED = range(7)
-
-
-def _new_lanes(first: Array, stop: Array, bad: Array, reach: Array, start: Array, limit: Array) -> Lanes:
-    return Lanes(np.array([first, stop, first, bad, first + reach, first, 0 * first]), start, limit)
-
-
-def _reach(length: Array, error: Array, limit: Array) -> Array:
+def _likely_length(length: Array, error: Array, limit: Array) -> Array:
     """The length at which the error should meet the limit, if it grows with the cube of the length."""
-    return (length * np.cbrt(limit / (error + 1e-12)).clip(0.1, 2.0)).astype(np.intp)
+    return (length * np.cbrt(limit / (error + 1e-12)).clip(*GROWTH)).astype(np.intp)
 
 
-def _shared_out(problem: Problem, lanes: Lanes, rows: Array, coarse: Candidates) -> tuple[Lanes, Array]:
-    """Cut the rest of these lanes into new ones. Gives the lanes, and the samples that were cut at."""
-    first, stop, origin = lanes.marks[[FIRST, STOP, ORIGIN]][:, rows]
-    pace = (first - origin) / SCOUTING_KEYS
-    shares = np.clip((stop - first) / (pace * KEYS_PER_LANE), 1, MOST_SHARES).astype(np.intp)
-    lane = np.arange(len(rows)).repeat(shares - 1)
-    cuts = coarse.up_to[first[lane] + (stop - first)[lane] * joined_ranges(0 * shares + 1, shares - 1) // shares[lane]]
-    cuts, kept = np.unique(cuts, return_index=True)
-    lane = lane[kept]
-    cuts, lane = cuts[cuts > first[lane]], lane[cuts > first[lane]]
-    lanes.marks[ORIGIN, rows], lanes.marks[PLACED, rows] = first, 0
-    if not len(cuts):
-        return lanes, cuts
-    ends = np.where(np.append(lane[1:] == lane[:-1], False), np.append(cuts[1:], 0), stop[lane])
-    np.minimum.at(lanes.marks[STOP], rows[lane], cuts)
-    lanes.marks[BAD, rows] = lanes.marks[STOP, rows] + 1
-    added = _new_lanes(cuts, ends, ends + 1, pace[lane].astype(np.intp), problem.flat[:, cuts], lanes.limit[rows[lane]])
-    return Lanes(
-        np.hstack([lanes.marks, added.marks]),
-        np.hstack([lanes.start, added.start]),
-        np.append(lanes.limit, added.limit),
-    ), cuts
+def _cut(problem: Problem, lanes: Lanes, rows: Array, candidates: Candidates) -> Lanes:
+    """Shorten these lanes. Gives new ones for the rest of them."""
+    first, stop = lanes.first[rows], lanes.stop[rows]
+    pace = (first - lanes.origin[rows]) / SCOUTING_KEYS
+    pieces = np.clip((stop - first) / (pace * KEYS_PER_LANE), 1, MOST_CUTS).astype(np.intp)
+    lane = np.arange(len(rows)).repeat(pieces - 1)
+    even = first[lane] + (stop - first)[lane] * joined_ranges(0 * pieces + 1, pieces - 1) // pieces[lane]
+    seams = candidates.up_to[0, even]
+    inside = seams > first[lane]
+    seams, distinct = np.unique(seams[inside], return_index=True)
+    lane = lane[inside][distinct]
+    ends = stop[lane]
+    ends[:-1] = np.where(lane[1:] == lane[:-1], seams[1:], ends[:-1])
+    np.minimum.at(lanes.stop, rows[lane], seams)
+    lanes.origin[rows], lanes.placed[rows], lanes.bad[rows] = first, 0, lanes.stop[rows] + 1
+    length = pace[lane].astype(np.intp)
+    return Lanes.new(seams, problem.wanted[:, seams], ends, ends + 1, length, lanes.limit[rows[lane]])
 
 
 def _without_seams(problem: Problem, segments: Segments, seams: Array) -> Segments:
-    """Remove the keys that only mark where a lane was cut, wherever the tolerance allows."""
     while len(seams):
         after = segments.first.searchsorted(seams)
         # Two seams on one segment take turns.
-        neighbours = np.diff(after) == 1
-        turn = (after % 2 == after[0] % 2) | ~(np.append(neighbours, False) | np.append(False, neighbours))
+        turn = place_in_chain(np.diff(after, prepend=-1) != 1) % 2 == 0
         after, seams = after[turn], seams[~turn]
-        first, limit = (segments.first[after - 1], problem.limits[problem.samples.motion_of(segments.first[after])])
-        start, end = segments.shape[START][:, after - 1], segments.shape[END][:, after]
-        merged = fit_segments(problem, first, segments.last[after], start, end, np.zeros(len(after), dtype=bool), limit)
+        left, right, limit = segments[after - 1], segments[after], problem.limit_at(segments.first[after])
+        fixed = np.zeros(len(after), dtype=bool)
+        merged = best_segments(problem, left.first, right.last, left.ends[0], right.ends[1], fixed, limit)
         holds = merged.error <= limit
         segments[after[holds] - 1] = merged[holds]
         segments = segments[np.delete(np.arange(len(segments)), after[holds])]
@@ -107,47 +138,29 @@ def _without_seams(problem: Problem, segments: Segments, seams: Array) -> Segmen
 
 
 def split_to_fit(problem: Problem, failed: Segments) -> Segments:
-    """Shorter segments, in order, in place of those whose error is over their motion's limit."""
-    coarse, fine = _candidates(problem)
-    limit = problem.limits[problem.samples.motion_of(failed.first)]
-    reach = _reach(failed.last - failed.first, failed.error, limit)
-    lanes = _new_lanes(failed.first, failed.last, failed.last, reach, failed.shape[START].copy(), limit)
+    """Shorter segments, in order, in place of those whose error is over their limit."""
+    candidates, limit = Candidates(problem), problem.limit_at(failed.first)
+    length = _likely_length(failed.last - failed.first, failed.error, limit)
+    lanes = Lanes.new(failed.first, failed.ends[0], failed.last, failed.last, length, limit)
     best, done, seams = failed[np.arange(len(failed))], [], [failed.first[:0]]
-    while len(lanes.limit):
-        first, stop, good, bad, wish, _, placed = lanes.marks
-        last = coarse.between(good, bad, wish)
-        cornered = bad <= np.minimum(coarse.after[first], stop)
-        if cornered.any():
-            last = np.where(cornered, np.minimum(fine.between(good, bad, wish), bad), last)
-        end, free_end = problem.flat.take(last, axis=1), problem.loose[last] & (last < stop)
-        trial = fit_segments(problem, first, last, lanes.start, end, free_end, lanes.limit)
-        holds = (trial.error <= lanes.limit) | (last <= fine.after[first])
+    while len(lanes.first):
+        last = candidates.next_trial(lanes)
+        end, free_end = problem.wanted.take(last, axis=1), problem.loose[last] & (last < lanes.stop)
+        trial = best_segments(problem, lanes.first, last, lanes.start, end, free_end, lanes.limit)
+        holds = (trial.error <= lanes.limit) | (last == lanes.first + 1)
         best[holds] = trial[holds]
-        good[:], bad[:] = np.where(holds, last, good), np.where(holds, bad, last)
-        span = bad - good
-        wish[:] = (first + _reach(last - first, trial.error, lanes.limit)).clip(
-            good + (good - first) // 12, bad - (bad - first) // 12
-        )
-        both = (good > first) & (bad <= stop)
-        wish[both] = wish[both].clip((good + span // 3)[both], (bad - span // 3)[both])
-        nearest = np.where(bad <= np.minimum(coarse.after[first], stop), fine.after[good], coarse.after[good])
-        settled = (good > first) & ((nearest >= bad) | ((span <= CLOSE_ENOUGH * (good - first)) & (bad <= stop)))
-        if not settled.any():
+        lanes.learn(last, holds, trial.error)
+        rows = np.flatnonzero(lanes.settled(candidates))
+        if not len(rows):
             continue
-        rows = np.flatnonzero(settled)
-        found = best[rows]
-        done.append(found)
-        lanes.start[:, rows] = found.shape[END]
-        first[rows], bad[rows], wish[rows] = found.last, stop[rows] + 1, 2 * found.last - found.first
-        placed[rows] += 1
-        scouted = np.flatnonzero(settled & (placed == SCOUTING_KEYS))
-        if len(scouted):
-            count = len(lanes.limit)
-            lanes, cuts = _shared_out(problem, lanes, scouted, coarse)
-            best = best[np.minimum(np.arange(len(lanes.limit)), count - 1)]
-            seams.append(cuts)
-        going = lanes.marks[FIRST] < lanes.marks[STOP]
+        done.append(best[rows])
+        lanes.advance(rows, done[-1])
+        if len(scouted := rows[lanes.placed[rows] == SCOUTING_KEYS]):
+            added = _cut(problem, lanes, scouted, candidates)
+            # A new lane has no best segment yet, so any will do to fill its place.
+            lanes, best = Lanes.joined([lanes, added]), Segments.joined([best, best[0 * added.first]])
+            seams.append(added.first)
+        going = lanes.first < lanes.stop
         if not going.all():
             lanes, best = lanes[going], best[going]
-    segments = Segments.joined(done)
-    return _without_seams(problem, segments[segments.first.argsort()], np.sort(np.concatenate(seams)))
+    return _without_seams(problem, Segments.joined(done).in_order(), np.sort(np.concatenate(seams)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, stretches
 from ..errors import RotationError
 from ..rotation.axis_angle import rotate_about_axis
 from ..rotation.quaternion import quaternion_from_matrix, quaternion_product
@@ -13,12 +13,6 @@ AXES = {
     sign + name: np.eye(3)[axis] * (-1 if sign else 1) for sign in ("", "NEGATIVE_") for axis, name in enumerate("XYZ")
 }
 OVERHEAD, SPREAD = np.radians(15), np.radians(50)  # a pass this near the pole rolls evenly over this cone
-
-
-def _runs(flags: Array) -> Array:
-    """Rows of the first and last index of each run of true flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges.reshape(-1, 2) - [0, 1]
 
 
 def _rolls(forward: Array, sides: Array) -> Array:
@@ -40,7 +34,7 @@ def aimed(directions: Array, ups: Array, forward_axis: str, up_axis: str) -> Arr
     sides, forward = frames[..., 0], frames[..., 2]
     off_pole = np.arcsin(length(cross(unit(ups), forward)).clip(0, 1))
     correction = np.zeros(len(forward))
-    for first, last in _runs(off_pole < SPREAD):
+    for first, last in stretches(off_pole < SPREAD) - [0, 1]:
         if last > first and off_pole[first : last + 1].min() < OVERHEAD:
             rows = slice(first, last + 1)
             roll = np.append(0, _rolls(forward[rows], sides[rows]).cumsum())

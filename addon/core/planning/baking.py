@@ -1,137 +1,241 @@
 """An interpolation method written as keys."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Span, stretches
 from ..channels import Channels
-from ..curves.curve import BEZIER, FREE, Curve, uses_only
-from ..curves.editing import with_fixed_handles
+from ..curves.curve import BEZIER, BREAKDOWN, FREE, GENERATED, MERGE_DISTANCE, Curve, uses_only
+from ..curves.editing import rescaled, with_fixed_handles
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.motion import Motion
-from ..fitting.splines import Fit
-from .beyond_keys import cycles_as_one, drifts, in_other_mode, in_same_mode, with_curves_of
-from .converting import converted
+from ..fitting.request import FitRequest, KeyPolicy, Metric
+from ..interpolation.keys import Sampler
+from ..measuring.goal import Goal, spans_between, within
+from .beyond_keys import in_other_mode, in_same_mode
+from .converting import Conversion, converted
+from .holding import Draft, Measured, held, measured
+from .paths import Poses
 from .planner import Planner
-from .recipes import Recipe, following, with_own_handles
-from .splicing import pinned, spliced
+from .playback import playback_of
+from .recipes import Recipe, requested, with_own_handles
+from .short_way import short_way_notes
+from .splicing import keyed_on, same_values, spliced
+from .tracing import gaps_around, is_pose, traced_gaps
+
+TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
+VALUES_NOTE = "stay as they were where the method cannot arrive at the keyed values, which something else uses"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Baking:
     recipe: Recipe
+    mode: Channels
     tolerance: float
+    seen: Span
     every_frame: bool = False
-    frames: tuple[float, float] | None = None
+    frames: Span | None = None
+    turn: Array | None = None  # a constant rotation to take in, with a change of mode
+    keeps_values: bool = False  # something blends or reads the channels, so each pose keeps its very values
 
 
-def _within(motion: Motion, first: float, last: float) -> Motion:
-    def inside(frames: Array) -> Array:
-        return (frames > first - 0.011) & (frames < last + 0.011)
-
-    return replace(
-        motion, keys=motion.keys.keys_at(inside(motion.keys.frames)), joints=motion.joints[inside(motion.joints)]
-    )
+def _inside(frames: Array, first: float, last: float) -> Array:
+    return (frames >= first - MERGE_DISTANCE) & (frames <= last + MERGE_DISTANCE)
 
 
-def _keeping_handles(dense: Curve | None, own: Curve | None) -> Curve | None:
+def _part_of(request: FitRequest, track: Track, first: float, last: float) -> FitRequest:
+    source, kept = request.source, request.kept
+    start = track.values_at(np.array([first]))[0]
+    source = replace(source, joints=source.joints[_inside(source.joints, first, last)], start=start)
+    return replace(request, source=source, kept=kept.keys_at(_inside(kept.frames, first, last)))
+
+
+def _request(track: Track, baking: Baking, mode: Channels) -> tuple[FitRequest, Poses]:
+    request, poses = requested(track, baking.recipe, Metric(mode, baking.tolerance))
+    if baking.every_frame:
+        request = replace(request, policy=replace(request.policy, every_frame=True))
+    return request, poses
+
+
+def _goal(track: Track, baking: Baking, request: FitRequest, asked: Array) -> Goal:
+    source = request.source
+    assert not isinstance(source.motion, Track)
+    values: Sampler = source.motion
+    if not baking.recipe.method.hits_keys and len(asked):
+        asked = np.array([[asked[0, 0], asked[-1, 1]]])
+    poses = (lambda at: source.kind.poses(values(at))) if baking.recipe.method.on_angles else values
+    return Goal(track, baking.seen, asked=asked, motion=poses)
+
+
+def _turned_round(poses: Poses, asked: Array) -> tuple[str, ...]:
+    return short_way_notes(asked[np.isin(asked[:, 0], poses.turned_round)]) if len(poses.turned_round) else ()
+
+
+def _keeping_handles(dense: Curve, own: Curve | None) -> Curve:
     """Linear keys ignore their handles, so the animator's can stay for the next bake to read."""
-    if not (dense and own):
+    if not own:
         return dense
-    rows, left, right = dense.frames.searchsorted(own.frames - 0.005), dense.left.copy(), dense.right.copy()
-    handle_types = dense.handle_types.copy()
+    rows = dense.frames.searchsorted(own.frames - MERGE_DISTANCE / 2)
+    left, right, handle_types = dense.left.copy(), dense.right.copy(), dense.handle_types.copy()
     left[rows], right[rows], handle_types[rows] = own.left, own.right, FREE
     return replace(dense, left=left, right=right, handle_types=handle_types)
 
 
-def _written(
-    track: Track, baking: Baking, mode: Channels, frames: tuple[float, float] | None, delta: Array | None = None
-) -> Planner[Fit]:
-    motion, poses = following(track, baking.recipe, mode, baking.tolerance)
-    motion = replace(_within(motion, *frames) if frames else motion, delta=delta)
-    first, last = motion.joints[[0, -1]]
-    is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and motion.source_mode == track.kind == mode
-    own = with_own_handles(track) if is_own_curve and not (frames or len(poses.turned_round)) else None
-    if baking.every_frame:
-        [fit] = yield [replace(motion, every_frame=True)]
-        if own:
-            fit = replace(fit, curves=tuple(map(_keeping_handles, fit.curves, own.curves)))
-    elif own:
-        at = np.append(own.frames, (own.frames[1:] + own.frames[:-1]) / 2)
-        same = own.key_count == track.key_count and all(uses_only(c.interpolation, BEZIER) for c in track.keyed)
-        curves = tuple(with_fixed_handles(curve) if curve and not same else curve for curve in own.curves)
-        fit = Fit(curves, at, own.poses_at(at))
-    else:
-        [fit] = yield [motion]
-    turned = poses.turned_round[(poses.turned_round >= first) & (poses.turned_round < last)]
-    ends = poses.frames[poses.frames.searchsorted(turned, side="right")]
-    return replace(
-        fit,
-        notes=tuple(f"frames {a:g} to {b:g} now take the short way round" for a, b in zip(turned, ends, strict=True)),
-    )
+def _on_own_handles(track: Track, request: FitRequest) -> Planner[Track]:
+    """Euler Bézier in the track's own order is the animator's own curves, so there is nothing to fit."""
+    own = with_own_handles(track)
+    if request.policy.every_frame:
+        [spline] = yield [request]
+        return track.with_curves(list(map(_keeping_handles, spline, own.curves)))
+    if own.key_count == track.key_count and all(uses_only(curve.interpolation, BEZIER) for curve in track.keyed):
+        return track
+    return own.with_curves([curve and with_fixed_handles(curve) for curve in own.curves])
 
 
-def _in_place(track: Track, baking: Baking) -> Planner[Fit]:
-    """The bake in the track's own mode."""
-    if not cycles_as_one(track):
-        raise RotationError("its channels cycle with different periods. Convert it first, which keys their effect")
+def _on_keyed_values(track: Track, piece: Track, poses: Array, tolerance: float) -> list[Track]:
+    """The parts of a piece that go from each pose's very values to the next's, put on those values."""
+    poses = poses[_inside(poses, *piece.frames[[0, -1]])]
+    old, new = track.values_at(poses), piece.values_at(poses)
+    scale, shift = track.kind.rescaling_towards(new, old)
+    reached = same_values(new * scale + shift, old)
+    # Lengths typed to a few digits differ too little to bend the path.
+    alike = (np.abs(np.diff(scale, axis=0)) <= np.abs(scale[1:]) * tolerance / 2) & (np.abs(np.diff(shift, axis=0)) < 1)
+    parts = []
+    for first, last in stretches(reached[1:] & reached[:-1] & alike.all(axis=1)).tolist():
+        curves = [curve.keys_at(_inside(curve.frames, poses[first], poses[last])) for curve in piece.keyed]
+        rows = slice(first, last + 1)
+        parts.append(
+            piece.with_curves(
+                [
+                    rescaled(curve, np.interp(curve.frames, poses[rows], scale[rows, i]), shift[first, i])
+                    for i, curve in enumerate(curves)
+                ]
+            )
+        )
+    return parts
+
+
+def _left_notes(gaps: Array, why: str) -> tuple[str, ...]:
+    return (f"frames {gaps[0, 0]:g} to {gaps[-1, 1]:g} {why}",) if len(gaps) else ()
+
+
+def _pinned(track: Track, baking: Baking) -> Planner[tuple[Track, Span]]:
+    """The track with a pose on each end of the range, and those ends."""
     if baking.frames is None:
-        return in_same_mode(track, (yield from _written(track, baking, track.kind, None)))
+        return track, (track.frames[0], track.frames[-1])
     first, last = max(baking.frames[0], track.frames[0]), min(baking.frames[1], track.frames[-1])
-    if last <= first:
+    if last <= first + MERGE_DISTANCE:
         raise RotationError(f"it has no keyed motion from frame {baking.frames[0]:g} to {baking.frames[1]:g}")
-    old = pinned(track, first, last)
-    fit = yield from _written(old, baking, track.kind, (first, last))
-    # At gimbal lock the new keys may not join up with the old, so the frames outside are checked too.
-    outside = np.append(track.frames, [first - 0.5, last + 0.5])
-    outside = outside[
-        ((outside < first) | (outside > last)) & (outside >= track.frames[0]) & (outside <= track.frames[-1])
-    ]
-    fit = replace(
-        fit,
-        curves=spliced(old, old.with_curves(fit.curves)),
-        check_frames=np.append(fit.check_frames, outside),
-        expected=np.vstack([fit.expected, track.poses_at(outside)]),
+    ends = np.array([first, last], dtype=np.float32).astype(float)
+    if uses_only(track.types, GENERATED):
+        track = track.with_curves([curve and replace(curve, types=0 * curve.types) for curve in track.curves])
+    traced = gaps_around(track.frames[is_pose(track)])[traced_gaps(track)]
+    pins = ends[~within(traced, ends)]
+    return (yield from keyed_on(track, pins, baking.tolerance, BREAKDOWN)) if len(pins) else track, (first, last)
+
+
+def _in_own_mode(track: Track, baking: Baking) -> Planner[Draft]:
+    """The method between the poses in range, and the old keys everywhere else."""
+    old, span = yield from _pinned(track, baking)
+    poses = old.frames[is_pose(old)]
+    gaps, traced = spans_between(poses), traced_gaps(old)[1:-1]
+    in_range = _inside(gaps, *span).all(axis=1)
+    notes = _left_notes(gaps[in_range & traced], TRACED_NOTE)
+    if not (in_range & ~traced).any():
+        return Draft(track, Goal(track, baking.seen), notes)
+    request, keyed = _request(old, baking, old.kind)
+    asked = gaps[in_range & ~traced]
+    is_whole = len(asked) == len(gaps) and (poses[0], poses[-1]) == (old.frames[0], old.frames[-1])
+    is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and request.source.kind is old.kind
+    if is_whole and is_own_curve and not (baking.frames or len(keyed.turned_round)):
+        new = yield from _on_own_handles(old, request)
+    elif is_whole and not baking.keeps_values:
+        new = old.with_curves((yield [request])[0])
+    else:
+        parts = [_part_of(request, old, *poses[rows]) for rows in stretches(in_range & ~traced)]
+        pieces = [old.with_curves(spline) for spline in (yield parts)]
+        if baking.keeps_values:
+            pieces = [part for piece in pieces for part in _on_keyed_values(old, piece, poses, baking.tolerance)]
+        ends = np.array([piece.frames[[0, -1]] for piece in pieces]).reshape(-1, 2)
+        reached = within(ends, asked.mean(axis=1))
+        notes, asked = notes + _left_notes(asked[~reached], VALUES_NOTE), asked[reached]
+        new = (
+            spliced((yield from keyed_on(old, ends.ravel(), baking.tolerance)), pieces, baking.keeps_values)
+            if pieces
+            else track
+        )
+    return Draft(in_same_mode(track, new), _goal(track, baking, request, asked), _turned_round(keyed, asked) + notes)
+
+
+def _unrolled(track: Track, baking: Baking) -> Planner[Draft]:
+    """Channels that cycle apart have no one cycle to bake, so every repeat that is seen becomes poses."""
+    metric, keep = Metric(track.kind, baking.tolerance), is_pose(track)
+    request = playback_of(track, keep, metric, KeyPolicy(), track.key_values[0], span=baking.seen, joint_type=BREAKDOWN)
+    request = replace(request, source=replace(request.source, start=track.values_at(request.source.joints[:1])[0]))
+    draft = yield from _in_own_mode(track.with_curves((yield [request])[0]), baking)
+    first, last = request.source.joints[[0, -1]].tolist()
+    note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
+    return Draft(
+        draft.track, replace(draft.goal, before=track, seen=(first, last), endless=False), (note, *draft.notes)
     )
-    return in_same_mode(track, fit)
 
 
-def _under_modifiers(track: Track, fit: Fit) -> Fit:
-    """New keys for curves whose modifiers stay on top of them."""
-    ranges = {
-        (old.frames[0], old.frames[-1], old.cycles) if old else None
-        for old, new in zip(track.curves, fit.curves, strict=True)
-        if new and not new.is_still
-    }
-    if len(ranges) > 1 and any(curve.cycles for curve in track.keyed):
-        raise RotationError("its channels have different modifiers. Convert it first, which keys their effect")
-    curves = tuple(
-        replace(new, modified=old.modified) if new and old is not None else new
-        for old, new in zip(track.curves, fit.curves, strict=True)
-    )
-    return replace(fit, curves=curves, notes=(*fit.notes, "its modifiers still act on top of the baked keys"))
-
-
-def baked(
-    track: Track, baking: Baking, mode: Channels, span: tuple[float, float], delta: Array | None = None
-) -> Planner[Fit]:
-    """Curves in `mode` that follow the recipe through the animator's keys."""
+def _under_modifiers(track: Track, baking: Baking) -> Planner[Draft]:
+    """The bake in the track's own mode. Modifiers stay on top of the keys, and are no part of the goal."""
     bare = track.unmodified()
-    bare.check()
-    if mode == track.kind:
-        fit = yield from _in_place(bare, baking)
-        return _under_modifiers(track, fit) if track.is_modified else fit
-    if track.is_modified:
-        raise RotationError("its modifiers act on the old mode's channels. Convert it first, which keys their effect")
-    if baking.frames is None and cycles_as_one(track) and not drifts(track):
-        fit = yield from _written(track, baking, mode, None, delta)
-        carried = in_other_mode(track, Track(mode, fit.curves, mode.rest), baking.tolerance, delta)
-        assert carried
-        return with_curves_of(fit, carried)
+    if any(c.modified and c.modified.repeats and not track.spans(c) for c in track.keyed):
+        raise RotationError(
+            "a restricted Cycles modifier repeats a channel with keys of its own. Key all channels alike"
+        )
+    if baking.keeps_values or track.is_modified or track.has_offset:
+        # A turn made shorter would arrive at other values.
+        path = "AS_KEYED" if baking.recipe.path == "AUTO" else baking.recipe.path
+        baking = replace(baking, keeps_values=True, recipe=replace(baking.recipe, path=path))
+    return (yield from (_in_own_mode if bare.cycles_as_one else _unrolled)(bare, baking))
+
+
+def _in_new_mode(track: Track, baking: Baking) -> Planner[Draft]:
+    mode, poses = baking.mode, is_pose(track)
+    if (
+        not (baking.frames or track.is_modified or track.drifts)
+        and track.cycles_as_one
+        and poses[[0, -1]].all()
+        and not traced_gaps(track).any()
+    ):
+        request, keyed = _request(track, baking, mode)
+        [spline] = yield [replace(request, source=replace(request.source, turn=baking.turn))]
+        asked = spans_between(track.frames[poses])
+        goal = replace(_goal(track, baking, request, asked), turn=baking.turn)
+        return Draft(next(in_other_mode(goal, Track(mode, spline, mode.rest))), goal, _turned_round(keyed, asked))
     # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.
-    first = yield from _in_place(track, replace(baking, tolerance=baking.tolerance / 2))
-    halfway = track.with_curves([new or old for old, new in zip(track.curves, first.curves, strict=True)])
-    fit = yield from converted(halfway, mode, baking.tolerance / 2, span, delta, keep_all=baking.every_frame)
-    return replace(fit, notes=first.notes + fit.notes)
+    half = baking.tolerance / 2
+    first = yield from _judged(lambda: _under_modifiers(track, replace(baking, tolerance=half)), baking, half)
+    conversion = Conversion(mode, half, baking.seen, baking.turn, True, baking.every_frame)
+    second = yield from converted(first.track.under_modifiers_of(track), conversion)
+    goal = (
+        second.goal
+        if track.is_modified
+        else replace(
+            first.goal, turn=baking.turn, seen=second.goal.seen, endless=first.goal.endless and second.goal.endless
+        )
+    )
+    return Draft(second.track, goal, first.notes + second.notes)
+
+
+def _judged(drafting: Callable[[], Planner[Draft]], baking: Baking, tolerance: float) -> Planner[Measured]:
+    if baking.every_frame:
+        return (yield from measured((yield from drafting()), tolerance, bounded=False))
+    return (yield from held(drafting, tolerance))
+
+
+def baked(track: Track, baking: Baking) -> Planner[Measured]:
+    """Curves in the baking's mode that follow its recipe through the animator's poses."""
+    track.unmodified().check()
+    if baking.mode is not track.kind:
+        return (yield from _judged(lambda: _in_new_mode(track, baking), baking, baking.tolerance))
+    result = yield from _judged(lambda: _under_modifiers(track, baking), baking, baking.tolerance)
+    return replace(
+        result, notes=result.notes + ("its modifiers still act on top of the baked keys",) * track.is_modified
+    )

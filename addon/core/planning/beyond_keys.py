@@ -1,101 +1,58 @@
 """What curves do beyond their keys: Cycles and extrapolation, carried from old curves to new."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import Curve, Cycles
+from ..curves.curve import Cycles
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
-from ..fitting.splines import Fit
-from ..rotation.quaternion import IDENTITY, angle_between, quaternion_product
+from ..measuring.goal import Goal
+
+PROBE = 0.01  # frames beyond an end key, over which its slope is read
+SLOPE_DIGITS = 9  # more are rounding, which would set a still channel drifting
 
 
-def cycles_of(track: Track) -> Cycles | None:
-    return next((curve.cycles for curve in track.moving or track.keyed), None)
-
-
-def drifts(track: Track) -> bool:
-    """Whether channel values keep growing beyond the keys, in a way that belongs to the rotation mode."""
-    return any(
-        any(curve.outer_slopes)
-        or (curve.cycles and "REPEAT_OFFSET" in (curve.cycles.mode_before, curve.cycles.mode_after))
-        for curve in track.moving
+def _going_on(new: Track, cycles: Cycles | None, extrapolates: list[bool], slopes: Array) -> Track:
+    if not (cycles or any(extrapolates)):
+        return new
+    return new.with_curves(
+        [
+            curve and replace(with_outer_slopes(curve, *slope) if goes else curve, cycles=cycles)
+            for curve, goes, slope in zip(new.curves, extrapolates, slopes.T.tolist(), strict=True)
+        ]
     )
 
 
-def cycles_as_one(track: Track) -> bool:
-    """Whether the channels repeat together, over all of the track's keys, or not at all."""
-    if not any(curve.cycles for curve in track.moving):
-        return True
-    whole = (cycles_of(track), track.frames[0], track.frames[-1])
-    return all((curve.cycles, curve.frames[0], curve.frames[-1]) == whole for curve in track.moving)
-
-
-def _continuing(
-    curves: Sequence[Curve | None], track: Track, cycles: Cycles | None, slopes: Array
-) -> tuple[Curve | None, ...]:
-    extrapolates = any(curve.extrapolates for curve in track.keyed)
-    if not (cycles or extrapolates):
-        return tuple(curves)
-    return tuple(
-        None if curve is None else replace(with_outer_slopes(curve, *slope) if extrapolates else curve, cycles=cycles)
-        for curve, slope in zip(curves, slopes.T.tolist(), strict=True)
-    )
-
-
-def with_curves_of(fit: Fit, new: Track) -> Fit:
-    """The fit with the new track's curves. Where they go on beyond their keys, that is checked too."""
-    if not any(curve.cycles or curve.extrapolates for curve in new.keyed):
-        return replace(fit, curves=new.curves)
-    first, last = new.frames[[0, -1]]
-    beyond = (np.array([first, last]) + np.array([-0.37, 0.37]) * (last - first + 1)).astype(np.float32).astype(float)
-    frames, expected = (np.append(fit.check_frames, beyond), np.vstack([fit.expected, new.poses_at(beyond)]))
-    return replace(fit, curves=new.curves, check_frames=frames, expected=expected)
-
-
-def in_same_mode(track: Track, fit: Fit) -> Fit:
-    """New curves for the track's own channels, going on as the old ones did. Unkeyed ones stay so if they can."""
-    slopes = np.array([curve.outer_slopes if curve else (0, 0) for curve in track.curves], dtype=float).T
+def in_same_mode(old: Track, new: Track, sides: tuple[bool, bool] = (True, True)) -> Track:
+    """New curves going on as the old ones did, on these sides. Unkeyed channels stay so if they can."""
+    slopes = np.array([curve.outer_slopes if curve else (0, 0) for curve in old.curves], dtype=float).T
     if slopes.any():
-        ends = track.with_curves(fit.curves).key_values[[0, -1]]
-        slopes *= track.kind.rescaling_towards(track.key_values[[0, -1]], ends)[0]
-    curves = [
-        None if old is None and new and new.is_still and abs(new.values[0] - static) < 1e-7 else new
-        for old, new, static in zip(track.curves, fit.curves, track.static, strict=True)
-    ]
-    return with_curves_of(fit, track.with_curves(_continuing(curves, track, cycles_of(track), slopes)))
+        ends = new.frames[[0, -1]]
+        slopes *= old.kind.rescaling_towards(old.values_at(ends), new.values_at(ends))[0] * np.array(sides)[:, None]
+    if any(curve is None for curve in old.curves):
+        new = new.with_curves(
+            [
+                None if before is None and curve and curve.is_still and abs(curve.values[0] - static) < 1e-7 else curve
+                for before, curve, static in zip(old.curves, new.curves, old.static, strict=True)
+            ]
+        )
+    return _going_on(new, old.cycles, [bool(curve and curve.extrapolates) for curve in old.curves], slopes)
 
 
-def _candidates(track: Track, new: Track, delta: Array) -> Iterator[Track]:
-    ends, cycles = track.frames[[0, -1]], cycles_of(track)
-    slopes = np.zeros((2, len(new.curves)))
-    if any(any(curve.outer_slopes) for curve in track.moving):
-        step, end_values = np.array([[-0.01], [0.01]]), new.values_at(ends)
-        poses = [quaternion_product(delta, track.poses_at(ends + reach * step[:, 0])) for reach in (1, 2)]
-        near = new.kind.values_near(poses[0], end_values)
-        slopes = ((new.kind.values_near(poses[1], near) - near) / step).round(9)
-    yield new.with_curves(_continuing(new.curves, track, cycles, slopes))
-    if cycles:
+def in_other_mode(goal: Goal, new: Track) -> Iterator[Track]:
+    """The new track with each setting that might make it go on beyond its keys as the old one does."""
+    old, slopes = goal.before, np.zeros((2, new.kind.width))
+    if any(any(curve.outer_slopes) for curve in old.moving):
+        ends, step = old.frames[[0, -1]], np.array([-PROBE, PROBE])
+        near, far = (goal.turned(old.poses_at(ends + reach * step)) for reach in (1, 2))
+        near = new.kind.values_near(near, new.values_at(ends))
+        slopes = ((new.kind.values_near(far, near) - near) / step[:, None]).round(SLOPE_DIGITS)
+    extrapolates = [any(curve.extrapolates for curve in old.keyed)] * new.kind.width
+    yield _going_on(new, cycles := old.cycles, extrapolates, slopes)
+    if cycles and cycles.has_offset:
         # An offset of whole turns is no offset at all to a quaternion.
         before, after = (mode.removesuffix("_OFFSET") for mode in (cycles.mode_before, cycles.mode_after))
-        yield new.with_curves(
-            _continuing(new.curves, track, replace(cycles, mode_before=before, mode_after=after), slopes)
-        )
-
-
-def in_other_mode(track: Track, new: Track, tolerance: float, delta: Array | None) -> Track | None:
-    """The new track going on beyond its keys as the old one does, or None if no setting makes it."""
-    turn = IDENTITY if delta is None else delta
-    if not drifts(track):
-        return next(_candidates(track, new, turn))
-    first, last = track.frames[[0, -1]]
-    reach = np.concatenate([np.linspace(0.013, 2.96, 96) * max(last - first, 8), np.geomspace(10.3, 2000.3, 32)])
-    frames = np.concatenate([first - reach, last + reach])
-    played = quaternion_product(turn, track.poses_at(frames))
-    for candidate in _candidates(track, new, turn):
-        if angle_between(candidate.poses_at(frames), played).max() <= tolerance:
-            return candidate
-    return None
+        yield _going_on(new, replace(cycles, mode_before=before, mode_after=after), extrapolates, slopes)

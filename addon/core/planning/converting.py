@@ -1,52 +1,79 @@
 """The same motion in another rotation mode."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Span
 from ..channels import Channels, Euler
-from ..curves.curve import GENERATED
+from ..curves.curve import TRACED
 from ..curves.track import Track
-from ..fitting.motion import playback
-from ..fitting.splines import Fit
-from .beyond_keys import cycles_as_one, in_other_mode, with_curves_of
+from ..fitting.request import KeyPolicy, Metric
+from ..measuring.goal import no_spans
+from .beyond_keys import in_other_mode
+from .holding import Draft, Measured, held, measured
 from .planner import Planner
+from .playback import playback_of
+from .short_way import Reference, reference_for
+from .tracing import gaps_around, is_pose, traced, traced_gaps
 
 
-def converted(
-    track: Track,
-    mode: Channels,
-    tolerance: float,
-    span: tuple[float, float],
-    delta: Array | None = None,
-    keep_all: bool = False,
-) -> Planner[Fit]:
-    """Curves in `mode` that play as the track does, turned by `delta`.
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    mode: Channels
+    tolerance: float
+    seen: Span  # what cannot go on beyond the keys by itself is keyed over these frames
+    turn: Array | None = None  # a constant rotation to take in
+    keeps_values: bool = False  # something blends or reads the old channels, so even their flips are followed
+    keeps_generated: bool = False  # otherwise Generated keys are placed afresh
 
-    What cannot go on beyond the keys by itself is fitted over `span`.
-    Generated keys are placed afresh, unless `keep_all`.
-    """
-    track.check()
-    keep = (track.types != GENERATED) | keep_all
-    rest = mode.rest
-    start = (
-        track.key_values[0] if isinstance(mode, Euler) and isinstance(track.kind, Euler) and len(track.frames) else rest
+
+def _only_record(track: Track, poses: Array, over_span: bool) -> Array:
+    """The gaps around the poses whose motion will have no record but the new keys."""
+    if not (over_span or TRACED in track.types.tobytes()):
+        return no_spans()
+    gaps = traced_gaps(track)
+    gaps[[0, -1]] = True
+    return gaps_around(track.frames[poses])[gaps | track.is_modified | (not track.cycles_as_one)]
+
+
+def _drafted(reference: Reference, conversion: Conversion, over_span: bool) -> Planner[Draft]:
+    track, mode, poses = reference.track, conversion.mode, is_pose(reference.track)
+    between_orders = isinstance(mode, Euler) and isinstance(track.kind, Euler) and len(track.frames)
+    request = playback_of(
+        track,
+        poses | conversion.keeps_generated,
+        Metric(mode, conversion.tolerance),
+        KeyPolicy(short_arcs=True),
+        track.key_values[0] if between_orders else mode.rest,
+        span=conversion.seen if over_span else None,
+        turn=conversion.turn,
     )
-    if not track.is_modified and cycles_as_one(track):
-        [fit] = yield [playback(track, mode, start, tolerance, keep=keep, delta=delta)]
-        if carried := in_other_mode(track, Track(mode, fit.curves, rest), tolerance, delta):
-            return with_curves_of(fit, carried)
-    motion = playback(track, mode, start, tolerance, keep=keep, span=span, delta=delta)
-    [fit] = yield [motion]
-    cause = "modifiers" if track.is_modified else "cycles" if any(c.cycles for c in track.moving) else "extrapolation"
-    note = f"the effect of its {cause} is now keyed, from frame {motion.joints[0]:g} to {motion.joints[-1]:g}"
-    return replace(fit, notes=(note,))
+    spline, notes = (yield from traced(request, _only_record(track, poses, over_span))), reference.notes
+    first, last = request.source.joints[[0, -1]].tolist()
+    if over_span:
+        cause = "modifiers" if track.is_modified else "cycles" if track.cycles_anywhere else "extrapolation"
+        notes += (f"the effect of its {cause} is now keyed, from frame {first:g} to {last:g}",)
+    return Draft(Track(mode, spline, mode.rest), replace(reference.goal, seen=(first, last), endless=False), notes)
 
 
-def nearest_to_lock(fit: Fit, order: Euler) -> float:
-    """How near fitted Euler curves come to gimbal lock."""
-    track = Track(order, fit.curves, order.rest)
-    angles = track.values_at(np.union1d(track.frames, fit.check_frames))
+def converted(track: Track, conversion: Conversion) -> Planner[Measured]:
+    track.check()
+    reference = reference_for(track, conversion.seen, conversion.keeps_values, conversion.turn)
+    if not track.is_modified and track.cycles_as_one:
+        inside = yield from held(lambda: _drafted(reference, conversion, False), conversion.tolerance)
+        for going_on in in_other_mode(reference.goal, inside.track):
+            if not track.goes_on:
+                return replace(inside, track=going_on, goal=reference.goal)
+            result = yield from measured(Draft(going_on, reference.goal, inside.notes), conversion.tolerance)
+            if result.holds:
+                return result
+    return (yield from held(lambda: _drafted(reference, conversion, True), conversion.tolerance))
+
+
+def nearest_to_lock(track: Track, order: Euler) -> float:
+    """How near Euler curves come to gimbal lock."""
+    frames = track.frames
+    angles = track.values_at(np.append(frames, frames[:-1] + np.diff(frames) * np.arange(1, 8)[:, None] / 8))
     side = np.floor(angles[:, order.middle] / np.pi + 0.5)
     return 0.0 if side.min() != side.max() else float(order.lock_distance(angles).min())

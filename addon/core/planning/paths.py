@@ -7,16 +7,18 @@ import numpy as np
 
 from ..arrays import TURN, Array
 from ..channels import QUATERNION, Channels
-from ..curves.curve import BREAKDOWN, FINEST_STEP, GENERATED, SAMPLE_SPACING, uses_only
+from ..curves.curve import BREAKDOWN, FINEST_STEP, SAMPLE_SPACING
+from ..curves.editing import chained
 from ..curves.track import Track
+from ..diagnosis.spins import FULL_TURN, sampled_spins
 from ..errors import RotationError
 from ..interpolation.keys import Sampler
 from ..interpolation.spherical import slerp_as_signed
 from ..rotation.euler import wrap_angles
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between
 from ..rotation.vector import dot
+from .tracing import is_pose
 
-FULL_TURN = TURN - 1e-4  # 360° typed into a float32 field, at any likely size
 WAYPOINT_STEP, LONGEST_STEP = np.radians(120), np.radians(175)
 
 
@@ -32,9 +34,11 @@ class Poses:
 
 def _animator_keys(track: Track) -> tuple[Array, Array, Array, Array]:
     columns = track.frames, track.key_values, track.types, np.concatenate([track.stepped, [False]])
-    if GENERATED not in track.types.tobytes() or uses_only(track.types, GENERATED):
+    if (poses := is_pose(track)).all():
         return columns
-    frames, values, types, stepped = (column[track.types != GENERATED] for column in columns)
+    frames, values, types, stepped = (column[poses] for column in columns)
+    # A pose is held only if nothing glides before the next one.
+    stepped[:-1] &= ~np.logical_or.reduceat(np.append(track.steps[1], False), np.flatnonzero(poses))[:-1]
     return frames, values, types, stepped
 
 
@@ -42,7 +46,8 @@ def keyed_angles(track: Track, path: str) -> Poses:
     """An Euler track's own angles. Only SHORTEST, and keys that are samples, lose their wraps."""
     frames, angles, types, stepped = _animator_keys(track)
     scale, shift = track.kind.symmetry_towards(angles[1:], angles[:-1])
-    short = ((np.diff(frames) <= SAMPLE_SPACING) | (path == "SHORTEST")) & ~stepped[:-1]
+    wrapping = (np.diff(frames) <= SAMPLE_SPACING) & ~sampled_spins(track.kind, frames, angles)
+    short = (wrapping | (path == "SHORTEST")) & ~stepped[:-1]
     shorter = (
         np.abs(angles[1:] * scale + shift - angles[:-1]).sum(axis=1)
         < np.abs(np.diff(angles, axis=0)).sum(axis=1) - 1e-5
@@ -51,12 +56,6 @@ def keyed_angles(track: Track, path: str) -> Poses:
     scale[~changed], shift[~changed] = 1, 0
     scale, shift = chained(scale, shift)
     return Poses(frames, angles * scale + shift, types, stepped, np.ones(len(frames), dtype=bool), frames[:-1][changed])
-
-
-def chained(scale: Array, shift: Array) -> tuple[Array, Array]:
-    """Symmetries that each apply to all later keys, as one per key, beginning with none."""
-    scales = np.cumprod(np.vstack([np.ones(scale.shape[1]), scale]), axis=0)
-    return scales, np.cumsum(np.vstack([np.zeros(shift.shape[1]), shift * scales[:-1]]), axis=0)
 
 
 def _waypoints(start: float, end: float, angle: float, easing: Sampler | None) -> tuple[Array, Array]:
@@ -89,17 +88,21 @@ def keyed_turns(track: Track, path: str, mode: Channels, easing: Sampler | None)
     backwards = dot(quaternions[1:], quaternions[:-1]) < -HALF_TURN_SLACK
     if not (backwards.any() or whole_turns.any()):
         return Poses(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool), frames[:0])
-    free = (np.diff(frames) > SAMPLE_SPACING) & ~stepped[:-1]
+    spinning = sampled_spins(track.kind, frames, values) & (path != "SHORTEST")
+    free = ((np.diff(frames) > SAMPLE_SPACING) | spinning) & ~stepped[:-1]
     spins = whole_turns.any(axis=1) & free & (path != "SHORTEST")
-    long_ways = backwards & ~spins & free & (path == "AS_KEYED")
+    long_ways = backwards & ~spins & free & (spinning | (path == "AS_KEYED"))
     turned_round = frames[:-1][(backwards | whole_turns.any(axis=1)) & ~spins & ~long_ways & ~stepped[:-1]]
 
     rows: list[tuple[Array, ...]] = [(frames, quaternions, types, stepped, np.ones(len(frames), dtype=bool))]
     for i in np.flatnonzero(spins | long_ways):
-        route, angle = _route(track.kind, path, values[i], changes[i], whole_turns[i], quaternions[i : i + 2])
+        way = "AS_KEYED" if spinning[i] else path
+        route, angle = _route(track.kind, way, values[i], changes[i], whole_turns[i], quaternions[i : i + 2])
         if angle:
             at, shares = _waypoints(frames[i], frames[i + 1], angle, easing)
-            spelled = spins[i] and mode == track.kind and np.count_nonzero(np.abs(changes[i]) > 1e-6) == 1
+            spelled = (
+                (spins[i] or spinning[i]) and mode == track.kind and np.count_nonzero(np.abs(changes[i]) > 1e-6) == 1
+            )
             rows.append(
                 (at, route(shares), *(np.full(len(at), fill) for fill in (np.uint8(BREAKDOWN), False, not spelled)))
             )

@@ -1,25 +1,28 @@
-"""Planners: per-track logic that reads top to bottom while its fits are batched with every other track's.
+"""Planners: per-track logic that reads top to bottom while its work is batched with every other track's.
 
-A planner yields the motions that it needs fitted, is sent their fits, and returns its result.
+A planner yields a list of fit requests or surveys, is sent their splines or readings, and returns its result.
 """
 
 from collections.abc import Generator, Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
+from ..arrays import Array
 from ..errors import RotationError
 from ..fitting.fit import fit_all
-from ..fitting.motion import Motion
-from ..fitting.splines import Fit
+from ..fitting.request import FitRequest
+from ..measuring.survey import Survey, survey_all
 
 T = TypeVar("T")
-Planner = Generator[list[Motion], list[Fit], T]
+Work = Sequence[FitRequest | Survey]
+Planner = Generator[Work, list[Any], T]
 
 
 def _side_by_side(planners: Sequence[Planner[T]]) -> Planner[list[T | RotationError]]:
     results: dict[int, T | RotationError] = {}
-    replies: dict[int, list[Fit] | None] = dict.fromkeys(range(len(planners)))
+    replies: dict[int, list[Any] | None] = dict.fromkeys(range(len(planners)))
     while replies:
-        wanted: dict[int, list[Motion]] = {}
+        wanted: dict[int, Work] = {}
         for number, reply in replies.items():
             try:
                 wanted[number] = next(planners[number]) if reply is None else planners[number].send(reply)
@@ -27,8 +30,8 @@ def _side_by_side(planners: Sequence[Planner[T]]) -> Planner[list[T | RotationEr
                 results[number] = stop.value
             except RotationError as error:
                 results[number] = error
-        fits = iter((yield [motion for motions in wanted.values() for motion in motions]) if wanted else ())
-        replies = {number: [next(fits) for _ in motions] for number, motions in wanted.items()}
+        answers = iter((yield [item for work in wanted.values() for item in work]) if wanted else ())
+        replies = {number: [next(answers) for _ in work] for number, work in wanted.items()}
     return [results[number] for number in range(len(planners))]
 
 
@@ -42,13 +45,36 @@ def together(planners: Sequence[Planner[T]]) -> Planner[list[T]]:
     return results
 
 
+def tightened(planner: Planner[T], share: float, doubts: tuple[Array, ...] = ()) -> Planner[T]:
+    """The planner with every fit made to a share of its tolerance, and looked at more closely on these frames."""
+
+    def tighter(request: FitRequest) -> FitRequest:
+        metric = request.metric
+        return replace(
+            request, metric=replace(metric, tolerance=metric.tolerance * share, doubts=doubts + metric.doubts)
+        )
+
+    try:
+        work = next(planner)
+        while True:
+            work = planner.send((yield [tighter(item) if isinstance(item, FitRequest) else item for item in work]))
+    except StopIteration as stop:
+        return stop.value
+
+
+def _answers(work: Work) -> list[Any]:
+    splines = iter(fit_all([item for item in work if isinstance(item, FitRequest)]))
+    readings = iter(survey_all([item for item in work if isinstance(item, Survey)]))
+    return [next(splines) if isinstance(item, FitRequest) else next(readings) for item in work]
+
+
 def run_all(planners: Sequence[Planner[T]]) -> list[T | RotationError]:
     """The result of each planner, or the error that stopped it."""
     planner = _side_by_side(planners)
     try:
-        motions = next(planner)
+        work = next(planner)
         while True:
-            motions = planner.send(fit_all(motions))
+            work = planner.send(_answers(work))
     except StopIteration as stop:
         return stop.value
 

@@ -1,4 +1,4 @@
-"""An interpolation method run through a track's keys, as a motion for the fitter."""
+"""An interpolation method run through a track's keys, as a request to the fitter."""
 
 from dataclasses import dataclass, replace
 
@@ -6,15 +6,16 @@ import numpy as np
 
 from ..arrays import Array, rows_at
 from ..channels import QUATERNION, XYZ, Channels, Euler
-from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, plain_curve
+from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, TRACED, plain_curve
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
-from ..fitting.motion import Motion
+from ..fitting.request import FitRequest, KeyPolicy, Metric, Source
 from ..interpolation.keys import Keys, Sampler
 from ..interpolation.methods import Method
+from ..limits import check_range
 from .paths import Poses, keyed_angles, keyed_turns
 
-TRUE_SLERP = np.radians(0.004)
+TRUE_SLERP = np.radians(0.004)  # what handles alone can reach on any arc, with no added key
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def with_own_handles(track: Track) -> Track:
     curves = []
     for curve in track.curves:
         if curve:
-            own, slopes = curve.types != GENERATED, curve.outer_slopes
+            own, slopes = (curve.types != GENERATED) & (curve.types != TRACED), curve.outer_slopes
             curve = curve.keys_at(own) if own.any() else curve
             kinds = np.where(curve.interpolation == CONSTANT, CONSTANT, BEZIER).astype(np.uint8)
             curve = replace(curve, interpolation=kinds)
@@ -68,24 +69,21 @@ def _poses(track: Track, recipe: Recipe, mode: Channels) -> tuple[Poses, Channel
     return poses, QUATERNION
 
 
-def following(track: Track, recipe: Recipe, mode: Channels, tolerance: float) -> tuple[Motion, Poses]:
-    """The motion that the recipe makes of the track's keys, to be written in `mode`."""
-    method = recipe.method
-    poses, source_mode = _poses(track, recipe, mode)
+def requested(track: Track, recipe: Recipe, metric: Metric) -> tuple[FitRequest, Poses]:
+    """The motion that the recipe makes of the track's poses, as a request to the fitter."""
+    method, mode = recipe.method, metric.kind
+    poses, given = _poses(track, recipe, mode)
+    check_range(poses.frames[0], poses.frames[-1])
     own_angles = method.on_angles and isinstance(track.kind, Euler)
     handles = with_own_handles(track).values_at if own_angles and not len(poses.turned_round) else None
     keys = Keys(poses.frames, poses.values, handles, recipe.easing, poses.types == BREAKDOWN)
     kinds = np.where(poses.stepped, CONSTANT, BEZIER if method.smooth or recipe.easing else LINEAR)
     kept = plain_curve(poses.frames, 0 * poses.frames, kinds, poses.types)
-    motion = Motion(
-        _with_steps(method, keys, poses.stepped),
-        source_mode,
-        mode,
+    start = track.key_values[track.frames.searchsorted(poses.frames[0])] if mode == track.kind else mode.rest
+    is_true_slerp = method.name == "SLERP" and mode == QUATERNION and not recipe.easing
+    return FitRequest(
+        Source(_with_steps(method, keys, poses.stepped), given, poses.frames, start),
         kept if poses.written.all() else kept.keys_at(poses.written),
-        poses.frames,
-        track.key_values[track.frames.searchsorted(poses.frames[0])] if mode == track.kind else mode.rest,
-        tolerance,
-        polish=TRUE_SLERP if method.name == "SLERP" and mode == QUATERNION and not recipe.easing else None,
-        carries=own_angles and mode != track.kind,
-    )
-    return motion, poses
+        metric,
+        KeyPolicy(short_arcs=own_angles and mode != track.kind, polish=TRUE_SLERP if is_true_slerp else np.inf),
+    ), poses

@@ -1,69 +1,135 @@
-"""New keys over a range of frames, with the old motion kept on either side."""
+"""New keys over stretches of frames, with the old motion kept around them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, Curve
+from ..arrays import Array
+from ..channels import SCALAR
+from ..curves.curve import BEZIER, CONSTANT, GENERATED, MERGE_DISTANCE, TRACED, Curve, as_played, instant_at
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
 from ..curves.track import Track
+from ..fitting.request import KeyPolicy, Metric
+from .planner import Planner, together
+from .playback import playback_of
+
+SAME_VALUE = 1e-5  # per unit of value: float32 keys that were computed from the same pose
 
 
-def _spanning(track: Track) -> Track:
-    """The same motion with every channel keyed at both ends, so that none depends on keys about to change."""
-    if not len(track.frames):
-        return track
-    first, last = track.frames[[0, -1]]
-    return track.with_curves([with_key_at(with_key_at(curve, first), last) for curve in track.completed().keyed])
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    curves: list[Curve]
+    is_new: bool
+
+    def values(self, end: int) -> Array:
+        return np.array([curve.values[end] for curve in self.curves], dtype=float)
+
+    def rescaled(self, scale: Array, shift: Array) -> "_Piece":
+        return replace(self, curves=[rescaled(*each) for each in zip(self.curves, scale, shift, strict=True)])
 
 
-def _pin(curve: Curve, frame: float) -> Curve:
-    curve = with_key_at(curve, frame, BREAKDOWN)
-    promoted = (np.abs(curve.frames - frame) <= MERGE_DISTANCE) & (curve.types == GENERATED)
-    return replace(curve, types=np.where(promoted, BREAKDOWN, curve.types).astype(np.uint8))
+def same_values(a: Array, b: Array) -> Array:
+    return (np.abs(a - b) <= SAME_VALUE * (1 + np.abs(b))).all(axis=-1)
 
 
-def pinned(track: Track, first: float, last: float) -> Track:
-    """The same motion, with a key that `bake` reads on both these frames."""
-    return track.with_curves([_pin(_pin(curve, first), last) for curve in _spanning(track).keyed])
+def _joined_on_keys(left: Curve, right: Curve, keep_left: bool) -> Curve:
+    """Two curves as one, where the last key of the first is also the first of the second."""
+    curve, seam = joined([left, right]), len(left) - 1
+    for name in ("right", "interpolation", "easing", "settings"):
+        getattr(curve, name)[seam] = getattr(right, name)[0]
+    if not keep_left:
+        curve.values[seam], curve.types[seam] = right.values[0], right.types[0]
+    return curve.keys_at(np.arange(len(curve)) != seam + 1)
 
 
-def spliced(old: Track, new: Track, gap: float = 0.0) -> tuple[Curve, ...]:
-    """The new keys between the old ones. The old motion holds up to `gap` frames from either end."""
-    old = _spanning(old)
-    ends = new.frames[[0, -1]]
-    old_ends, new_ends = old.values_at(ends), new.key_values[[0, -1]]
-    scale, shift = old.kind.rescaling_towards(old_ends, new_ends)
-    curves = []
-    for channel, (before, middle) in enumerate(zip(old.curves, new.curves, strict=True)):
-        assert middle
-        head = tail = None
-        sides = (
-            [rescaled(before, *change) for change in zip(scale[:, channel], shift[:, channel], strict=True)]
-            if before
-            else []
+def _without_easing_on(curve: Curve, frames: Array, tolerance: float) -> Planner[Curve]:
+    """Blender's easing shapes cannot be cut in two, so those that span these frames become Bézier keys."""
+    keys = curve.frames.searchsorted(frames) - 1
+    inside = (keys >= 0) & (keys < len(curve) - 1)
+    keys, frames = keys[inside], frames[inside]
+    cut = (np.minimum(frames - curve.frames[keys], curve.frames[keys + 1] - frames) > MERGE_DISTANCE) & (
+        curve.interpolation[keys] > BEZIER
+    )
+    for key in np.unique(keys[cut])[::-1].tolist():
+        segment = Track(
+            SCALAR, (replace(curve.keys_at(slice(key, key + 2)), cycles=None, extrapolates=False),), SCALAR.rest
         )
-        if sides and sides[0].frames[0] < ends[0] - MERGE_DISTANCE:
-            head = with_key_at(sides[0], max(ends[0] - gap, float(sides[0].frames[0])))
-            head = head.keys_at(head.frames <= max(ends[0] - gap, head.frames[0]) + MERGE_DISTANCE)
-        if sides and sides[1].frames[-1] > ends[1] + MERGE_DISTANCE:
-            tail = with_key_at(sides[1], min(ends[1] + gap, float(sides[1].frames[-1])))
-            tail = tail.keys_at(tail.frames >= min(ends[1] + gap, tail.frames[-1]) - MERGE_DISTANCE)
-        curves.append(_between(head, middle, tail, share_ends=not gap))
-    return tuple(curves)
+        request = playback_of(segment, np.ones(2, dtype=bool), Metric(SCALAR, tolerance), KeyPolicy(), SCALAR.rest)
+        [[fitted]] = yield [replace(request, kept=replace(request.kept, interpolation=np.full(2, BEZIER, np.uint8)))]
+        head = _joined_on_keys(curve.keys_at(slice(key + 1)), fitted, True)
+        curve = with_fixed_handles(_joined_on_keys(head, curve.keys_at(slice(key + 1, None)), False))
+    return curve
 
 
-def _between(head: Curve | None, middle: Curve, tail: Curve | None, share_ends: bool) -> Curve:
-    if not (head or tail):
-        return middle
-    curve = joined([piece for piece in (head, middle, tail) if piece])
-    doubled = []
-    if share_ends and head:
-        doubled.append(len(head) - 1)
-        curve.left[len(head)] = head.left[-1]
-    if share_ends and tail:
-        last = len(curve) - len(tail) - 1
-        doubled.append(last + 1)
-        for name in ("right", "interpolation", "easing", "settings"):
-            getattr(curve, name)[last] = getattr(tail, name)[0]
-    return with_fixed_handles(curve.keys_at(np.delete(np.arange(len(curve)), doubled)))
+def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENERATED) -> Planner[Track]:
+    """The same motion, with every channel keyed on these frames and at both ends of the track.
+
+    With a `key_type`, the keys on these frames are poses that `bake` reads.
+    """
+    shares = track.kind.shares(track.key_values, track.kind.width, tolerance)
+    pairs = zip(track.completed().keyed, shares, strict=True)
+    curves = []
+    for curve in (yield from together([_without_easing_on(curve, frames, share) for curve, share in pairs])):
+        for frame in (*track.frames[[0, -1]], *frames):
+            curve = with_key_at(curve, frame)
+        added = (curve.types == GENERATED) | (curve.types == TRACED)
+        promoted = (
+            added & (np.abs(curve.frames - frames[:, None]).min(axis=0) <= MERGE_DISTANCE)
+            if key_type != GENERATED
+            else False
+        )
+        curves.append(replace(curve, types=np.where(promoted, key_type, curve.types).astype(np.uint8)))
+    return track.with_curves(curves)
+
+
+def _between(track: Track, first: float, last: float, is_new: bool) -> _Piece:
+    def part(curve: Curve) -> Curve:
+        return curve.keys_at((curve.frames >= first - MERGE_DISTANCE) & (curve.frames <= last + MERGE_DISTANCE))
+
+    return _Piece([part(curve) for curve in track.keyed], is_new)
+
+
+def _pieces(old: Track, new: Sequence[Track], gap: float) -> list[_Piece]:
+    """The new tracks in order, and what is left of the old one around them."""
+    pieces, reached = [], -np.inf
+    for track in (*new, None):
+        start = track.frames[0] - gap if track else np.inf
+        first, last = (max(reached, old.frames[0]), min(start, old.frames[-1])) if len(old.frames) else (1, 0)
+        if last > first + MERGE_DISTANCE or (gap and last >= first):
+            pieces.append(_between(old, first, last, False))
+        if track:
+            pieces.append(_Piece(track.keyed, True))
+            reached = track.frames[-1] + gap
+    return pieces
+
+
+def _an_instant_apart(left: Curve, right: Curve, move_left: bool) -> Curve:
+    """Two curves as one, where values that stand for the same pose change within an instant."""
+    curve, seam = joined([left, right]), len(left) - 1
+    moved, instant = seam + (not move_left), instant_at(curve.frames[seam])
+    curve.frames[moved] = as_played(curve.frames[moved] + (-instant if move_left else instant))
+    curve.interpolation[seam], curve.types[moved] = CONSTANT, GENERATED
+    return curve
+
+
+def spliced(old: Track, new: Sequence[Track], keeps_values: bool, gap: float = 0.0) -> Track:
+    """The new tracks among the old keys. The old motion holds up to `gap` frames from each, and has keys there.
+
+    Unless it `keeps_values`, each piece takes the signs and turns that carry on from the one before.
+    """
+    whole, *pieces = _pieces(old, new, gap)
+    for piece in pieces:
+        reached = whole.values(-1)
+        if not keeps_values:
+            towards = old.kind.symmetry_towards if gap else old.kind.rescaling_towards
+            piece = piece.rescaled(*towards(piece.values(0), reached))
+        pairs = list(zip(whole.curves, piece.curves, strict=True))
+        if gap:
+            curves = [joined(pair) for pair in pairs]
+        elif same_values(piece.values(0), reached):
+            curves = [_joined_on_keys(left, right, piece.is_new) for left, right in pairs]
+        else:  # at gimbal lock, one pose has values that no symmetry relates
+            curves = [_an_instant_apart(left, right, whole.is_new) for left, right in pairs]
+        whole = _Piece(curves, piece.is_new)
+    return old.with_curves([with_fixed_handles(curve) if pieces else curve for curve in whole.curves])

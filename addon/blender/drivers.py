@@ -1,0 +1,125 @@
+"""Drivers whose result depends on how a rotation is represented."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import bpy
+
+from ..core.channels import Channels, Euler
+from ..core.errors import RotationError
+from .clips import parsed_path
+from .targets import Target
+
+_ROTATION = re.compile(
+    r"(?:(.*)\.)?((?:delta_)?rotation_(?:euler|quaternion|axis_angle|mode))(?:\[\d+\]|\.\w+)?", re.DOTALL
+)
+
+
+def _animated_data() -> Iterator[Any]:
+    for prop in bpy.data.bl_rna.properties:
+        if prop.type == "COLLECTION" and prop.identifier != "all_ids":
+            for block in getattr(bpy.data, prop.identifier):
+                if not hasattr(block, "animation_data"):
+                    break
+                # Embedded node trees have drivers of their own.
+                yield from (
+                    owner for owner in (block, getattr(block, "node_tree", None)) if owner and owner.animation_data
+                )
+
+
+def _rotations_in(start: Any, path: str) -> list[tuple[Any, str, str]]:
+    """The object, bone and rotation property that a data path leads to, through any other data."""
+    if not (start and (match := _ROTATION.fullmatch(path))):
+        return []
+    try:
+        owners = [start.path_resolve(match[1]) if match[1] else start]
+    except ValueError:
+        return []
+    if isinstance(start, bpy.types.Scene) and match[1] == "camera":
+        owners += [marker.camera for marker in start.timeline_markers]
+    return [
+        (owner.id_data, owner.name if owner != owner.id_data else "", match[2])
+        for owner in owners
+        if isinstance(owner, bpy.types.Object | bpy.types.PoseBone)
+    ]
+
+
+def _starts(variable: Any) -> list[Any]:
+    """What a variable's data path may begin at."""
+    source, scenes = variable.targets[0], bpy.data.scenes
+    if variable.type == "CONTEXT_PROP":
+        return scenes[:] if source.context_property == "ACTIVE_SCENE" else [v for s in scenes for v in s.view_layers]
+    return [source.id] if variable.type == "SINGLE_PROP" else []
+
+
+def _follows_order(source: Any) -> bool:
+    return bool(source.id) and source.transform_type.startswith("ROT") and source.rotation_mode == "AUTO"
+
+
+class Drivers:
+    """An index of the file's drivers by the rotation that they write or read."""
+
+    @cached_property
+    def animated(self) -> list[Any]:
+        """Every data-block with animation data."""
+        return list(_animated_data())
+
+    @cached_property
+    def driven(self) -> list[Any]:
+        return [block for block in self.animated if block.animation_data.drivers]
+
+    @cached_property
+    def run_python(self) -> bool:
+        """Whether any expression could read the file in ways that Blender does not know of."""
+        drivers = (fcurve.driver for block in self.driven for fcurve in block.animation_data.drivers)
+        return any(driver.type == "SCRIPTED" and not driver.is_simple_expression for driver in drivers)
+
+    @cached_property
+    def _index(self) -> dict[tuple[Any, str], list[tuple[str, str, Any]]]:
+        index: dict[tuple[Any, str], list[tuple[str, str, Any]]] = {}
+        for block in self.driven:
+            for fcurve in block.animation_data.drivers:
+                for found in () if fcurve.mute else _rotations_in(block, fcurve.data_path):
+                    index.setdefault(found[:2], []).append(("WRITES", found[2], block))
+                if fcurve.driver.use_self and "rotation_" in fcurve.driver.expression:
+                    bone = (parsed_path(fcurve.data_path) or ("",))[0]
+                    index.setdefault((block, str(bone)), []).append(("READS", "", block))
+                for variable in fcurve.driver.variables:
+                    source = variable.targets[0]
+                    for start in _starts(variable):
+                        for found in _rotations_in(start, source.data_path):
+                            index.setdefault(found[:2], []).append(("READS", found[2], block))
+                    if variable.type == "TRANSFORMS" and _follows_order(source):
+                        bone = source.bone_target if source.id.type == "ARMATURE" else ""
+                        index.setdefault((source.id, bone), []).append(("DECOMPOSES", "", source))
+        return index
+
+    def _of(self, target: Target, kind: str, props: tuple[str, ...] = ("",)) -> list[Any]:
+        return [
+            item for how, prop, item in self._index.get((target.obj, target.bone), ()) if how == kind and prop in props
+        ]
+
+    def check_undriven(self, target: Target, *modes: Channels) -> None:
+        """Keys cannot be judged on channels that a driver overrides."""
+        props = (*(target.property_for(mode) for mode in modes), "rotation_mode")
+        if self._of(target, "WRITES", props):
+            raise RotationError("a driver sets its rotation. Bake or remove the driver first")
+
+    def readers(self, target: Target, *modes: Channels) -> list[Any]:
+        """The data-blocks with a driver that reads the channel values in one of these modes."""
+        return self._of(target, "READS", ("", "rotation_mode", *(target.property_for(mode) for mode in modes)))
+
+    def decomposers(self, target: Target) -> list[Any]:
+        """The driver variables that read Euler angles in whatever order the target has."""
+        return self._of(target, "DECOMPOSES")
+
+    def use_values(self, target: Target) -> bool:
+        """Whether any driver makes the channel values matter, apart from the pose that they give."""
+        written = self._of(target, "WRITES", (target.property_for(target.mode),))
+        return bool(
+            written
+            or self.readers(target, target.mode)
+            or (isinstance(target.mode, Euler) and self.decomposers(target))
+        )

@@ -1,0 +1,93 @@
+"""The frames on which a batch of sources is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, joined_ranges, offsets_of, run_of
+from ..curves.curve import CONSTANT, INSTANT, MERGE_DISTANCE, SAME_FRAME
+from ..curves.track import QUARTER
+from .request import FitRequest
+
+MOST_STEPS = 256  # from one joint to the next, at first: a cubic needs no more, however long it lasts
+DIVISIONS = 8  # of a step that needs a closer look; four rounds take a quarter frame down to an instant
+APART = 1.1 * MERGE_DISTANCE  # keys this far apart are safe from Blender's merging
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A *step* leads from one sample to the next, and has the index of the first."""
+
+    frames: Array
+    runs: Array  # request i has the samples from `runs[i]` to `runs[i + 1]`
+    joints: Array  # the indices of the sources' joints
+    kept: Array  # the indices of the kept keys
+    closed: Array  # per sample, whether its step is never looked into: a hold, an unjudged gap or the end of a run
+
+    def run_of(self, index: Array) -> Array:
+        return run_of(self.runs, index)
+
+    def divided(self, steps: Array) -> tuple["Grid", Array]:
+        """The grid with samples within these steps, where time can be divided, and where the old samples now are."""
+        frames, spacing = self.frames, np.full(len(self.frames), np.inf)
+        steps = steps[~self.closed[steps]]
+        finest = np.maximum(INSTANT, np.spacing(np.abs(frames[[steps, steps + 1]]).max(axis=0).astype(np.float32)))
+        spacing[steps] = np.maximum(_power_of_two((frames[steps + 1] - frames[steps]) / DIVISIONS), finest)
+        finer, at = _filled(frames, spacing, SAME_FRAME)
+        return Grid(finer, at[self.runs], at[self.joints], at[self.kept], self.closed.repeat(np.diff(at))), at
+
+
+def _power_of_two(lengths: Array) -> Array:
+    """Rounded down. Multiples of these are exact in float32, and take in every whole frame."""
+    return np.ldexp(0.5, np.frexp(lengths)[1])
+
+
+def _filled(frames: Array, spacing: Array, margin: float) -> tuple[Array, Array]:
+    """The frames, each followed by the multiples of its spacing short of the next, and where they now are."""
+    rows = np.flatnonzero(spacing < np.inf)
+    counts, first = np.ones(len(frames), dtype=np.intp), np.zeros(len(frames), dtype=np.intp)
+    first[rows] = np.floor((frames[rows] + margin) / spacing[rows])
+    counts[rows] = np.maximum(np.ceil((frames[rows + 1] - margin) / spacing[rows]) - first[rows], 1)
+    filled, at = joined_ranges(first, counts) * np.minimum(spacing, 1e30).repeat(counts), offsets_of(counts)
+    filled[at[:-1]] = frames
+    return filled, at
+
+
+def first_grid(requests: Sequence[FitRequest]) -> Grid:
+    """The joints, and even steps between them: whole frames if each is to be keyed, else quarters or longer."""
+    sources = [request.source for request in requests]
+    runs = offsets_of([len(source.joints) for source in sources])
+    joints = np.concatenate([source.joints for source in sources])
+    kept = np.concatenate(
+        [r.source.joints.searchsorted(r.kept.frames) + start for r, start in zip(requests, runs, strict=False)]
+    )
+    closed = np.zeros(len(joints), dtype=bool)
+    if requests[0].policy.every_frame:
+        spacing, margin = np.ones(len(joints)), APART
+    else:
+        held = np.concatenate([(r.kept.interpolation == CONSTANT) | r.source.is_still for r in requests])
+        closed = held.repeat(np.diff(kept, append=len(joints)))
+        for request, start in zip(requests, runs.tolist(), strict=False):
+            if (unjudged := request.metric.unjudged) is not None:
+                closed[start : start + len(unjudged)] |= unjudged
+        longest = np.repeat([source.longest_step for source in sources], np.diff(runs))
+        enough = np.maximum(2 * np.diff(joints, append=joints[-1]) / MOST_STEPS, QUARTER)
+        spacing, margin = _power_of_two(np.minimum(enough, longest)), SAME_FRAME
+    closed[runs[1:] - 1] = True
+    frames, at = _filled(joints, np.where(closed, np.inf, spacing), margin)
+    grid = Grid(frames, at[runs], at[:-1], at[kept], closed.repeat(np.diff(at)))
+    for level in range(max(len(request.metric.doubts) for request in requests)):
+        grid = grid.divided(_doubted_steps(grid, requests, level))[0]
+    return grid
+
+
+def _doubted_steps(grid: Grid, requests: Sequence[FitRequest], level: int) -> Array:
+    """The step that each doubted frame is in, and those on either side."""
+    found = []
+    for request, start, end in zip(requests, grid.runs.tolist(), grid.runs[1:].tolist(), strict=False):
+        for doubts in request.metric.doubts[level : level + 1]:
+            frames = grid.frames[start:end]
+            after = frames.searchsorted(doubts[(doubts >= frames[0]) & (doubts <= frames[-1])])
+            found.append(start + (after[:, None] + [-2, -1, 0]).ravel().clip(0, len(frames) - 1))
+    return np.unique(np.concatenate(found))

@@ -1,0 +1,36 @@
+"""A track without some of its faults, and with its poses where they were."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from ..curves.track import Track
+from ..diagnosis.faults import Fault
+from ..diagnosis.mending import mended
+from ..errors import RotationError
+from ..measuring.goal import Goal
+from .holding import Draft, Measured, measured
+from .planner import Planner
+from .tracing import gaps_around
+
+POSE_TOLERANCE = float(np.radians(0.002))
+FLOAT32_STEP = 2.4e-7  # per unit of value: what rounding two keys can add to that, on angles of many turns
+MOVING_POSES = ("BAD_VALUE", "OPEN_LOOP")
+
+
+def repaired(track: Track, faults: Sequence[Fault]) -> Planner[Measured]:
+    """The motion between poses changes on purpose, so only the frames that all moving channels key are judged."""
+    bare = track.unmodified()
+    written = mended(bare, faults)
+    # Deleting bad keys can leave a curve empty.
+    sound = Track(bare.kind, tuple(curve or None for curve in written.curves), np.nan_to_num(bare.static))
+    before = sound if any(fault.kind in MOVING_POSES for fault in faults) else bare
+    poses = reduce(np.intersect1d, [curve.frames for curve in before.moving if not before.spans(curve)], before.frames)
+    goal = Goal(before, (0, 0), endless=False, free=gaps_around(poses))
+    tolerance = POSE_TOLERANCE + FLOAT32_STEP * float(np.abs(sound.key_values).max(initial=0))
+    result = yield from measured(Draft(sound, goal), tolerance)
+    if not result.holds:
+        raise RotationError(f"the mend would move the pose on frame {result.reading.frame:g}. Key that pose again")
+    return replace(result, track=written)

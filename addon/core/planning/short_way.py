@@ -1,0 +1,62 @@
+"""Flips and wraps between samples, which no one meant to see. A job that rewrites samples goes the short way."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, Span
+from ..curves.curve import LINEAR, SAMPLE_SPACING
+from ..curves.track import Track
+from ..diagnosis.jumps import LARGE_STEP, find_jumps
+from ..diagnosis.mending import mended
+from ..measuring.goal import Goal
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The track to follow, and the goal that following it meets."""
+
+    track: Track
+    goal: Goal
+    notes: tuple[str, ...] = ()
+
+
+def short_way_notes(spans: Array) -> tuple[str, ...]:
+    if not len(spans):
+        return ()
+    more = f", as do {len(spans) - 1:,} more" if len(spans) > 1 else ""
+    return (f"frames {spans[0, 0]:g} to {spans[0, 1]:g} now take the short way round{more}",)
+
+
+def reference_for(track: Track, seen: Span, keeps_values: bool, turn: Array | None = None) -> Reference:
+    """The track as it plays, but mended between samples wherever `repair` would do so unasked."""
+    goal = Goal(track, seen, turn=turn)
+    if keeps_values or not track.moving or track.is_modified or track.drifts or not track.cycles_as_one:
+        return Reference(track, goal)
+    large = np.abs(np.diff(track.key_values.T)).max(axis=0, initial=0) > LARGE_STEP / 2
+    if not (large & (np.diff(track.frames) <= SAMPLE_SPACING)).any():
+        return Reference(track, goal)
+    faults = [
+        fault
+        for fault in find_jumps(track)
+        if fault.safe
+        and fault.end - fault.frame <= SAMPLE_SPACING
+        and all(track.spans(curve) or np.isin([fault.frame, fault.end], curve.frames).all() for curve in track.moving)
+    ]
+    if not faults:
+        return Reference(track, goal)
+    spans = np.unique([(fault.frame, fault.end) for fault in faults], axis=0)
+    # Handles that were placed across a flip would overshoot, so those gaps become straight.
+    sound = track.with_curves(
+        [
+            curve
+            and replace(
+                curve,
+                interpolation=np.where(np.isin(curve.frames, spans[:, 0]), LINEAR, curve.interpolation).astype(
+                    np.uint8
+                ),
+            )
+            for curve in mended(track, faults).curves
+        ]
+    )
+    return Reference(sound, replace(goal, asked=spans, motion=sound.poses_at), short_way_notes(spans))

@@ -1,0 +1,93 @@
+"""What a plan does to the target's playback where NLA layers blend, worked out from the model of the stack."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..blender.reading import read_track
+from ..blender.targets import Target
+from ..core.arrays import Array
+from ..core.channels import MODES
+from ..core.curves.curve import as_played
+from ..core.curves.track import Track
+from ..core.measuring.goal import distances
+from ..core.measuring.peaks import find_peaks
+from ..core.measuring.survey import GOLDEN
+from ..core.stack import voices_of
+from ..options import LAST_FRAME
+from .file import File
+from .plans import Miss, Plan
+
+NODES_PER_FRAME, MOST_NODES = 3, 30_000
+
+
+@dataclass(frozen=True)
+class Blended:
+    reason: str
+    error: float
+    tolerance: float
+    clip: Hashable | None = None  # one that sounds on the worst frame, and its own frame there
+    frame: float = 0.0
+
+    @property
+    def miss(self) -> Miss | None:
+        if self.error <= self.tolerance:
+            return None
+        off = f" by {math.degrees(self.error):.1f}°" if self.error < math.inf else ""
+        text = f"{self.reason}, which would change the pose{off}. Bake the NLA stack to one action first"
+        return Miss(text, self.error / self.tolerance)
+
+
+def _new_setting(plan: Plan, name: str, old: Any) -> Any:
+    return next((value for struct, own, value in plan.settings if own == name and struct == plan.target.owner), old)
+
+
+def _nodes(file: File, plan: Plan) -> Array:
+    stack, shown = file.stack(plan.target.obj), [file.seen(plan.target.obj, c.clip) for c in plan.changes if c.clip]
+    near = stack.telling_frames[np.abs(stack.telling_frames) < LAST_FRAME - 2]
+    first, last = min(near.min(), np.min(shown)), max(near.max(), np.max(shown))
+    count = min(int(NODES_PER_FRAME * (last - first)) + 2, MOST_NODES)
+    return np.unique(as_played(np.append(near, first + (last - first) * (np.arange(count) + GOLDEN) / count)))
+
+
+def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | None:
+    stack, old_mode = file.stack(part.obj), part.mode
+    new_mode = MODES[_new_setting(plan, "rotation_mode", old_mode.name)]
+    changes = [
+        (c, p) for c, p in plan.promises if c.target == part and p.result.track.kind is new_mode and not c.silenced
+    ]
+    changes = [(change, promise) for change, promise in changes if any(s.clip is change.clip for s in stack.leaves)]
+    if not changes:
+        return None
+    goal, tolerance = changes[0][1].result.goal, changes[0][1].result.tolerance
+    if not all(promise.result.goal.keeps_motion for _, promise in changes):
+        return Blended(reason, math.inf, tolerance) if new_mode is not old_mode else None
+    if any(strip.has_modifier for strip in stack.leaves) and new_mode is not old_mode:
+        return Blended(reason, math.inf, tolerance)
+    clips: Any = {leaf.clip for leaf in stack.leaves}
+    before: dict[Hashable, Track] = {clip: track for clip in clips if (track := read_track(file, part, clip))}
+    after = (before if new_mode is old_mode else {}) | {c.clip: p.result.track for c, p in changes if c.clip in before}
+    unkeyed = part.values(old_mode)
+    new_unkeyed = np.array(_new_setting(plan, part.property_for(new_mode), unkeyed))
+
+    def errors(frames: Array, _runs: Array) -> Array:
+        old = old_mode.poses(stack.values_at(frames, old_mode, before, unkeyed))
+        return distances(new_mode, stack.values_at(frames, new_mode, after, new_unkeyed), goal.turned(old))
+
+    nodes = _nodes(file, plan)
+    peaks = find_peaks(errors, nodes, np.array([0, len(nodes)]), np.array([np.inf]))
+    [worst] = peaks.worst
+    sounding = [voice for voice in voices_of(stack.layers(peaks.frames[[worst]])) if voice.strip.clip in after]
+    place = (sounding[-1].strip.clip, float(sounding[-1].times[0])) if sounding else (None, 0.0)
+    return Blended(reason, float(peaks.errors[worst]), tolerance, *place)
+
+
+def blended(file: File, plan: Plan) -> Blended | None:
+    """The worst of the target's rotation and its delta, if the NLA blends either and the plan is to keep its motion."""
+    if not (plan.guarded and file.stack(plan.target.obj).is_layered):
+        return None
+    found = [_in_stack(file, plan, part, reason) for part in plan.target.parts if (reason := file.blending(part))]
+    return max(filter(None, found), key=lambda blend: blend.error, default=None)

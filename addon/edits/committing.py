@@ -1,0 +1,69 @@
+"""Plans written into the file, just as they are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..blender.clips import Clip
+from ..blender.targets import REPRESENTATIONS
+from ..blender.transaction import Transaction
+from ..blender.writing import keyed_range, write_curves
+from ..core.report import Message, Place, Report
+from .file import File
+from .plans import Change, Plan
+from .sharing import own_clips
+
+
+def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, Any]:
+    """Gives the curves that the change means to play."""
+    fcurves = write_curves(transaction, clip, change.target, change.prop, change.curves, change.drop, change.playing)
+    for fcurve in fcurves.values():
+        for setting in change.silenced:
+            transaction.set(fcurve, *setting)
+    written = {channel for channel, curve in enumerate(change.curves) if curve is not None}
+    return {i: fcurve for i, fcurve in fcurves.items() if (i in written or i in change.playing) and not fcurve.is_empty}
+
+
+def _set(plan: Plan, transaction: Transaction) -> None:
+    target = plan.target
+    if any(name == "rotation_mode" and struct == target.owner for struct, name, _ in plan.settings):
+        # Setting the mode rewrites the rotation properties, so a rollback has to restore them after it.
+        for mode in REPRESENTATIONS:
+            transaction.set(target.owner, target.property_for(mode), target.values(mode).tolist())
+    for setting in plan.settings:
+        transaction.set(*setting)
+
+
+def _keep_range(transaction: Transaction, action: Any, first: float, last: float) -> None:
+    # Each end is clamped to the other, and switching the range on fills it in, so the order matters.
+    for name, value in (("frame_end", last), ("frame_start", first), ("frame_end", last), ("use_frame_range", True)):
+        transaction.set(action, name, value)
+
+
+def write(
+    file: File, plans: Sequence[Plan], transaction: Transaction, report: Report
+) -> dict[Change, tuple[Place, dict[int, Any]]]:
+    """Gives where each change went, and its curves there."""
+    clips = own_clips(file, plans, transaction, report)
+    actions = {own.action: clip.action for (_, clip), own in clips.items() if clip and not own.action.use_frame_range}
+    ranges = {own: (keyed_range(own), original.frame_range[:]) for own, original in actions.items()}
+    done: dict[tuple[Clip, str, str], dict[int, Any]] = {}
+    written = {}
+    for plan in plans:
+        for change in plan.changes:
+            clip = clips[plan.target.obj, change.clip]
+            key, place = (clip, change.target.bone, change.prop), clip.place_of(change.target)
+            if key not in done:
+                done[key] = _write(change, clip, transaction)
+            written[change] = place, done[key]
+            report.notes += [Message(place, note) for note in change.notes]
+        _set(plan, transaction)
+        report.notes += [Message(plan.target.place, note) for note in plan.notes]
+    for action, (keyed, (first, last)) in ranges.items():
+        if keyed_range(action) != keyed and first <= last and not any(plan.extends_range for plan in plans):
+            _keep_range(transaction, action, first, last)
+            text = f"its frame range is now set by hand, so that it stays {first:g} to {last:g}"
+            report.notes.append(Message(next(p for p, _ in written.values() if p.action == action.name), text))
+    for clip in set(clips.values()):
+        transaction.on_rollback(clip.action.update_tag)
+        clip.action.update_tag()
+    return written

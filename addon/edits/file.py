@@ -1,0 +1,28 @@
+"""All that a job looks up about the open file."""
+
+from functools import cached_property
+from typing import Any
+
+from ..blender.constraints import partial_child_ofs
+from ..blender.drivers import Drivers
+from ..blender.keying_sets import keying_set_paths
+from ..blender.targets import Target
+from ..blender.timeline import Timeline
+
+
+class File(Timeline):
+    @cached_property
+    def drivers(self) -> Drivers:
+        return Drivers()
+
+    @cached_property
+    def partial_child_ofs(self) -> dict[tuple[Any, str], str]:
+        return partial_child_ofs()
+
+    @cached_property
+    def keying_set_paths(self) -> dict[tuple[Any, str], list[Any]]:
+        return keying_set_paths()
+
+    def values_matter(self, target: Target) -> bool:
+        """Whether anything blends or reads the target's channel values."""
+        return bool(self.blending(target)) or self.drivers.use_values(target)
