@@ -13,7 +13,7 @@ import bpy
 
 from .arguments import job_options, parser
 from .blender import files
-from .blender.files import FileError
+from .blender.files import FileError, WriteError
 from .blender.targets import Target, targets_of
 from .blender.usage import matches
 from .core.errors import RotationError
@@ -150,10 +150,10 @@ def _process(arguments: argparse.Namespace, path: Path | None, output: Path | No
     print(as_text(report, TABLE_ROWS))
     status = ATTENTION if report.needs_attention else DONE
     if output:
-        with files.replacing(output.absolute()) as scratch:
-            if is_glb:
-                status = max(status, _save_glb(scratch, tolerance, report, entry))
-            else:
+        if is_glb:
+            status = max(status, _save_glb(output.absolute(), tolerance, report, entry))
+        else:
+            with files.replacing(output.absolute()) as scratch:
                 files.save_blend(scratch)
         entry["output"] = str(output)
         print(f"Wrote {output}")
@@ -183,7 +183,7 @@ def _run(arguments: argparse.Namespace) -> int:
             known = isinstance(error, RotationError)
             entry["error"] = str(error) if known else f"{type(error).__name__}: {error}"
             entry["status"] = ATTENTION if known and not isinstance(error, FileError) else FAILED
-            _complain(path, entry["error"])
+            _complain(None if isinstance(error, WriteError) else path, entry["error"])
         entries.append(entry)
     if arguments.report:
         document = {"format": FORMAT, "job": arguments.job, "blender": bpy.app.version_string, "files": entries}

@@ -1,8 +1,8 @@
 """Opening and saving whole files, through Blender's own importers and exporters."""
 
 import io
-import os
 import re
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -21,8 +21,16 @@ class FileError(RotationError):
     """A file that cannot be read or written."""
 
 
+class SaveError(FileError):
+    """Blender's failure to save or export."""
+
+
+class WriteError(FileError):
+    """One that cannot be written, through no fault of the input."""
+
+
 @contextmanager
-def quietly(action: str) -> Iterator[None]:
+def quietly(action: str, kind: type[FileError] = FileError) -> Iterator[None]:
     """Hide an importer's or exporter's chatter, and turn its failure into one line."""
     try:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
@@ -30,7 +38,7 @@ def quietly(action: str) -> Iterator[None]:
     except (RuntimeError, OSError) as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
         cause = (lines or ["no reason given"])[-1].removeprefix("Error: ")
-        raise FileError(f"{action}: {cause}") from error
+        raise kind(f"{action}: {cause}") from error
 
 
 def _call(add_on: str, operator: Any, **settings: Any) -> None:
@@ -47,7 +55,8 @@ def _import_bvh(path: Path) -> None:
         raise RuntimeError("it is not UTF-8 text. Save it as UTF-8") from error
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, path.name)
-        plain.write_text(text)
+        with writing(plain):
+            plain.write_text(text)
         _call(
             "io_anim_bvh", ops.import_anim.bvh, filepath=str(plain), update_scene_fps=True, update_scene_duration=True
         )
@@ -96,30 +105,53 @@ def open_file(path: Path) -> None:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Blame a failure to write on this file."""
+    try:
+        yield
+    except (OSError, SaveError) as error:
+        raise WriteError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C or a request to end, which would stop Blender on the spot, until the block is done."""
+    caught: list[int] = []
+    handlers = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+        for received in caught:
+            signal.raise_signal(received)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path beside `path`, which takes its place in one step if all goes well."""
-    scratch = path.with_name(f".{os.getpid()}-partial{path.suffix}")
-    try:
+    # The name is the same each time, so that what a killed run leaves behind goes with the next.
+    scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
+    with writing(path), _uninterrupted():
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}") from error
+            Path(f"{scratch}@").unlink(missing_ok=True)  # Blender's own scratch file
 
 
 def save_blend(path: Path) -> None:
     # Blender drops actions that nothing uses when it saves.
     for action in bpy.data.actions:
         action.use_fake_user |= not action.users
-    with quietly("cannot be saved"):
+    with quietly("Blender could not save it", SaveError):
         ops.wm.save_as_mainfile(filepath=str(path), copy=True)
 
 
 def export_glb(path: Path) -> None:
-    with quietly("cannot be exported"):
+    with quietly("Blender could not export it", SaveError):
         _call(
             "io_scene_gltf2",
             ops.export_scene.gltf,

@@ -9,6 +9,7 @@ from ..core.arrays import Array, stack
 from ..core.channels import QUATERNION, Channels
 from ..core.curves.curve import Curve
 from ..core.curves.track import Track
+from ..core.stack import base_values
 from .clips import SLOTTED, Clip
 from .keys import evaluated, read_keys
 from .modifiers import CurveModifiers, other_modifiers
@@ -64,7 +65,7 @@ def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: Channels) -> 
         return mode.rest
     held = [use for use in usage.uses(target.obj) if use.playing or (plays and use.in_live_track)]
     keyed = sorted({channel for use in held for channel in live_fcurves(usage, target, use.clip, mode)})
-    values[keyed] = mode.rest[keyed]
+    values[keyed] = (base_values(mode) if plays else mode.rest)[keyed]
     return values
 
 

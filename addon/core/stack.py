@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Array
-from .channels import QUATERNION, Channels
+from .channels import AXIS_ANGLE, QUATERNION, Channels
 from .curves.curve import as_played, instant_at
 from .curves.track import Track
 from .interpolation.keys import Sampler
@@ -151,12 +151,17 @@ def voices_of(layers: Sequence[Layer]) -> Iterator[Voice]:
         yield from [layer] if isinstance(layer, Voice) else voices_of([*layer.outgoing, *layer.incoming])
 
 
+def base_values(kind: Channels) -> Array:
+    """What the NLA starts from: the rest values, except that it gives an axis-angle no axis."""
+    return kind.rest * (kind is not AXIS_ANGLE)
+
+
 def _blended(kind: Channels, blend_type: str, lower: Array, upper: Array, influence: Array) -> Array:
     if blend_type == "COMBINE" and kind is QUATERNION:
         return quaternion_product(unit(lower), quaternion_power(unit(upper), influence))
     change = {
         "REPLACE": upper - lower,
-        "COMBINE": upper - kind.rest,
+        "COMBINE": upper - base_values(kind),
         "ADD": upper,
         "SUBTRACT": -upper,
         "MULTIPLY": lower * upper - lower,
@@ -177,7 +182,10 @@ def _play(layers: Sequence[Layer], tracks: Mapping[Hashable, Track], values: Arr
             )
             values[layer.rows] = outgoing + layer.share[:, None] * (incoming - outgoing)
         elif track := tracks.get(layer.strip.clip):
-            lower, upper = values[layer.rows], Track(track.kind, track.curves, track.kind.rest).values_at(layer.times)
+            lower, upper = (
+                values[layer.rows],
+                Track(track.kind, track.curves, base_values(track.kind)).values_at(layer.times),
+            )
             blended = _blended(track.kind, layer.strip.blend_type, lower, upper, layer.influence)
             values[layer.rows] = np.where(channels_of(track), blended, lower)
     return values
@@ -213,9 +221,9 @@ class Stack:
         return [layer for strips in self.tracks for layer in _layers_in(strips, np.arange(len(frames)), frames)]
 
     def unblended(self, kind: Channels, tracks: Mapping[Hashable, Track], unkeyed: Array) -> Array:
-        """The values beneath all layers: at rest where any strip has a curve, even a muted strip."""
+        """The values beneath all layers: reset where any strip has a curve, even a muted strip."""
         keyed = [channels_of(tracks[leaf.clip]) for leaf in self.leaves if leaf.clip in tracks]
-        return np.where(np.any(keyed, axis=0), kind.rest, unkeyed)
+        return np.where(np.any(keyed, axis=0), base_values(kind), unkeyed)
 
     def values_at(self, frames: Array, kind: Channels, tracks: Mapping[Hashable, Track], unkeyed: Array) -> Array:
         """What a layered stack plays of one property, given its track in each clip that has one."""

@@ -14,11 +14,11 @@ from ..blender.modifiers import without_modifiers
 from ..blender.reading import channels_at
 from ..core.arrays import Array, argmax_of_runs, offsets_of, stack
 from ..core.batches import in_batches
-from ..core.channels.kind import VANISHING
 from ..core.curves.track import Track
 from ..core.measuring.goal import distances, wanted
 from .plans import Promise
 
+VANISHING = 3e-4  # the direction that Blender plays of a quaternion or axis this short is mostly rounding
 Expectation = tuple[Array, Array]  # the poses on a promise's anchors, and which of them count
 
 

@@ -72,7 +72,7 @@ class Trial:
                 outcome.notes.append(Message(place, f"{text}, between keys. Fitted keys would hold the tolerance"))
             if result.track.kind is not LOCATION:
                 keys = promise.keys_before, sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
-                errors = math.degrees(error), round(frame, 3), math.degrees(result.between_samples)
+                errors = math.degrees(error), round(frame, 5), math.degrees(result.between_samples)
                 outcome.edits.append(Edit(place, result.track.kind.name, *keys, *errors))
         return misses
 

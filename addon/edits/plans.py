@@ -25,8 +25,12 @@ class Promise:
     beneath_modifiers: bool = False  # whether modifiers that stay on top of the keys are left out of it
 
 
-def promise_of(result: Measured, fcurves: dict[int, Any] | None, old: Track) -> Promise:
-    return Promise(result, fcurves, old.key_count, old.is_modified and not result.goal.before.is_modified)
+def promise_of(result: Measured, fcurves: dict[int, Any], old: Track) -> Promise:
+    """The promise of a result that was made from the track of these curves."""
+    before = result.goal.before
+    pairs = zip(before.curves, old.curves, strict=True)
+    is_theirs = all(a.values is b.values if a and b else not (a or b) for a, b in pairs)
+    return Promise(result, fcurves if is_theirs else None, old.key_count, old.is_modified and not before.is_modified)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,16 +28,16 @@ def keyed_clips(
 
 
 def change_in_place(
-    target: Target, clip: Clip | None, fcurves: dict[int, Any], track: Track, result: Measured, played: bool = True
+    target: Target, clip: Clip | None, fcurves: dict[int, Any], track: Track, result: Measured
 ) -> Change:
-    """New keys for the `fcurves` that make this track. Unless `played`, the goal is not theirs to confirm."""
+    """New keys for the `fcurves` that make this track."""
     prop, notes = target.property_for(track.kind), result.notes
     pairs = zip(track.curves, result.track.curves, strict=True)
     curves = [None if new is None or (old is not None and new.same_as(old)) else new for old, new in pairs]
     stored = present(clip, target, prop) if clip and len(fcurves) < len(curves) else {}
     if any(new is not None and i in stored and i not in fcurves for i, new in enumerate(curves)):
         notes += (MUTED_REPLACED,)
-    promise = promise_of(result, fcurves if played else None, track)
+    promise = promise_of(result, fcurves, track)
     return Change(target, clip, prop, curves, playing=tuple(fcurves), promise=promise, notes=notes)
 
 

@@ -1,6 +1,7 @@
 """Write a .glb, and measure it by importing it again. This uses up the open file."""
 
 import math
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,15 +131,17 @@ def export_checked(path: Path, tolerance: float) -> Export:
     """Export with as few samples as hold the tolerance at every quarter frame."""
     scene: Any = bpy.context.scene
     fps = scene.render.fps / scene.render.fps_base
-    with tempfile.TemporaryDirectory() as folder:
-        result = Path(folder, "result.blend")
+    with files.writing(path), tempfile.TemporaryDirectory() as folder:
+        result, trial = Path(folder, "result.blend"), Path(folder, "trial.glb")
         files.save_blend(result)
         scene.render.frame_map_old = scene.render.frame_map_new = 100
         recordings = _recordings()
         for rate in SAMPLE_RATES:
             files.open_file(result)
-            _export(path, fps, rate)
-            export = _measured(path, recordings, fps, rate)
+            _export(trial, fps, rate)
+            export = _measured(trial, recordings, fps, rate)
             if export.worst_error <= math.degrees(tolerance):
                 break
+        with files.replacing(path) as scratch:
+            shutil.copyfile(trial, scratch)
     return export

@@ -10,7 +10,7 @@ from ..blender.transaction import Transaction
 from ..core.errors import RotationError
 from ..core.planning.converting import Conversion, converted
 from ..core.planning.planner import Planner
-from ..core.planning.repairing import MOVING_POSES, repaired
+from ..core.planning.repairing import repaired
 from ..core.report import Finding, Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
@@ -45,10 +45,7 @@ def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
     for clip, own in by_clip.items():
         track, faults = own[0].track, [item.fault for item in own]
         result = yield from named(clip, repaired(track, faults))
-        played = not any(fault.kind in MOVING_POSES for fault in faults)
-        plan.changes.append(
-            change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result, played)
-        )
+        plan.changes.append(change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result))
     return plan
 
 

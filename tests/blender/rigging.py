@@ -139,6 +139,19 @@ def assign(obj, action, slot=None):
         animation.action_slot = slot or action.slots[0]
 
 
+def set_aside(obj):
+    action = obj.animation_data.action
+    action.use_fake_user, obj.animation_data.action = True, None
+    return action
+
+
+def cycle(owner, repeat="REPEAT"):
+    for fcurve in curves_of(owner):
+        modifier = fcurve.modifiers.new("CYCLES")
+        modifier.mode_before = modifier.mode_after = repeat
+    return owner
+
+
 def push_down(obj, start=1, track=None, **settings):
     animation = obj.animation_data
     strip = (track or animation.nla_tracks.new()).strips.new(animation.action.name, start, animation.action)

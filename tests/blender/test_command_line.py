@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 
 import bpy
@@ -172,3 +173,49 @@ def test_real_files_go_to_glb_within_the_tolerance(name, tmp_path):
     report = tmp_path / "report.json"
     assert command("reduce", sample(name), "--output", tmp_path, "--format", "glb", "--report", report) == 0
     assert json.loads(report.read_text())["files"][0]["glb"]["worst_error"] <= 0.5
+
+
+def _process(*words, **settings):
+    return subprocess.Popen(
+        [bpy.app.binary_path, "-b", *map(str, words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **settings,
+    )
+
+
+FULL_DISK = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it limits the size of files as POSIX does")
+@pytest.mark.parametrize(
+    ("flag", "name"), [("--output", "out.blend"), ("--output", "out.glb"), ("--report", "out.json")]
+)
+def test_a_full_disk_is_blamed_on_the_output_and_leaves_the_old_file(flag, name, arm, tmp_path):
+    (output := tmp_path / name).write_text("the old one")
+    process = _process("--python-expr", FULL_DISK, "-c", "rotation_lab", "bake", arm, flag, output, "--overwrite")
+    [complaint] = [line for line in process.communicate()[1].splitlines() if line.startswith("rotation_lab")]
+    assert process.returncode == 2 and complaint.startswith(f"rotation_lab: cannot write {output}: ")
+    assert sorted(tmp_path.iterdir()) == sorted([arm, output]) and output.read_text() == "the old one"
+
+
+INTERRUPTING = """
+import bpy, os, signal
+bpy.app.handlers.save_post.append(bpy.app.handlers.persistent(lambda *_: os.kill(os.getpid(), signal.{})))
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_run_that_is_interrupted_while_it_writes_leaves_no_partial_file(name, arm, tmp_path):
+    words = "-c", "rotation_lab", "bake", arm, "--output", tmp_path / "out.blend"
+    process = _process("--python-expr", INTERRUPTING.format(name), *words)
+    assert "Wrote" not in process.communicate()[0] and process.returncode != 0
+    assert sorted(tmp_path.iterdir()) == sorted([arm, tmp_path / "out.blend"])
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
+    assert "Thing" in bpy.data.objects

@@ -29,6 +29,7 @@ from rigging import (
     push_down,
     select,
     select_bones,
+    set_aside,
     values_of,
 )
 
@@ -37,12 +38,6 @@ FRAMES = quarters(1, 49)
 
 def animate(owner, poses):
     return key(owner, CLIP_FRAMES, values_of(euler(poses), owner.rotation_mode))
-
-
-def set_aside(obj):
-    action = obj.animation_data.action
-    action.use_fake_user, obj.animation_data.action = True, None
-    return action
 
 
 def test_assigned_stashed_and_loose_actions_are_all_converted():

@@ -1,10 +1,15 @@
 """Real files. These tests skip where the samples are absent."""
 
+import os
+
 import bpy
 import numpy as np
 import pytest
-from judging import errors, file_state, ops, play_alone, quarters, run, whole_playback, worst
-from rigging import CAPTURES, CHARACTERS, EVERY_SAMPLE, SLOTTED, containers, open_sample
+from judging import file_state, ops, play_alone, run, subframes, whole_playback, worst
+from rigging import CAPTURES, CHARACTERS, EVERY_SAMPLE, MODES, ORDERS, SLOTTED, containers, open_sample, property_of
+from scipy.spatial.transform import Rotation
+
+SUBFRAMES = int(os.environ.get("ROTATION_LAB_SUBFRAMES", 200))  # of each action, in the test of every mode
 
 
 def rotation_curves(action):
@@ -35,7 +40,8 @@ def pairings():
 def played_actions():
     played = {}
     for obj, action, slot in pairings():
-        frames = quarters(*np.ceil(action.frame_range))
+        first, last = action.frame_range
+        frames = subframes(first, last, min(int(4 * (last - first)) + 1, 3000))
         played[obj, action, slot] = frames, play_alone(obj, action, frames, slot)
     return played
 
@@ -44,18 +50,9 @@ def keyed_poses():
     return sum(len(frames) for action in bpy.data.actions for frames in frames_by_owner(action).values())
 
 
-def check_playback(before, tolerance, sampled):
-    """Between samples that the source joins the long way, the result has to take the short way instead."""
+def check_playback(before, tolerance):
     for (obj, action, slot), (frames, expected) in before.items():
-        now = play_alone(obj, action, frames, slot)
-        off, width = errors(now, expected).reshape(len(frames), -1), len(now) // len(frames)
-        for row, column in np.argwhere(off > tolerance):
-            assert sampled and frames[row] % 1, (action.name, frames[row], off[row, column])
-            span = (row // 4 * 4 + np.arange(5)) * width + column
-            arc, old, new = (
-                errors(r[i[:-1]], r[i[1:]]).sum() for r, i in ((now, span[::4]), (expected, span), (now, span))
-            )
-            assert old > 1.1 * arc and new < 1.1 * arc + 8 * tolerance, (action.name, frames[row], off[row, column])
+        assert worst(play_alone(obj, action, frames, slot), expected) <= tolerance, action.name
 
 
 @pytest.mark.parametrize("name", EVERY_SAMPLE)
@@ -66,10 +63,51 @@ def test_every_action_converts_to_euler_and_back(name):
     for mode in ("YZX", "QUATERNION"):
         report = run("convert", mode=mode)
         assert not report.skipped
-        check_playback(before, 0.1, sampled=not name.endswith(".blend"))
+        check_playback(before, 0.1)
         if name in CHARACTERS:
             assert keyed_poses() <= 1.3 * poses
         before = played_actions()
+
+
+def evaluated(action, owner, frames):
+    """Blender's evaluation of the owner's curves, which is far quicker than playing the scene."""
+    mode = owner.rotation_mode
+    from_rest = mode == "QUATERNION" and action != owner.id_data.animation_data_create().action
+    values = np.tile((1.0, 0, 0, 0) if from_rest else getattr(owner, property_of(mode))[:], (len(frames), 1))
+    path = owner.path_from_id(property_of(mode))
+    for fcurve in (fcurve for fcurve in rotation_curves(action) if fcurve.data_path == path):
+        values[:, fcurve.array_index] = np.fromiter(map(fcurve.evaluate, frames.tolist()), float)
+    if mode in ORDERS:
+        return Rotation.from_euler(mode.lower(), values[:, ["XYZ".index(axis) for axis in mode]])
+    if mode == "QUATERNION":
+        return Rotation.from_quat(values, scalar_first=True)
+    return Rotation.from_rotvec(values[:, :1] * values[:, 1:] / np.linalg.norm(values[:, 1:], axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("name", EVERY_SAMPLE)
+def test_every_mode_and_reduce_hold_and_report_their_true_error(name, tmp_path):
+    open_sample(name)
+    for action in bpy.data.actions:
+        action.use_fake_user = True
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "sample.blend"))
+
+    def poses(place, frames):
+        obj = bpy.data.objects[place.object]
+        return evaluated(bpy.data.actions[place.action], obj.pose.bones[place.bone] if place.bone else obj, frames)
+
+    for job, options in [("reduce", {"actions": "ALL"}), *(("convert", {"mode": mode}) for mode in MODES)]:
+        report, tolerance = run(job, **options), 0.5 if job == "reduce" else 0.1
+        assert not report.skipped
+        frames = [
+            np.append(subframes(*bpy.data.actions[edit.place.action].frame_range, SUBFRAMES, seed), edit.worst_frame)
+            for seed, edit in enumerate(report.edits)
+        ]
+        after = [poses(edit.place, at) for edit, at in zip(report.edits, frames, strict=True)]
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "sample.blend"))
+        for edit, at, played in zip(report.edits, frames, after, strict=True):
+            error = worst(played, poses(edit.place, at))
+            assert error <= 1.2 * tolerance, (options, edit)
+            assert edit.worst_error == pytest.approx(error, rel=0.2, abs=0.002), (options, edit)
 
 
 @pytest.mark.parametrize("name", EVERY_SAMPLE)
@@ -109,7 +147,7 @@ def test_reduce_holds_on_imported_characters(name):
     before = played_actions()
     report = run("reduce", actions="ALL")
     assert not report.skipped and all(edit.keys_after <= edit.keys_before for edit in report.edits)
-    check_playback(before, 0.5, sampled=not name.endswith(".blend"))
+    check_playback(before, 0.5)
 
 
 def plant(action, rig, random):

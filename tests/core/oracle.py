@@ -20,6 +20,13 @@ def of_axis_angle(pairs):
     )
 
 
+def of_values(values, mode):
+    """What Blender's channels in this rotation mode stand for."""
+    if mode in ORDERS:
+        return of_euler(values, mode)
+    return of_quaternion(values) if mode == "QUATERNION" else of_axis_angle(values)
+
+
 def wxyz(rotations):
     return rotations.as_quat(scalar_first=True)
 

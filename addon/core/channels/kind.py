@@ -13,7 +13,6 @@ from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
 
 NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
-VANISHING = 3e-4  # shorter than this, the direction that Blender plays is mostly rounding
 COLLAPSED = 0.4  # a fit may not shrink a quaternion or axis to this share of its length: rounding would grow
 FAR = 100.0  # a squared gap that no tolerance allows
 SAG = 0.7  # the share of its keys' length that a quaternion or axis keeps, up to a quarter circle between them
@@ -117,7 +116,11 @@ class Rotation(Channels):
 
 
 def channel_dot(a: Array, b: Array) -> Array:
-    return np.einsum("c...,c...->...", a, b)
+    """Summed in a fixed order. `einsum` rounds differently for each shape, so a fit would depend on its batch."""
+    total = a[0] * b[0]
+    for left, right in zip(a[1:], b[1:], strict=True):
+        total += left * right
+    return total
 
 
 def squared_tangent(vectors: Array, reference: Array) -> Array:

@@ -29,6 +29,7 @@ from .evaluation import evaluate_many
 # Which type a frame has where its channels' keys differ: any other that the animator chose comes first.
 _STANDING = np.full(256, 3)
 _STANDING[[GENERATED, TRACED, KEYFRAME]] = 0, 1, 2
+STEPS_PER_EASE = 48  # puts two in Bounce's smallest hop, and a dozen in each swing of Elastic
 QUARTER = 0.25  # frames: the step at which motion of unknown detail is read
 
 
@@ -92,12 +93,14 @@ class Track:
 
     @cached_property
     def longest_step(self) -> float:
-        """The most frames over which a segment can be read without missing a swing, whatever its length."""
+        """The most frames over which a segment can be read without missing a swing."""
         step = QUARTER if self.is_modified else np.inf
         for curve in self.moving:
             if not uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER):
                 periods = np.abs(curve.settings[curve.interpolation == ELASTIC, 2])
-                step = min(step, float(periods[periods > 0].min(initial=np.inf)) / 12)
+                eased = np.diff(curve.frames)[curve.interpolation[:-1] > BEZIER]
+                shortest = min(periods[periods > 0].min(initial=np.inf) * 4, eased.min(initial=np.inf))
+                step = min(step, float(shortest) / STEPS_PER_EASE)
         return max(step, FINEST_STEP)
 
     @cached_property

@@ -11,6 +11,7 @@ from ..curves.track import QUARTER
 from .request import FitRequest
 
 MOST_STEPS = 256  # from one joint to the next, at first: a cubic needs no more, however long it lasts
+LEAST_STEPS = 6  # where the source is curved: with fewer, handles could be bent to hit the samples alone
 DIVISIONS = 8  # of a step that needs a closer look; four rounds take a quarter frame down to an instant
 APART = 1.1 * MERGE_DISTANCE  # keys this far apart are safe from Blender's merging
 
@@ -32,8 +33,8 @@ class Grid:
         """The grid with samples within these steps, where time can be divided, and where the old samples now are."""
         frames, spacing = self.frames, np.full(len(self.frames), np.inf)
         steps = steps[~self.closed[steps]]
-        finest = np.maximum(INSTANT, np.spacing(np.abs(frames[[steps, steps + 1]]).max(axis=0).astype(np.float32)))
-        spacing[steps] = np.maximum(_power_of_two((frames[steps + 1] - frames[steps]) / DIVISIONS), finest)
+        widths = frames[steps + 1] - frames[steps]
+        spacing[steps] = np.maximum(_power_of_two(widths / DIVISIONS), _finest(frames[steps], widths))
         finer, at = _filled(frames, spacing, SAME_FRAME)
         return Grid(finer, at[self.runs], at[self.joints], at[self.kept], self.closed.repeat(np.diff(at))), at
 
@@ -41,6 +42,11 @@ class Grid:
 def _power_of_two(lengths: Array) -> Array:
     """Rounded down. Multiples of these are exact in float32, and take in every whole frame."""
     return np.ldexp(0.5, np.frexp(lengths)[1])
+
+
+def _finest(starts: Array, widths: Array) -> Array:
+    """The shortest step that Blender can tell over each of these stretches."""
+    return np.maximum(INSTANT, np.spacing((np.abs(starts) + widths).astype(np.float32)))
 
 
 def _filled(frames: Array, spacing: Array, margin: float) -> tuple[Array, Array]:
@@ -72,8 +78,14 @@ def first_grid(requests: Sequence[FitRequest]) -> Grid:
             if (unjudged := request.metric.unjudged) is not None:
                 closed[start : start + len(unjudged)] |= unjudged
         longest = np.repeat([source.longest_step for source in sources], np.diff(runs))
-        enough = np.maximum(2 * np.diff(joints, append=joints[-1]) / MOST_STEPS, QUARTER)
-        spacing, margin = _power_of_two(np.minimum(enough, longest)), SAME_FRAME
+        least = np.repeat([1 if source.cornered else LEAST_STEPS for source in sources], np.diff(runs))
+        density = np.repeat([request.metric.density for request in requests], np.diff(runs))
+        widths = np.abs(np.diff(joints, append=joints[-1]))
+        enough = np.minimum(np.maximum(2 * widths / MOST_STEPS, QUARTER), np.where(least > 1, widths / least, np.inf))
+        spacing, margin = (
+            np.maximum(_power_of_two(np.minimum(enough, longest) / density), _finest(joints, widths)),
+            SAME_FRAME,
+        )
     closed[runs[1:] - 1] = True
     frames, at = _filled(joints, np.where(closed, np.inf, spacing), margin)
     grid = Grid(frames, at[runs], at[:-1], at[kept], closed.repeat(np.diff(at)))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, offsets_of
+from ..channels.kind import channel_dot
 from .least_squares import least_squares
 from .problem import Problem
 from .segments import Segments, Table, offsets_from
@@ -20,6 +21,7 @@ LEAST_LIMIT = 1e-3  # but below 0.06°, refining gains more than that factor
 SHORTEST, LONGEST = 0.06, 0.9  # reaches beyond these make time stand still, where Blender's solver loses digits
 STRIDE = 0.12  # the most that a reach moves in one step, for the linear model to hold
 PARABOLA = 2e-4  # how far the sum of two unequal reaches stays from 2/3, where Blender's solver loses digits too
+ALIKE = 1e-6  # reaches this near to each other are thirds, which are safe
 SETTLED = 0.85  # of the aim: room for the samples between the nodes
 STALLED = 0.9  # a step that leaves more of the error than this, while far from the aim, ends the effort
 LEAST_EMPHASIS = 0.1  # keeps a node that is right for now from being forgotten
@@ -78,13 +80,13 @@ class _Trials(Table):
         reaches = self.handles[2:]
         reaches.clip(SHORTEST, LONGEST, out=reaches)
         excess = reaches[0] + reaches[1] - 2 / 3
-        risky = (np.abs(excess) < PARABOLA) & (reaches[0] != reaches[1])
-        reaches[1] += risky * (np.copysign(PARABOLA, excess) - excess)
+        risky = (np.abs(excess) < PARABOLA) & (np.abs(reaches[0] - reaches[1]) > ALIKE)
+        reaches[1] += risky * (np.where(excess < -ALIKE, -PARABOLA, PARABOLA) - excess)
 
 
 def _trials(problem: Problem, segments: Segments, free: Array, aim: Array) -> _Trials:
     frames, first, last = problem.grid.frames, segments.first, segments.last
-    nodes = np.rint(first + (last - first) * NODES[:, None]).astype(np.intp).clip(first + 1, last - 1)
+    nodes = first + np.rint((last - first) * NODES[:, None]).astype(np.intp).clip(1, last - first - 1)
     x, reference = (frames[nodes] - frames[first]) / (frames[last] - frames[first]), problem.values[:, nodes]
     start, end = segments.ends[:, :, None]
     return _Trials(
@@ -107,8 +109,8 @@ def _refined(problem: Problem, segments: Segments, free: Array, aim: Array) -> A
     best, least = trials.handles.copy(), np.full(len(segments), np.inf)
     for step in range(STEPS + 1):
         values, slope = trials.played(newton_steps=3 if step else 0)
-        miss = sum((trials.rows * (values - trials.wanted)).swapaxes(0, 1), np.zeros(1))
-        misses = np.sqrt(sum(miss * miss))
+        miss = channel_dot(trials.rows.swapaxes(0, 1), values - trials.wanted)
+        misses = np.sqrt(channel_dot(miss, miss))
         error, so_far = misses.max(axis=0), least[trials.number]
         better = error < so_far
         best[..., trials.number[better]], least[trials.number[better]] = trials.handles[..., better], error[better]

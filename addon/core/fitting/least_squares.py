@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, offsets_of
+from ..channels.kind import channel_dot
 from .problem import Problem
 from .segments import THIRD, Segments, covered
 
@@ -40,7 +41,7 @@ def solved(basis: Array, wanted: Array, starts: Array, free: Array, emphasis: Ar
 
 
 def combined(weights: Array, counts: Array, basis: Array) -> Array:
-    return np.einsum("kcn,kn->cn", weights.repeat(counts, axis=2), basis)
+    return channel_dot(weights.repeat(counts, axis=2), basis)
 
 
 def least_squares(problem: Problem, first: Array, last: Array, start: Array, end: Array, free: Array) -> Segments:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, offsets_of, place_in_chain
+from ..channels.kind import channel_dot
 from .least_squares import basis_at, combined, solved
 from .problem import Problem
 from .segments import THIRD, Segments, covered, offsets_from
@@ -35,7 +36,7 @@ class Pruning:
         wanted = reference[channel : channel + 1] - start.repeat(counts) - change.repeat(counts) * x
         # The fit leans towards the samples where the other channels leave least room.
         trial[channel] = 0
-        emphasis = 1 / (1 + LEAST_ROOM - np.minimum(np.einsum("cn,cn->n", trial, trial) / limit.repeat(counts), 1))
+        emphasis = 1 / (1 + LEAST_ROOM - np.minimum(channel_dot(trial, trial) / limit.repeat(counts), 1))
         for within in WITHIN_RETRYING:
             starts = offsets_of(counts)[:-1]
             weights = solved(basis, wanted, starts, SLOPES_ONLY, emphasis)

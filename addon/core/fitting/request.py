@@ -37,6 +37,7 @@ class Metric:
     kind: Channels  # the channels to write, which own the measure of distance
     tolerance: float
     unjudged: Array | None = None  # per joint, whether anything goes from there to the next
+    density: int = 1  # how many times as many samples to take everywhere
     # Frames to look at more closely: each array divides the steps around its frames once more.
     doubts: tuple[Array, ...] = ()
 

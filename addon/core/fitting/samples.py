@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Array, joined_ranges, nearest_valid, parts, rows_at, stack
 from ..channels import QUATERNION, Channels
-from ..channels.kind import VANISHING
 from ..curves.curve import INSTANT
 from ..curves.track import Track, play
 from ..interpolation.spherical import slerp
@@ -17,7 +16,7 @@ from .grid import Grid, first_grid
 from .request import FitRequest, Source
 
 SPINNING = 1.0  # radians in one step: much more, and whole turns could pass unseen
-FAST_STEP = 0.25  # a written channel that moves further in one step may be swinging round a singularity
+FAST_STEP = 0.25  # a quaternion's channel that moves further in one step turns by about 30°, and needs a closer look
 SUDDEN = 2  # a square root's last step is 2.4 times as fast as the one before; a smooth curve's is no such thing
 SHRUNKEN = 0.1  # the squared length under which a source's own quaternions are too uneven to fit
 
@@ -63,7 +62,7 @@ def written_values(requests: Sequence[FitRequest], grid: Grid, own: Array) -> Ar
     if isinstance(sources[0].motion, Track) and (directions := sources[0].kind.direction(own)).size:
         shrunken = np.flatnonzero(dot(directions, directions) < SHRUNKEN)
         converted[grid.run_of(shrunken)] = True
-        vanished = sources[0].kind.without_pose(own, VANISHING)[0] if len(shrunken) else vanished
+        vanished = sources[0].kind.without_pose(own)[0] if len(shrunken) else vanished
     if not converted.any():
         return own
     poses = source_poses(sources, own, grid.runs)
@@ -95,15 +94,17 @@ def _unresolved_steps(requests: Sequence[FitRequest], grid: Grid, own: Array, va
     unresolved = _largest_step(source.kind.angles(own)) > SPINNING
     if not _gives_poses(source) and (directions := source.kind.direction(own)).size:
         unresolved |= dot(directions[1:], directions[:-1]) < 0
-    changes, tolerances = _largest_step(values), np.array([request.metric.tolerance for request in requests])
-    unresolved |= _sudden(grid, changes) & (changes > tolerances.repeat(np.diff(grid.runs))[:-1])
-    fast = np.flatnonzero((changes > FAST_STEP) & ~grid.closed[:-1])
+    changes = _largest_step(values)
+    allowed = np.repeat([request.metric.tolerance for request in requests], np.diff(grid.runs))[:-1]
+    unresolved |= _sudden(grid, changes) & (changes > allowed)
+    # A straight join bows by about an eighth of its length squared, at most.
+    fast = np.flatnonzero((changes * changes > 4 * allowed) & ~grid.closed[:-1])
     if kind is QUATERNION:
-        unresolved[fast] = True
+        unresolved |= changes > FAST_STEP
     elif len(fast) and kind.angle_count:
         before, after = values[fast], values[fast + 1]
         start, middle, end = (kind.poses(v) for v in (before, (before + after) / 2, after))
-        unresolved[fast] |= kind.apart(middle, slerp(start, end, np.array(0.5))) > tolerances[grid.run_of(fast)]
+        unresolved[fast] |= kind.apart(middle, slerp(start, end, np.array(0.5))) > allowed[fast]
     return np.flatnonzero(unresolved & ~grid.closed[:-1])
 
 

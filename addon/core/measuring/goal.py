@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Array, Span, offsets_of, stack
 from ..channels import Channels
-from ..channels.kind import VANISHING
 from ..curves.curve import SAME_FRAME, as_played, instant_at
 from ..curves.evaluation import into_key_range
 from ..curves.track import Track, play
@@ -75,9 +74,13 @@ class Goal:
         No key can place a jump more exactly than that. A whole frame is what gets rendered, so it has no leeway.
         """
         over = np.flatnonzero((errors > tolerance) & (frames != np.rint(frames)))
-        around = as_played((frames[over] + 2 * instant_at(frames[over]) * [[0], [-1], [1]]).ravel())
-        here, *others = np.split(wanted([self], [around])[0], 3)
-        moved, errors = np.maximum(*(self.before.kind.apart(here, other) for other in others)), errors.copy()
+        at, reach = frames[over], 2 * instant_at(frames[over])
+        # A key's own frame may hold a pose that neither side of it does.
+        keys = np.append(self.before.frames, np.inf)
+        others = np.array([at - reach, at + reach, np.rint(at), keys[keys.searchsorted(at - reach)]])
+        around = as_played(np.append(at, others.clip(at - reach, at + reach)))
+        here, *near = np.split(wanted([self], [around])[0], 1 + len(others))
+        moved, errors = np.max([self.before.kind.apart(here, poses) for poses in near], axis=0), errors.copy()
         errors[over] = np.maximum(errors[over] - moved * (moved > tolerance / 2), 0)
         return errors
 
@@ -104,7 +107,7 @@ def wanted(goals: Sequence[Goal], frames: Sequence[Array]) -> tuple[Array, Array
     values = play([goal.before for goal in goals], old_frames)
     poses = kind.poses(values)
     # Halfway from q to −q there is no orientation, and what Blender shows there is an accident.
-    counts[as_before] &= ~kind.without_pose(values, VANISHING)[0]
+    counts[as_before] &= ~kind.without_pose(values)[0]
     if new_poses:
         channels = np.empty((poses.shape[1], runs[-1]))
         channels[:, as_before] = poses.T

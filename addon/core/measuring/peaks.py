@@ -72,7 +72,7 @@ def find_peaks(errors_at: Errors, nodes: Array, runs: Array, tolerances: Array) 
         for side in (back, ahead):
             side[climbing] = np.where(moves, spacing, side[climbing]) / 3
         frames[climbing[moves]], heights[climbing[moves]] = tried[rows, best][moves], top[moves]
-        climbing = climbing[
-            rising | (heights[climbing] > (1 - UNSEEN / 9**climb) * tolerances[run[climbing]]) & (climb < 3)
-        ]
+        sharp = found[:, 1:3].max(axis=1) < CONTENDING * heights[climbing]
+        close = (heights[climbing] > (1 - UNSEEN / 9**climb) * tolerances[run[climbing]]) & (climb < 3)
+        climbing = climbing[rising | sharp | close]
     return Peaks(frames, heights, run.searchsorted(np.arange(len(runs))))

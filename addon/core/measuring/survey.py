@@ -13,7 +13,9 @@ from ..curves.track import Track, play
 from .goal import Goal, distances, wanted, within
 from .peaks import find_peaks
 
-NODES_PER_FRAME, LEAST_NODES, MOST_NODES = 2, 3, 18  # between two breaks, where an error has four humps at most
+# Between two breaks. A cubic that follows a smooth motion has four humps of error, or a few more with free reaches.
+NODES_PER_FRAME, LEAST_NODES, MOST_NODES = 2, 3, 16
+CURVED = 2  # times as many, unless the goal is straight from key to key
 MOST_DETAIL = 4096  # nodes between two breaks, where swings or noise ask for more
 LONE_NODE = 0.3  # where both the bow and the S-bend of a straight join show over 80% of their height
 HORIZON = 2000.0  # frames beyond the keys, or to the end of what is seen, over which a drift has to hold
@@ -89,20 +91,27 @@ def _nodes(surveys: Sequence[Survey]) -> tuple[Array, Array]:
     widths = np.diff(breaks, append=0)
     widths[runs[1:] - 1] = 0
     steps = [min(s.goal.longest_step, s.goal.before.longest_step, s.result.longest_step) for s in surveys]
-    counts = np.clip(NODES_PER_FRAME * widths + 2, LEAST_NODES, MOST_NODES)
+    detail = np.minimum(widths / np.repeat(steps, sizes), MOST_DETAIL)
+    straight = [not s.goal.motion and all(c.is_straight for c in s.goal.before.moving) for s in surveys]
+    counts = np.minimum(NODES_PER_FRAME * widths + LEAST_NODES, MOST_NODES) * np.where(straight, 1, CURVED).repeat(
+        sizes
+    )
     # With no tolerance to hold, the highest of many like joins is all that is wanted.
-    lone = np.repeat([s.tolerance == np.inf for s in surveys], sizes) & (widths <= SAMPLE_SPACING)
-    counts[lone] = 1
-    counts = np.maximum(counts, np.minimum(widths / np.repeat(steps, sizes), MOST_DETAIL)).astype(np.intp)
-    counts[runs[1:] - 1] = 1
+    lone = np.repeat([s.tolerance == np.inf for s in surveys], sizes) & (widths <= SAMPLE_SPACING) & (detail <= 1)
+    counts = np.where(lone, 0, np.maximum(counts, 2 * detail) * (widths > 0)).astype(np.intp)
     for survey, own, start in zip(surveys, every, runs.tolist(), strict=False):
         if len(survey.goal.free):
-            counts[start : start + len(own) - 1][within(survey.goal.free, (own[1:] + own[:-1]) / 2)] = 1
-    shares = (joined_ranges(0 * counts, counts) + (LONE_NODE * lone).repeat(counts)) / counts.repeat(counts)
+            free = start + np.flatnonzero(within(survey.goal.free, (own[1:] + own[:-1]) / 2))
+            counts[free], lone[free] = 0, False
+    if not counts.any():
+        return as_played(breaks + LONE_NODE * lone * widths), runs
+    # Each break is followed by one node in each of its cells, off the cell's middle so as to lie on no grid.
+    place, cells = joined_ranges(0 * counts, counts + 1), counts.repeat(counts + 1)
+    shares = np.where(place, (place - GOLDEN) / np.maximum(cells, 1), (LONE_NODE * lone).repeat(counts + 1))
     # Whatever is sharp lies beside a break, so the nodes gather there, as far as that leaves enough in the middle.
-    gathered = np.flatnonzero(((counts > LEAST_NODES + 1) & (counts <= MOST_NODES)).repeat(counts))
+    gathered = np.flatnonzero(cells > 2 * LEAST_NODES)
     shares[gathered] = 0.5 - 0.5 * np.cos(np.pi * shares[gathered])
-    return as_played(breaks.repeat(counts) + widths.repeat(counts) * shares), offsets_of(counts)[runs]
+    return as_played(breaks.repeat(counts + 1) + widths.repeat(counts + 1) * shares), offsets_of(counts + 1)[runs]
 
 
 def _errors(surveys: Sequence[Survey], frames: Array, runs: Array) -> Array:

@@ -12,8 +12,9 @@ from ..measuring.goal import Goal
 from ..measuring.survey import Reading, Survey
 from .planner import Planner, tightened
 
-# Of the tolerance, for each try. Most misses are a hair over, or only need a closer look where they are.
-SHARES = (1.0, 0.96, 0.9, 0.8, 0.65, 0.5, 0.3)
+# For each try, the share of the tolerance and the density of samples. Most misses are a hair over, or only need
+# a closer look where they are. But new keys can miss in new places, so later tries look closer everywhere.
+TRIES = ((1.0, 1), (0.96, 1), (0.92, 4), (0.85, 4), (0.75, 16), (0.6, 16), (0.4, 16))
 ACCEPTED = 0.998  # of the tolerance, which leaves room for Blender's float32 playback
 
 
@@ -49,9 +50,9 @@ def measured(draft: Draft, tolerance: float, bounded: bool = True) -> Planner[Me
 def held(drafting: Callable[[], Planner[Draft]], tolerance: float) -> Planner[Measured]:
     """The first draft that holds the tolerance. Each try is tighter, and looks closer where the others missed."""
     doubts: tuple[Array, ...] = ()
-    for share in SHARES:
+    for share, density in TRIES:
         result = yield from measured(
-            (yield from tightened(drafting(), share, doubts) if doubts else drafting()), tolerance
+            (yield from tightened(drafting(), share, density, doubts) if doubts else drafting()), tolerance
         )
         if result.holds:
             return result

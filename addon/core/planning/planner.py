@@ -45,14 +45,14 @@ def together(planners: Sequence[Planner[T]]) -> Planner[list[T]]:
     return results
 
 
-def tightened(planner: Planner[T], share: float, doubts: tuple[Array, ...] = ()) -> Planner[T]:
-    """The planner with every fit made to a share of its tolerance, and looked at more closely on these frames."""
+def tightened(planner: Planner[T], share: float, density: int = 1, doubts: tuple[Array, ...] = ()) -> Planner[T]:
+    """The planner with every fit made to a share of its tolerance, on more samples, and most of all on these frames."""
 
     def tighter(request: FitRequest) -> FitRequest:
-        metric = request.metric
-        return replace(
-            request, metric=replace(metric, tolerance=metric.tolerance * share, doubts=doubts + metric.doubts)
-        )
+        metric = replace(request.metric, tolerance=request.metric.tolerance * share)
+        if doubts:
+            metric = replace(metric, density=max(density, metric.density), doubts=doubts + metric.doubts)
+        return replace(request, metric=metric)
 
     try:
         work = next(planner)

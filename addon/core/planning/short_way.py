@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Span
+from ..arrays import Array, Span, joined_ranges
 from ..curves.curve import LINEAR, SAMPLE_SPACING
 from ..curves.track import Track
 from ..diagnosis.jumps import LARGE_STEP, find_jumps
 from ..diagnosis.mending import mended
 from ..measuring.goal import Goal
+from ..rotation.vector import dot
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +29,26 @@ def short_way_notes(spans: Array) -> tuple[str, ...]:
     return (f"frames {spans[0, 0]:g} to {spans[0, 1]:g} now take the short way round{more}",)
 
 
+def _accident_notes(track: Track) -> tuple[str, ...]:
+    """A quaternion or axis that passes through zero has no orientation there. That shows if it is on a whole frame."""
+    directions = track.kind.direction(track.key_values) if track.moving else np.zeros((0, 0))
+    flips = np.flatnonzero(dot(directions[1:], directions[:-1]) < 0)
+    first, last = np.ceil(track.frames[flips]).astype(int), np.floor(track.frames[flips + 1]).astype(int)
+    frames = joined_ranges(first, last - first + 1).astype(float)
+    if not len(frames):
+        return ()
+    accidents, what = track.kind.without_pose(track.values_at(frames))
+    return tuple(f"frame {frame:g} played {what}, and now plays the pose beside it" for frame in frames[accidents][:1])
+
+
 def reference_for(track: Track, seen: Span, keeps_values: bool, turn: Array | None = None) -> Reference:
     """The track as it plays, but mended between samples wherever `repair` would do so unasked."""
-    goal = Goal(track, seen, turn=turn)
+    goal, notes = Goal(track, seen, turn=turn), _accident_notes(track)
     if keeps_values or not track.moving or track.is_modified or track.drifts or not track.cycles_as_one:
-        return Reference(track, goal)
+        return Reference(track, goal, notes)
     large = np.abs(np.diff(track.key_values.T)).max(axis=0, initial=0) > LARGE_STEP / 2
     if not (large & (np.diff(track.frames) <= SAMPLE_SPACING)).any():
-        return Reference(track, goal)
+        return Reference(track, goal, notes)
     faults = [
         fault
         for fault in find_jumps(track)
@@ -44,7 +57,7 @@ def reference_for(track: Track, seen: Span, keeps_values: bool, turn: Array | No
         and all(track.spans(curve) or np.isin([fault.frame, fault.end], curve.frames).all() for curve in track.moving)
     ]
     if not faults:
-        return Reference(track, goal)
+        return Reference(track, goal, notes)
     spans = np.unique([(fault.frame, fault.end) for fault in faults], axis=0)
     # Handles that were placed across a flip would overshoot, so those gaps become straight.
     sound = track.with_curves(

@@ -74,9 +74,9 @@ def with_steps(track: Track, kept: Curve, joints: Array, tolerance: float) -> tu
     course = _course(track, joints, tolerance)
     joints, leaps, held = course.joints, course.leaps, course.held
     was_stepped = kept.interpolation[kept.frames.searchsorted(joints, side="right") - 1] == CONSTANT
-    # A hold is a step if it ends in a leap. Otherwise it is only a curve that happens to be level.
+    # A hold is a step if it begins or ends with a leap. Otherwise it is only a curve that happens to be level.
     hold = np.cumsum(leaps | ~np.append(False, held[:-1]))
-    stepping = held & (was_stepped | np.isin(hold, hold[:-1][leaps[1:]]))
+    stepping = held & (was_stepped | np.isin(hold, hold[leaps | np.append(leaps[1:], False)]))
     guards = _guards(course, stepping)
     needed = np.append(joints[leaps | (stepping != np.append(False, stepping[:-1]))], guards)
     keys = with_keys_at(kept, np.setdiff1d(needed, kept.frames), BEZIER, GENERATED)
