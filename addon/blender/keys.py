@@ -1,8 +1,7 @@
 """The keys of one F-curve, in and out of arrays."""
 
-from dataclasses import asdict, replace
-from functools import lru_cache
-from itertools import chain
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -38,11 +37,12 @@ FLAGS = ("select_control_point", "select_left_handle", "select_right_handle")
 TRACE_MARK = np.float32(1.70166)
 
 
-def _column(points: Any, name: str, dtype: Any, shape: int | tuple[int, int]) -> Array:
-    """One property of every key. Enumerations as unsigned bytes take Blender's fast path."""
-    array = np.empty(shape, dtype)
-    points.foreach_get(name, array.ravel())
-    return array
+def _columns(points: Any, names: tuple[str, ...], dtype: Any, length: int) -> Array:
+    """A row for each of these properties of every key. Enumerations as unsigned bytes take Blender's fast path."""
+    rows = np.empty((len(names), length), dtype)
+    for name, row in zip(names, rows, strict=True):
+        points.foreach_get(name, row)
+    return rows
 
 
 def evaluated(fcurve: Any, frames: Array) -> Array:
@@ -65,62 +65,58 @@ def read_keys(fcurve: Any) -> Curve:
         cycles = Cycles(first.mode_before, first.mode_after, first.cycles_before, first.cycles_after)
     count = len(points)
     if not count:
-        samples = _column(fcurve.sampled_points, "co", np.float32, (len(fcurve.sampled_points), 2))
+        samples = _columns(fcurve.sampled_points, ("co",), np.float32, 2 * len(fcurve.sampled_points)).reshape(-1, 2)
         return replace(plain_curve(samples[:, 0], samples[:, 1]), cycles=cycles)
-    co, left, right = (_column(points, name, np.float32, (count, 2)) for name in POINTS)
-    enums = np.empty((len(ENUMS), count), np.uint8)
-    for name, row in zip(ENUMS, enums, strict=True):
-        points.foreach_get(name, row)
+    co, left, right = _columns(points, POINTS, np.float32, 2 * count).reshape(len(POINTS), count, 2)
+    enums = _columns(points, ENUMS, np.uint8, count)
     interpolation, easing, types = enums[:3]
     if GENERATED in types.tobytes():
-        types[(types == GENERATED) & (_column(points, "back", np.float32, count) == TRACE_MARK)] = TRACED
+        types[(types == GENERATED) & (_columns(points, ("back",), np.float32, count)[0] == TRACE_MARK)] = TRACED
     settings = default_settings(count)
     if not uses_only(interpolation, CONSTANT, LINEAR, BEZIER):
-        settings = np.column_stack([_column(points, name, np.float32, count) for name in EASING_SETTINGS])
+        settings = _columns(points, EASING_SETTINGS, np.float32, count).T
     extrapolates = fcurve.extrapolation == "LINEAR"
     return Curve(
         co[:, 0], co[:, 1], left, right, enums[3:].T, interpolation, easing, settings, types, extrapolates, cycles
     )
 
 
-def _snapshot(points: Any) -> Columns:
-    count = len(points)
-    blocks = (
-        np.empty((len(POINTS), 2 * count), np.float32),
-        np.empty((len(ENUMS), count), np.uint8),
-        np.empty((len(EASING_SETTINGS), count), np.float32),
-        np.empty((len(FLAGS), count), bool),
-    )
-    columns: dict[str, Any] = dict(zip((*POINTS, *ENUMS, *EASING_SETTINGS, *FLAGS), chain(*blocks), strict=True))
-    for name, array in columns.items():
-        points.foreach_get(name, array)
-    return columns
+@dataclass(frozen=True, eq=False)
+class Selection:
+    frames: Array
+    flags: Array  # a row for each of `FLAGS`
+
+    def on(self, frames: Array) -> Columns:
+        """A key on an old key's frame is selected as that was, and one between two selected keys is selected too."""
+        # New keys come selected, and deselecting is Blender's slowest pass.
+        if 0 not in self.flags.tobytes():
+            return {}
+        if 1 not in self.flags.tobytes():
+            return dict.fromkeys(FLAGS, np.zeros(len(frames), dtype=bool))
+        previous = np.maximum(self.frames.searchsorted(frames + MERGE_DISTANCE) - 1, 0)
+        following = np.minimum(self.frames.searchsorted(frames - MERGE_DISTANCE), len(self.frames) - 1)
+        return dict(zip(FLAGS, self.flags[:, previous] & self.flags[:, following], strict=True))
 
 
-def selection_of(fcurve: Any) -> Columns:
-    """Which keys and handles are selected, for `write_keys` to carry over to another curve."""
+def selection_of(fcurve: Any) -> Selection:
     points = fcurve.keyframe_points
-    flags = {name: _column(points, name, bool, len(points)) for name in FLAGS}
-    return flags | {"co": _column(points, "co", np.float32, 2 * len(points))}
+    return Selection(
+        _columns(points, ("co",), np.float32, 2 * len(points))[0, ::2], _columns(points, FLAGS, bool, len(points))
+    )
 
 
-def _selection(before: Columns, frames: Array) -> Columns:
-    """A key on an old key's frame is selected as that was, and one between two selected keys is selected too."""
-    old = before["co"][::2]
-    # New keys come selected, and deselecting is Blender's slowest pass.
-    flags = [name for name in FLAGS if 0 in before[name].tobytes()] if len(old) else FLAGS
-    if not (flags and len(old)):
-        return dict.fromkeys(flags, np.zeros(len(frames), dtype=bool))
-    previous = np.maximum(old.searchsorted(frames + MERGE_DISTANCE) - 1, 0)
-    following = np.minimum(old.searchsorted(frames - MERGE_DISTANCE), len(old) - 1)
-    return {name: before[name][previous] & before[name][following] for name in flags}
+def _put_back(points: Any, old: Curve, settings: Array, flags: Array) -> None:
+    places = np.column_stack([old.frames, old.values]), old.left, old.right
+    enums = old.interpolation, old.easing, np.minimum(old.types, GENERATED), *old.handle_types.T
+    rows = (*(place.ravel() for place in places), *enums, *settings, *flags)
+    _fill(points, len(old), dict(zip((*POINTS, *ENUMS, *EASING_SETTINGS, *FLAGS), rows, strict=True)))
 
 
 def _fill(points: Any, count: int, columns: Columns) -> None:
     points.clear()
     points.add(count)
     for name, array in columns.items():
-        points.foreach_set(name, array)
+        points.foreach_set(name, np.ascontiguousarray(array))
 
 
 @lru_cache(maxsize=8)
@@ -132,13 +128,14 @@ def _default_settings(count: int) -> Columns:
 
 def _write_points(points: Any, curve: Curve, selection: Columns) -> None:
     """Each property costs a pass over the keys, so those that `add` has already set right are left out."""
-    count, kinds, handle_types = len(curve), curve.interpolation, curve.handle_types.T
+    count, kinds, handle_types = len(curve), curve.interpolation, curve.handle_types
+    straight, as_added = uses_only(kinds, CONSTANT, LINEAR), uses_only(handle_types, AUTO_CLAMPED)
     co = np.empty((count, 2), dtype=np.float32)
     co[:, 0], co[:, 1] = curve.frames, curve.values
     # Keys with no use for handles get them on the key itself, until an edit makes Blender place them.
-    unplaced = curve.left is curve.right and uses_only(kinds, CONSTANT, LINEAR)
+    unplaced = curve.left is curve.right and straight
     columns = {"co_ui" if unplaced else "co": co.ravel(), "interpolation": kinds, "type": curve.types} | selection
-    if uses_only(kinds, CONSTANT, LINEAR, BEZIER):
+    if straight or uses_only(kinds, CONSTANT, LINEAR, BEZIER):
         columns |= _default_settings(count)
     else:
         settings = curve.settings.T.astype(np.float32)
@@ -147,14 +144,14 @@ def _write_points(points: Any, curve: Curve, selection: Columns) -> None:
     if TRACED in curve.types.tobytes():
         columns["back"] = np.where(curve.types == TRACED, TRACE_MARK, columns["back"])
         columns["type"] = np.minimum(curve.types, GENERATED)
-    if not uses_only(handle_types, AUTO_CLAMPED):
-        columns["handle_left_type"], columns["handle_right_type"] = handle_types
+    if not as_added:
+        columns["handle_left_type"], columns["handle_right_type"] = handle_types.T
     # Blender places automatic handles itself, except on a lone key.
-    if count == 1 or not uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR):
+    if count == 1 or not (as_added or uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR)):
         columns["handle_left"], columns["handle_right"] = (
             np.asarray(side, np.float32).ravel() for side in (curve.left, curve.right)
         )
-    _fill(points, count, {name: np.ascontiguousarray(array) for name, array in columns.items()})
+    _fill(points, count, columns)
     if not (unplaced or uses_only(handle_types, FREE)):
         points.handles_recalc()  # `update` would merge the two keys of a jump as well
 
@@ -169,14 +166,18 @@ def _set_cycles(transaction: Transaction, fcurve: Any, cycles: Cycles | None) ->
                 transaction.set(modifier, name, value)
 
 
-def write_keys(transaction: Transaction, fcurve: Any, curve: Curve, selection: Columns | None = None) -> None:
-    """Replace a curve's keys, extrapolation and Cycles. Its other modifiers stay."""
-    points = fcurve.keyframe_points
-    count, before = len(points), _snapshot(points) if points else {}
-    transaction.on_rollback(lambda: _fill(points, count, before))
+def write_keys(transaction: Transaction, fcurve: Any, curve: Curve, selection: Selection | None = None) -> None:
+    """Give a curve that is new in this transaction its keys, extrapolation and Cycles."""
     if curve.extrapolates != (fcurve.extrapolation == "LINEAR"):
         transaction.set(fcurve, "extrapolation", "LINEAR" if curve.extrapolates else "CONSTANT")
     if curve.cycles or fcurve.modifiers:
         _set_cycles(transaction, fcurve, curve.cycles)
-    selection = before or selection
-    _write_points(points, curve, _selection(selection, curve.frames) if selection else {})
+    _write_points(fcurve.keyframe_points, curve, selection.on(curve.frames) if selection else {})
+
+
+def replace_keys(transaction: Transaction, fcurve: Any, old: Curve, new: Curve) -> None:
+    """The same for a curve that `read_keys` has read as `old`. Its other modifiers stay."""
+    points, count = fcurve.keyframe_points, len(old)
+    settings, flags = _columns(points, EASING_SETTINGS, np.float32, count), _columns(points, FLAGS, bool, count)
+    transaction.on_rollback(partial(_put_back, points, old, settings, flags))
+    write_keys(transaction, fcurve, new, Selection(old.frames, flags))

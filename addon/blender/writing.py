@@ -8,7 +8,7 @@ import numpy as np
 from ..core.clock import Clock
 from ..core.curves.curve import LINEAR, Curve, plain_curve
 from .clips import Clip, assign, fcurves_of, slot_of
-from .keys import plain_cycles, selection_of, write_keys
+from .keys import plain_cycles, replace_keys, selection_of, write_keys
 from .modifiers import copy_modifiers
 from .targets import Target
 from .transaction import Transaction
@@ -57,11 +57,11 @@ def write_curves(
     prop: str,
     curves: Sequence[Curve | None],
     drop: Sequence[str] = (),
-    playing: Sequence[int] = range(4),
+    playing: Sequence[Curve | None] = (),
 ) -> dict[int, Any]:
     """Write a property's channels, after dropping the curves of the properties in `drop`. Gives its F-curves.
 
-    A written channel that has a curve but is not `playing` gets a new one, without the old one's modifiers.
+    `playing` holds the curves that play now, as they were read. Any other that is written is replaced whole.
     """
     container = clip.container(ensure=True)
     dropped = [own for name in drop if (own := clip.fcurves(target, name))]
@@ -73,15 +73,15 @@ def write_curves(
     for channel, curve in enumerate(curves):
         if curve is None:
             continue
-        old = fcurves.get(channel)
+        old, as_read = fcurves.get(channel), playing[channel] if playing else None
         # Samples cannot be edited, and Cycles cannot be put beneath other modifiers.
         if (
             old
-            and channel in playing
+            and as_read is not None
             and not old.sampled_points
             and (not (curve.cycles and old.modifiers) or plain_cycles(old))
         ):
-            write_keys(transaction, old, curve)
+            replace_keys(transaction, old, as_read, curve)
             continue
         if old:
             retire(transaction, clip, old)
@@ -93,7 +93,7 @@ def write_curves(
         if group:
             fcurve.group = group
         write_keys(transaction, fcurve, curve, selection_of(model) if model else None)
-        if old and channel in playing:
+        if old and as_read is not None:
             copy_modifiers(old, fcurve)
     return fcurves
 

@@ -15,59 +15,60 @@ from ..blender.reading import channels_at
 from ..core.arrays import Array, argmax_of_runs, offsets_of, stack
 from ..core.batches import in_batches
 from ..core.curves.track import Track
-from ..core.measuring.goal import distances, wanted
+from ..core.measuring.wanted import Goals, Wanted
 from .plans import Promise
 
 VANISHING = 3e-4  # the direction that Blender plays of a quaternion or axis this short is mostly rounding
-Expectation = tuple[Array, Array]  # the poses on a promise's anchors, and which of them count
+Written = tuple[Promise, dict[int, Any], Wanted]
 
 
-def _channels(promise: Promise, fcurves: dict[int, Any], track: Track) -> list[Array]:
+def _channels(promise: Promise, fcurves: dict[int, Any], track: Track, frames: Array) -> list[Array]:
     with without_modifiers(fcurves.values()) if promise.beneath_modifiers else nullcontext():
-        return channels_at(fcurves, track.static, promise.result.reading.anchors)
+        return channels_at(fcurves, track.static, frames)
 
 
-def _expected(promises: Sequence[Promise]) -> list[Expectation]:
-    goals, anchors = [p.result.goal for p in promises], [p.result.reading.anchors for p in promises]
-    kind, runs = goals[0].before.kind, offsets_of([len(at) for at in anchors]).tolist()
-    values = stack(np.concatenate([_channels(p, p.fcurves or {}, p.result.goal.before) for p in promises], axis=1))
-    played, sound = kind.poses(values), ~kind.without_pose(values, VANISHING)[0]
-    expectations = []
-    for promise, goal, at, start, end in zip(promises, goals, anchors, runs, runs[1:], strict=False):
-        poses, counts = goal.turned(played[start:end]), sound[start:end]
-        if (ours := goal.changes(at) | (promise.fcurves is None)).any():
-            poses[ours], counts[ours] = wanted([goal], [at[ours]])
-        expectations.append((poses, counts))
-    return expectations
+def _expected(promises: Sequence[Promise]) -> list[Wanted]:
+    readings, kind = [promise.result.reading for promise in promises], promises[0].result.goal.before.kind
+    wanted, runs = Wanted.joined([r.wanted for r in readings]), offsets_of([len(r.anchors) for r in readings])
+    theirs = wanted.as_before & np.repeat([promise.fcurves is not None for promise in promises], np.diff(runs))
+    frames, bounds = (
+        np.concatenate([r.anchors for r in readings])[theirs],
+        np.flatnonzero(theirs).searchsorted(runs).tolist(),
+    )
+    channels = [
+        _channels(promise, promise.fcurves or {}, promise.result.goal.before, frames[start:end])
+        for promise, start, end in zip(promises, bounds, bounds[1:], strict=False)
+    ]
+    values = stack(np.concatenate(channels, axis=1))
+    poses = kind.poses(values)
+    for promise, start, end in zip(promises, bounds, bounds[1:], strict=False):
+        if promise.result.goal.turn is not None:
+            poses[start:end] = promise.result.goal.turned(poses[start:end])
+    wanted.poses[theirs], wanted.counts[theirs] = poses, ~kind.without_pose(values, VANISHING)[0]
+    return [wanted[rows] for rows in map(slice, runs.tolist(), runs[1:].tolist())]
 
 
-def expectations(promises: Sequence[Promise]) -> dict[Promise, Expectation]:
+def expectations(promises: Sequence[Promise]) -> dict[Promise, Wanted]:
     """What each must play on its anchors: where the motion is to stay, what Blender plays now. Call before writing."""
     found = in_batches(promises, lambda promise: promise.result.goal.before.kind, lambda _: 1.0, _expected)
     return dict(zip(promises, found, strict=True))
 
 
-Written = tuple[Promise, dict[int, Any], Expectation]
-
-
 def _worst(written: Sequence[Written]) -> list[tuple[float, float]]:
-    promises, kind = [promise for promise, _, _ in written], written[0][0].result.track.kind
-    values = stack(np.concatenate([_channels(p, fcurves, p.result.track) for p, fcurves, _ in written], axis=1))
-    poses, counts = (np.concatenate(column) for column in zip(*(expected for _, _, expected in written), strict=True))
-    errors = distances(kind, values, poses) * counts
+    results = [promise.result for promise, _, _ in written]
+    channels = [_channels(p, fcurves, p.result.track, p.result.reading.anchors) for p, fcurves, _ in written]
+    wanted = Wanted.joined([expected for _, _, expected in written])
+    errors = wanted.distances(results[0].track.kind, stack(np.concatenate(channels, axis=1)))
     frames, runs = (
-        np.concatenate([p.result.reading.anchors for p in promises]),
-        offsets_of([len(e[0]) for _, _, e in written]),
+        np.concatenate([r.reading.anchors for r in results]),
+        offsets_of([len(r.reading.anchors) for r in results]),
     )
-    for promise, start, end in zip(promises, runs.tolist(), runs[1:].tolist(), strict=False):
-        if promise.result.bounded and errors[start:end].max() > promise.result.tolerance:
-            errors[start:end] = promise.result.goal.beyond_leeway(
-                frames[start:end], errors[start:end], promise.result.tolerance
-            )
+    tolerances = np.array([result.tolerance if result.bounded else np.inf for result in results])
+    errors = Goals([result.goal for result in results]).beyond_leeway(frames, runs, errors, tolerances)
     worst = argmax_of_runs(errors, runs)
     return list(zip(errors[worst].tolist(), frames[worst].tolist(), strict=True))
 
 
 def anchored(written: Sequence[Written]) -> list[tuple[float, float]]:
     """The worst error that Blender plays on each promise's anchors, and its frame."""
-    return in_batches(written, lambda item: item[0].result.track.kind, lambda _: 1.0, _worst)
+    return in_batches(written, lambda w: (w[0].result.goal.before.kind, w[0].result.track.kind), lambda _: 1.0, _worst)

@@ -10,9 +10,10 @@ from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.channels import LOCATION
 from ..core.limits import check_keys
+from ..core.measuring.wanted import Wanted
 from ..core.planning.planner import tightened
 from ..core.report import Edit, Message, Report, counted
-from .anchoring import Expectation, anchored, expectations
+from .anchoring import anchored, expectations
 from .blends import Blended, blended
 from .committing import write
 from .file import File
@@ -31,7 +32,7 @@ class Trial:
         self.file, self.transaction, self.report = file, transaction, report
         self.plans: list[Plan] = []
         self.blends: dict[Plan, Blended] = {}
-        self.expected: dict[Promise, Expectation] = {}
+        self.expected: dict[Promise, Wanted] = {}
 
     def admit(self, plans: Sequence[Plan]) -> None:
         self.plans += plans

@@ -13,9 +13,8 @@ from ..core.arrays import Array
 from ..core.channels import MODES
 from ..core.curves.curve import as_played
 from ..core.curves.track import Track
-from ..core.measuring.goal import distances
+from ..core.measuring.nodes import GOLDEN
 from ..core.measuring.peaks import find_peaks
-from ..core.measuring.survey import GOLDEN
 from ..core.stack import voices_of
 from ..options import LAST_FRAME
 from .file import File
@@ -75,7 +74,8 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
 
     def errors(frames: Array, _runs: Array) -> Array:
         old = old_mode.poses(stack.values_at(frames, old_mode, before, unkeyed))
-        return distances(new_mode, stack.values_at(frames, new_mode, after, new_unkeyed), goal.turned(old))
+        new = new_mode.poses(stack.values_at(frames, new_mode, after, new_unkeyed))
+        return np.nan_to_num(new_mode.apart(new, goal.turned(old)), nan=np.pi)
 
     nodes = _nodes(file, plan)
     peaks = find_peaks(errors, nodes, np.array([0, len(nodes)]), np.array([np.inf]))

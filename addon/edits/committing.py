@@ -19,8 +19,8 @@ def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, An
     for fcurve in fcurves.values():
         for setting in change.silenced:
             transaction.set(fcurve, *setting)
-    written = {channel for channel, curve in enumerate(change.curves) if curve is not None}
-    return {i: fcurve for i, fcurve in fcurves.items() if (i in written or i in change.playing) and not fcurve.is_empty}
+    meant = {i for curves in (change.curves, change.playing) for i, curve in enumerate(curves) if curve is not None}
+    return {i: fcurve for i, fcurve in fcurves.items() if i in meant and not fcurve.is_empty}
 
 
 def _set(plan: Plan, transaction: Transaction) -> None:
@@ -31,6 +31,14 @@ def _set(plan: Plan, transaction: Transaction) -> None:
             transaction.set(target.owner, target.property_for(mode), target.values(mode).tolist())
     for setting in plan.settings:
         transaction.set(*setting)
+
+
+def _may_move_an_end(change: Change) -> bool:
+    """A note tells of any curve that goes besides those that played."""
+    if not (change.promise and change.promise.fcurves) or change.notes:
+        return True
+    old, new = change.promise.result.goal.before.frames, change.promise.result.track.frames
+    return not (len(old) and len(new) and old[0] == new[0] and old[-1] == new[-1])
 
 
 def _keep_range(transaction: Transaction, action: Any, first: float, last: float) -> None:
@@ -45,7 +53,8 @@ def write(
     """Gives where each change went, and its curves there."""
     clips = own_clips(file, plans, transaction, report)
     actions = {own.action: clip.action for (_, clip), own in clips.items() if clip and not own.action.use_frame_range}
-    ranges = {own: (keyed_range(own), original.frame_range[:]) for own, original in actions.items()}
+    at_risk = any(map(_may_move_an_end, (c for plan in plans if not plan.extends_range for c in plan.changes)))
+    ranges = {own: (keyed_range(own), original.frame_range[:]) for own, original in actions.items() if at_risk}
     done: dict[tuple[Clip, str, str], dict[int, Any]] = {}
     written = {}
     for plan in plans:
@@ -59,7 +68,7 @@ def write(
         _set(plan, transaction)
         report.notes += [Message(plan.target.place, note) for note in plan.notes]
     for action, (keyed, (first, last)) in ranges.items():
-        if keyed_range(action) != keyed and first <= last and not any(plan.extends_range for plan in plans):
+        if keyed_range(action) != keyed and first <= last:
             _keep_range(transaction, action, first, last)
             text = f"its frame range is now set by hand, so that it stays {first:g} to {last:g}"
             report.notes.append(Message(next(p for p, _ in written.values() if p.action == action.name), text))

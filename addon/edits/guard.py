@@ -14,7 +14,7 @@ from ..blender.transaction import Transaction
 from ..core.arrays import Array, ratio
 from ..core.channels import LOCATION
 from ..core.curves.curve import as_played
-from ..core.measuring.survey import GOLDEN
+from ..core.measuring.nodes import GOLDEN
 from ..core.rotation.vector import length
 from ..core.stack import voices_of
 from ..options import LAST_FRAME

@@ -109,7 +109,9 @@ def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Chan
                     f'"{clip.action.name}" keys another rotation mode. Delete the Rotation Mode keys first'
                 )
             keys = rescaled(curve, 0.0, _MODE_KEY_VALUES[mode])
-            changes.append(Change(target, clip, "rotation_mode", (keys,), silenced=_silencing([fcurve])))
+            changes.append(
+                Change(target, clip, "rotation_mode", (keys,), playing=(curve,), silenced=_silencing([fcurve]))
+            )
     return changes
 
 

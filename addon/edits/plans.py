@@ -43,7 +43,7 @@ class Change:
     curves: Sequence[Curve | None] = ()
     drop: tuple[str, ...] = ()  # properties whose curves go
     silenced: tuple[tuple[str, bool], ...] = ()  # settings that keep the property's curves from playing
-    playing: tuple[int, ...] = (0, 1, 2, 3)  # the old channels that are edited; any other that is written is replaced
+    playing: Sequence[Curve | None] = ()  # the property's old curves, if they are edited rather than replaced
     promise: Promise | None = None
     notes: tuple[str, ...] = ()
 

@@ -38,7 +38,7 @@ def change_in_place(
     if any(new is not None and i in stored and i not in fcurves for i, new in enumerate(curves)):
         notes += (MUTED_REPLACED,)
     promise = promise_of(result, fcurves, track)
-    return Change(target, clip, prop, curves, playing=tuple(fcurves), promise=promise, notes=notes)
+    return Change(target, clip, prop, curves, playing=track.curves, promise=promise, notes=notes)
 
 
 def rewriting(

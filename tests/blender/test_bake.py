@@ -325,3 +325,15 @@ def test_a_very_slow_turn_needs_no_more_keys_than_a_quick_one():
     quick, slow = (keyed("XYZ", (1, last), ARM[:2]) for last in (50, 20_000))
     run("bake")
     assert len(frames_of(slow)) <= len(frames_of(quick))
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "XYZ", "AXIS_ANGLE"])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_every_frame_bake_reports_its_true_error_between_keys(seed, mode):
+    random = np.random.default_rng(seed)
+    times, poses = np.cumsum(random.integers(6, 30, 12)), Rotation.random(12, random)
+    obj = key(new_object("QUATERNION"), times.tolist(), values_of(poses, "QUATERNION"))
+    report, frames = run("bake", mode=mode, keys="EVERY_FRAME"), subframes(times[0], times[-1], 4000)
+    frames = np.append(frames, report.worst.worst_frame)
+    error = worst(playback(obj, frames), Slerp(times, poses)(frames))
+    assert report.worst.worst_error == pytest.approx(error, rel=0.1, abs=0.001)

@@ -9,8 +9,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ..arrays import TURN, Array, ratio, running_sum, stack
-from ..rotation.quaternion import angle_between
-from ..rotation.vector import length
+from ..rotation.vector import dot, length
 
 NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
 COLLAPSED = 0.4  # a fit may not shrink a quaternion or axis to this share of its length: rounding would grow
@@ -112,7 +111,9 @@ class Rotation(Channels):
     """One of Blender's eight rotation modes."""
 
     def apart(self, poses: Array, others: Array) -> Array:
-        return angle_between(poses, others)
+        # The chord keeps its precision at small angles, at half the cost of a quaternion product.
+        chords = poses - others * np.copysign(1.0, dot(poses, others))[..., None]
+        return 4 * np.arcsin(np.minimum(length(chords) / 2, 1))
 
 
 def channel_dot(a: Array, b: Array) -> Array:

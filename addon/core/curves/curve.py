@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..arrays import Array
-from .easing import DEFAULT_SETTINGS
+from .easing import DEFAULT_SETTINGS, EASE_AUTO
 
 # Blender's enumerations, in the order of the integers that it stores.
 INTERPOLATIONS = (
@@ -31,7 +31,10 @@ KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolatio
 
 def uses_only(enums: Array, *allowed: int) -> bool:
     """Whether an array of enumeration bytes holds nothing else. On short curves this is far quicker than NumPy."""
-    return not enums.tobytes().translate(None, bytes(allowed))
+    data = enums.tobytes("A")
+    if data and data == data[:1] * len(data):
+        return data[0] in allowed
+    return not data.translate(None, bytes(allowed))
 
 
 def as_played(frames: Array) -> Array:
@@ -136,24 +139,22 @@ class Curve:
         """Whether the curve has one value at every frame."""
         if self.modified or (len(self) > 1 and self.values[0] != self.values[1]):
             return False
+        # Comparing bytes settles the common case, a level curve with level handles, far sooner than NumPy does.
+        level = self.values[:1].tobytes() * len(self)
+        plain = ELASTIC not in self.interpolation.tobytes() and self.values.tobytes() == level
+        if plain and self.left[:, 1].tobytes() == self.right[:, 1].tobytes() == level:
+            return True
         return not (len(self) > 1 and self.moving_segments.any()) and not any(self.outer_slopes)
 
 
 def plain_curve(frames: Array, values: Array, interpolation: Array | int = LINEAR, types: Array | int = 0) -> Curve:
     """A curve whose handles are left for Blender to place."""
     count = len(frames)
-    points = np.empty((count, 2), dtype=np.float32)
+    points, enums = np.empty((count, 2), dtype=np.float32), np.empty((5, count), dtype=np.uint8)
     points[:, 0], points[:, 1] = frames, values
+    enums[:2], enums[2], enums[3], enums[4] = AUTO_CLAMPED, interpolation, EASE_AUTO, types
     return Curve(
-        frames=points[:, 0],
-        values=points[:, 1],
-        left=points,
-        right=points,
-        handle_types=np.full((count, 2), AUTO_CLAMPED, dtype=np.uint8),
-        interpolation=np.full(count, interpolation, dtype=np.uint8),
-        easing=np.zeros(count, dtype=np.uint8),
-        settings=default_settings(count),
-        types=np.full(count, types, dtype=np.uint8),
+        points[:, 0], points[:, 1], points, points, enums[:2].T, enums[2], enums[3], default_settings(count), enums[4]
     )
 
 

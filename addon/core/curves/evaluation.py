@@ -4,39 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, offsets_of, ratio, segment_of
+from ..arrays import Array, joined_ranges, offsets_of, ratio, stack
 from .bezier import cubic, parameter_at, playing_handles
 from .curve import BEZIER, CONSTANT, INTERPOLATIONS, SAME_FRAME, Curve
 from .easing import eased
-
-
-def evaluate(curve: Curve, frames: Array) -> Array:
-    """The values that Blender plays at these frames."""
-    return evaluate_many([curve], [frames])[0]
-
-
-def evaluate_many(curves: Sequence[Curve], frames: Sequence[Array]) -> list[Array]:
-    """The values of each curve at its own frames."""
-    results: list[Array] = []
-    bent: list[tuple[int, Array]] = []
-    for number, (curve, at) in enumerate(zip(curves, frames, strict=True)):
-        if curve.modified:
-            results.append(curve.modified.play(curve, at))
-        elif curve.is_still:
-            results.append(np.full(len(at), curve.values[0], dtype=float))
-        else:
-            inside, beyond = into_key_range(curve, at)
-            if curve.is_straight:
-                results.append(np.interp(inside, curve.frames, curve.values) + beyond)
-            else:
-                results.append(np.asarray(beyond))
-                bent.append((number, inside))
-    if bent:
-        values = _between_keys([curves[number] for number, _ in bent], [at for _, at in bent])
-        bounds = offsets_of([len(at) for _, at in bent])
-        for (number, _), start, end in zip(bent, bounds[:-1], bounds[1:], strict=True):
-            results[number] = values[start:end] + results[number]
-    return results
 
 
 def into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
@@ -65,36 +36,111 @@ def into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
     return np.minimum(np.maximum(frames, first), last), added
 
 
-def _between_keys(curves: list[Curve], frames: list[Array]) -> Array:
-    def joined(name: str) -> Array:
-        return np.concatenate([getattr(curve, name) for curve in curves])
+class _Segments:
+    """The segments of many curves in one list, so that a single search and a single solve play them all."""
 
-    key_frames, values = joined("frames").astype(float), joined("values").astype(float)
-    starts = offsets_of([len(curve) for curve in curves]).tolist()
-    key = np.concatenate(
-        [
-            segment_of(key_frames[start:end], at) + start
-            for at, start, end in zip(frames, starts[:-1], starts[1:], strict=True)
-        ]
-    )
-    duration, start_value, end_value = np.diff(key_frames)[key], values[key], values[key + 1]
-    t = ratio(np.concatenate(frames) - key_frames[key], duration, 1.0)
-    result = start_value + t * (end_value - start_value)
-    kinds = joined("interpolation")[key]
-    for kind in np.flatnonzero(np.bincount(kinds)):
-        rows = np.flatnonzero(kinds == kind)
-        keys, fraction, start, end = key[rows], t[rows], start_value[rows], end_value[rows]
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        def joined(name: str) -> Array:
+            return np.concatenate([getattr(curve, name) for curve in curves])
+
+        self.frames, self.values, self.kinds = (
+            joined("frames").astype(float),
+            joined("values").astype(float),
+            joined("interpolation"),
+        )
+        self.durations, runs = np.diff(self.frames), offsets_of([len(curve) for curve in curves])
+        self.first, self.last, self.last_segment = self.frames[runs[:-1]], self.frames[runs[1:] - 1], runs[1:] - 2
+        # The curves lie end to end on one line of time, a whole number of frames apart.
+        self.shifts = np.cumsum(np.ceil(self.last - self.first) + 2) - np.ceil(self.last)
+        self.line = self.frames + self.shifts.repeat(np.diff(runs))
+        ends = (self.frames[:-1], self.frames[1:]), (self.values[:-1], self.values[1:])
+        self.handles = playing_handles(*ends, joined("right")[:-1], joined("left")[1:])
+        if self.kinds.max() > BEZIER:
+            self.easing, self.settings = joined("easing"), joined("settings")
+
+    def play(self, frames: Array, counts: Array) -> Array:
+        """Each curve on so many of the frames, held beyond its keys."""
+        frames = frames.clip(self.first.repeat(counts), self.last.repeat(counts))
+        key = self.line.searchsorted(frames + self.shifts.repeat(counts), side="right") - 1
+        key = np.minimum(key, self.last_segment.repeat(counts))
+        t, kinds = ratio(frames - self.frames[key], self.durations[key], 1.0).clip(0, 1), self.kinds[key]
+        present = np.flatnonzero(np.bincount(kinds)).tolist()
+        if len(present) == 1:
+            return self._of_kind(present[0], key, t)
+        values = np.empty(len(frames))
+        for kind in present:
+            rows = np.flatnonzero(kinds == kind)
+            values[rows] = self._of_kind(kind, key[rows], t[rows])
+        return values
+
+    def _of_kind(self, kind: int, key: Array, t: Array) -> Array:
+        start, end = self.values[key], self.values[key + 1]
         if kind == CONSTANT:
-            result[rows] = np.where((1 - fraction) * duration[rows] >= SAME_FRAME, start, end)
-        elif kind == BEZIER:
-            handles = playing_handles(
-                (key_frames[:-1], key_frames[1:]), (values[:-1], values[1:]), joined("right")[:-1], joined("left")[1:]
-            )
-            reach_out, reach_in, first, second = (array[keys] for array in handles)
-            result[rows] = cubic(start, first, second, end, parameter_at(fraction, reach_out, reach_in))
-        elif kind > BEZIER:
-            back, amplitude, period = joined("settings")[keys].T
-            side, change = joined("easing")[keys], end - start
-            made = eased(INTERPOLATIONS[kind], side, fraction, (back, amplitude, period), change, duration[rows])
-            result[rows] = start + made
-    return result
+            return np.where((1 - t) * self.durations[key] >= SAME_FRAME, start, end)
+        if kind == BEZIER:
+            reach_out, reach_in, first, second = (array[key] for array in self.handles)
+            return cubic(start, first, second, end, parameter_at(t, reach_out, reach_in))
+        if kind < BEZIER:
+            return start + t * (end - start)
+        back, amplitude, period = self.settings[key].T
+        settings = back, amplitude, period
+        return start + eased(INTERPOLATIONS[kind], self.easing[key], t, settings, end - start, self.durations[key])
+
+
+class Player:
+    """Rows of curves, made ready to be played many times. Each row is played on frames of its own."""
+
+    def __init__(self, rows: Sequence[Sequence[Curve | None]], static: Sequence[Array]) -> None:
+        self._static = np.array(static, dtype=float).T  # of the channels that have no curve, or a still one
+        self._straight: list[tuple[int, int, Array, Array]] = []
+        self._others: list[tuple[int, int, Curve]] = []  # modified, or straight and going on beyond their keys
+        bent: list[tuple[int, int, Curve]] = []
+        for row, curves in enumerate(rows):
+            for channel, curve in enumerate(curves):
+                if curve is None:
+                    continue
+                if curve.is_still:
+                    self._static[channel, row] = curve.values[0]
+                elif not (curve.modified or curve.is_straight):
+                    bent.append((row, channel, curve))
+                elif curve.modified or curve.cycles or curve.extrapolates:
+                    self._others.append((row, channel, curve))
+                else:
+                    self._straight.append((row, channel, curve.frames, curve.values))
+        self._segments = _Segments([curve for _, _, curve in bent]) if bent else None
+        self._bent_rows, self._bent_channels = np.array([place[:2] for place in bent], dtype=np.intp).reshape(-1, 2).T
+        self._bent_going_on = [(i, curve) for i, (_, _, curve) in enumerate(bent) if curve.cycles or curve.extrapolates]
+
+    def __call__(self, frames: Array, runs: Array) -> Array:
+        """The values that Blender plays, where row i has the frames from `runs[i]` to `runs[i + 1]`."""
+        counts, bounds = np.diff(runs), runs.tolist()
+        values = self._static.repeat(counts, axis=1)
+        for row, channel, keys, keyed in self._straight:
+            if (end := bounds[row + 1]) > (start := bounds[row]):
+                values[channel, start:end] = np.interp(frames[start:end], keys, keyed)
+        for row, channel, curve in self._others:
+            if (end := bounds[row + 1]) > (start := bounds[row]):
+                values[channel, start:end] = _by_itself(curve, frames[start:end])
+        if self._segments:
+            self._play_bent(self._segments, values, frames, runs[self._bent_rows], counts[self._bent_rows])
+        return stack(values)
+
+    def _play_bent(self, segments: _Segments, values: Array, frames: Array, starts: Array, counts: Array) -> None:
+        index, bounds = joined_ranges(starts, counts), offsets_of(counts)
+        at, added = frames[index], np.zeros(len(index) if self._bent_going_on else 1)
+        for number, curve in self._bent_going_on:
+            rows = slice(*bounds[number : number + 2])
+            at[rows], added[rows] = into_key_range(curve, at[rows])
+        values[self._bent_channels.repeat(counts), index] = segments.play(at, counts) + added
+
+
+def _by_itself(curve: Curve, frames: Array) -> Array:
+    if curve.modified:
+        return curve.modified.play(curve, frames)
+    inside, added = into_key_range(curve, frames)
+    return np.interp(inside, curve.frames, curve.values) + added
+
+
+def evaluate(curve: Curve, frames: Array) -> Array:
+    """The values that Blender plays of one curve."""
+    return Player([[curve]], [np.zeros(1)])(np.asarray(frames, dtype=float), np.array([0, len(frames)]))[:, 0]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, offsets_of, stack
+from ..arrays import Array, stack
 from ..channels import Channels
 from ..errors import RotationError
 from .curve import (
@@ -24,7 +24,7 @@ from .curve import (
     plain_curve,
     uses_only,
 )
-from .evaluation import evaluate_many
+from .evaluation import Player, evaluate
 
 # Which type a frame has where its channels' keys differ: any other that the animator chose comes first.
 _STANDING = np.full(256, 3)
@@ -106,8 +106,8 @@ class Track:
     @cached_property
     def _union(self) -> tuple[Array, set[Curve]]:
         """Every frame on which some channel has a key, and the channels that have one on each."""
-        every = {curve: curve.frames.tobytes() for curve in self.keyed}
-        aligned = len(set(every.values())) == 1
+        every = self.keyed
+        aligned = len({id(curve.frames) for curve in every}) == 1 or len({c.frames.tobytes() for c in every}) == 1
         frames = (
             self.keyed[0].frames.astype(float)
             if aligned
@@ -190,13 +190,17 @@ class Track:
                 if curve is None
                 else curve.values
                 if self.spans(curve) and not curve.modified
-                else evaluate_many([curve], [self.frames])[0]
+                else evaluate(curve, self.frames)
                 for curve, static in zip(self.curves, self.static, strict=True)
             ]
         )
 
+    @cached_property
+    def _player(self) -> Player:
+        return player_of([self])
+
     def values_at(self, frames: Array) -> Array:
-        return play([self], [frames])
+        return self._player(np.asarray(frames, dtype=float), np.array([0, len(frames)]))
 
     def poses_at(self, frames: Array) -> Array:
         return self.kind.poses(self.values_at(frames))
@@ -265,19 +269,6 @@ class Track:
             raise RotationError(f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair")
 
 
-def play(tracks: Sequence[Track], frames: Sequence[Array]) -> Array:
-    """The channel values of equally wide tracks, each at its own frames, joined."""
-    offsets = offsets_of([len(at) for at in frames]).tolist()
-    values = np.empty((len(tracks[0].curves), offsets[-1]))
-    curves, curve_frames, places = [], [], []
-    for track, at, start, end in zip(tracks, frames, offsets[:-1], offsets[1:], strict=True):
-        for channel, curve in enumerate(track.curves):
-            if curve is None:
-                values[channel, start:end] = track.static[channel]
-            else:
-                curves.append(curve)
-                curve_frames.append(at)
-                places.append(values[channel, start:end])
-    for place, played in zip(places, evaluate_many(curves, curve_frames), strict=True):
-        place[:] = played
-    return stack(values)
+def player_of(tracks: Sequence[Track]) -> Player:
+    """For equally wide tracks."""
+    return Player([track.curves for track in tracks], [track.static for track in tracks])

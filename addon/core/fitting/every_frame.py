@@ -16,8 +16,11 @@ def on_every_sample(samples: Samples, kept: Curve) -> list[Spline]:
     kinds = kinds.repeat(np.diff(grid.kept, append=len(grid.frames)))
     points = np.empty((*samples.values.shape, 2), dtype=np.float32)
     points[..., 0], points[..., 1] = grid.frames, samples.values
-    plain, splines = plain_curve(grid.frames, samples.values[0]), []
+    longest = np.zeros(np.diff(grid.runs).max())
+    plain, every, splines = plain_curve(longest, longest), grid.frames.astype(np.float32), []
+    handle_types = np.ascontiguousarray(plain.handle_types)
     for rows in map(slice, grid.runs[:-1].tolist(), grid.runs[1:].tolist()):
-        shared = plain.handle_types[rows], kinds[rows], plain.easing[rows], plain.settings[rows], types[rows]
-        splines.append(tuple(Curve(own[:, 0], own[:, 1], own, own, *shared) for own in points[:, rows]))
+        frames, size = every[rows], slice(rows.stop - rows.start)
+        shared = handle_types[size], kinds[rows], plain.easing[size], plain.settings[size], types[rows]
+        splines.append(tuple(Curve(frames, own[:, 1], own, own, *shared) for own in points[:, rows]))
     return splines

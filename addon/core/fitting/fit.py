@@ -8,7 +8,6 @@ import numpy as np
 from ..arrays import Array
 from ..batches import in_batches
 from ..curves.curve import BEZIER, CONSTANT, LINEAR, Curve
-from ..curves.evaluation import evaluate_many
 from ..curves.track import Track
 from .every_frame import on_every_sample
 from .handle_refinement import best_segments
@@ -43,8 +42,8 @@ def _native_offsets(problem: Problem, kept: Curve) -> Array:
         own, rows = slice(*bounds[run : run + 2]), slice(*grid.runs[run : run + 2])
         eased = kept.keys_at(own)
         eased = replace(eased, interpolation=np.where(eased.interpolation == BEZIER, LINEAR, eased.interpolation))
-        curves = [replace(eased, values=row[own]) for row in values]
-        played[:, rows] = evaluate_many(curves, [frames[rows]] * len(values))
+        track = Track(problem.kind, tuple(replace(eased, values=row[own]) for row in values), problem.kind.rest)
+        played[:, rows] = track.values_at(frames[rows]).T
     return played - problem.values
 
 

@@ -1,6 +1,6 @@
 """Sources read on a grid, as continuous values of the channels to write."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from ..arrays import Array, joined_ranges, nearest_valid, parts, rows_at, stack
 from ..channels import QUATERNION, Channels
 from ..curves.curve import INSTANT
-from ..curves.track import Track, play
+from ..curves.track import Track, player_of
 from ..interpolation.spherical import slerp
 from ..rotation.quaternion import quaternion_product
 from ..rotation.vector import dot
 from .grid import Grid, first_grid
 from .request import FitRequest, Source
+
+Reader = Callable[[Array, Array], Array]  # the sources' own values, each on its run of some frames
 
 SPINNING = 1.0  # radians in one step: much more, and whole turns could pass unseen
 FAST_STEP = 0.25  # a quaternion's channel that moves further in one step turns by about 30°, and needs a closer look
@@ -24,6 +26,7 @@ SHRUNKEN = 0.1  # the squared length under which a source's own quaternions are 
 @dataclass(frozen=True, eq=False)
 class Samples:
     requests: Sequence[FitRequest]
+    read: Reader
     grid: Grid
     values: Array  # channels first
 
@@ -32,13 +35,19 @@ class Samples:
         return self.requests[0].metric.kind
 
 
-def source_values(sources: Sequence[Source], frames: Array, runs: Array) -> Array:
-    """The sources' own values, each on its run of `frames`. They are all tracks or all functions."""
-    own = [frames[start:end] for start, end in zip(runs[:-1].tolist(), runs[1:].tolist(), strict=True)]
+def _reader(sources: Sequence[Source]) -> Reader:
     if tracks := [source.motion for source in sources if isinstance(source.motion, Track)]:
-        return play(tracks, own)
+        return player_of(tracks)
     samplers = [source.motion for source in sources if not isinstance(source.motion, Track)]
-    return stack(np.concatenate([sampler(at).T for sampler, at in zip(samplers, own, strict=True)], axis=1))
+
+    def read(frames: Array, runs: Array) -> Array:
+        values = np.empty((sources[0].kind.width, len(frames)))
+        for sampler, start, end in zip(samplers, runs.tolist(), runs[1:].tolist(), strict=False):
+            if end > start:
+                values[:, start:end] = sampler(frames[start:end]).T
+        return stack(values)
+
+    return read
 
 
 def _gives_poses(source: Source) -> bool:
@@ -110,8 +119,8 @@ def _unresolved_steps(requests: Sequence[FitRequest], grid: Grid, own: Array, va
 
 def sampled(requests: Sequence[FitRequest]) -> Samples:
     """Read a batch, more and more closely where it is not yet clear what happens between samples."""
-    sources, grid = [request.source for request in requests], first_grid(requests)
-    own = source_values(sources, grid.frames, grid.runs)
+    read, grid = _reader([request.source for request in requests]), first_grid(requests)
+    own = read(grid.frames, grid.runs)
     values = written_values(requests, grid, own)
     while not requests[0].policy.every_frame and len(steps := _unresolved_steps(requests, grid, own, values)):
         grid, old = grid.divided(steps)
@@ -120,6 +129,6 @@ def sampled(requests: Sequence[FitRequest]) -> Samples:
         if not len(added):
             break
         own = stack(parts(own).repeat(counts, axis=1))
-        own[added] = source_values(sources, grid.frames[added], added.searchsorted(grid.runs))
+        own[added] = read(grid.frames[added], added.searchsorted(grid.runs))
         values = written_values(requests, grid, own)
-    return Samples(requests, grid, np.ascontiguousarray(parts(values)))
+    return Samples(requests, read, grid, np.ascontiguousarray(parts(values)))

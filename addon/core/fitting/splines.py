@@ -72,11 +72,11 @@ def splines_of(problem: Problem, kept: Curve, segments: Segments) -> list[Spline
     handle_types = [np.full((counts.max(), 2), kind, dtype=np.uint8) for kind in (AUTO_CLAMPED, FREE)]
     splines = []
     for run, (start, end) in enumerate(zip(runs[:-1].tolist(), runs[1:].tolist(), strict=True)):
-        rows, curves = slice(start, end), []
+        rows, own_frames, curves = slice(start, end), frames[start:end], []
         shared = keys.easing[rows], keys.settings[rows], types[rows]
         for i in range(len(values)):
             handles = left[i, rows], right[i, rows], handle_types[shaped[i][run]][: end - start]
-            curve = Curve(frames[rows], values[i, rows], *handles, kinds[i, rows], *shared)
+            curve = Curve(own_frames, values[i, rows], *handles, kinds[i, rows], *shared)
             curves.append(curve if complete[i][run] else curve.keys_at(needed[i, rows]))
         splines.append(tuple(curves))
     return splines

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, parts, ratio, stack
 from ..curves.curve import FINEST_STEP, SAMPLE_SPACING
 from ..curves.track import Track
-from .samples import Samples, source_poses, source_values
+from .samples import Samples, source_poses
 
 PROBE = 1e-5  # frames either side of a joint: far below any curve's detail, far above float64 rounding
 CLEAN = 0.1  # of the tolerance: data whose sixth differences stay below it comes from a smooth curve
@@ -50,7 +50,7 @@ def _probed(samples: Samples, joints: Array) -> tuple[Array, Array]:
     widths = np.array([FINEST_STEP if isinstance(s.motion, Track) and s.motion.is_modified else PROBE for s in sources])
     steps = (widths[grid.run_of(joints), None] * [-1, 0, 1]).ravel()
     runs = 3 * joints.searchsorted(grid.runs)
-    own = source_values(sources, grid.frames[joints].repeat(3) + steps, runs)
+    own = samples.read(grid.frames[joints].repeat(3) + steps, runs)
     here = stack(samples.values[:, joints].repeat(3, axis=1))
     near = samples.kind.values_near(source_poses(sources, own, runs), here)
     if sources[0].kind is samples.kind:

@@ -13,7 +13,7 @@ Errors = Callable[[Array, Array], Array]
 
 CONTENDING = 0.7  # of the worst error or the tolerance: nodes are close enough to see a smooth peak at this height
 LEADERS = 4  # the highest peaks of a run are climbed even if they are far below the tolerance
-NEGLIGIBLE = 1e-6  # an error that is only float32 rounding has no peak worth finding
+NEGLIGIBLE = 1e-5  # an error that reports round to nothing has no peak worth finding, unless the tolerance is as fine
 RISING = 1.02  # a peak is climbed for as long as a step gains this much, which only a spike does twice
 UNSEEN = 1 - CONTENDING  # the most by which a smooth peak passes its nodes; each climb leaves a ninth of that
 MOST_CLIMBS = 10  # each divides the bracket by three, so ten take a frame down to float32
@@ -27,6 +27,7 @@ class Peaks:
     frames: Array
     errors: Array
     runs: Array
+    serials: Array  # which of all the frames that were tried each one is, counting through the calls
 
     @property
     def worst(self) -> Array:
@@ -55,10 +56,10 @@ def find_peaks(errors_at: Errors, nodes: Array, runs: Array, tolerances: Array) 
     errors = errors_at(nodes, runs)
     tops = _contenders(errors, runs, tolerances)
     run = run_of(runs, tops)
-    frames, heights = nodes[tops], errors[tops]
+    frames, heights, serials, count = nodes[tops], errors[tops], tops.copy(), len(nodes)
     back = frames - nodes[np.maximum(tops - 1, runs[run])]
     ahead = nodes[np.minimum(tops + 1, runs[run + 1] - 1)] - frames
-    climbing = np.flatnonzero(heights > NEGLIGIBLE)
+    climbing = np.flatnonzero(heights > np.minimum(NEGLIGIBLE, CONTENDING * tolerances[run]))
     for climb in range(1, MOST_CLIMBS + 1):
         if not len(climbing):
             break
@@ -72,7 +73,8 @@ def find_peaks(errors_at: Errors, nodes: Array, runs: Array, tolerances: Array) 
         for side in (back, ahead):
             side[climbing] = np.where(moves, spacing, side[climbing]) / 3
         frames[climbing[moves]], heights[climbing[moves]] = tried[rows, best][moves], top[moves]
+        serials[climbing[moves]], count = (count + len(_THIRDS) * rows + best)[moves], count + tried.size
         sharp = found[:, 1:3].max(axis=1) < CONTENDING * heights[climbing]
         close = (heights[climbing] > (1 - UNSEEN / 9**climb) * tolerances[run[climbing]]) & (climb < 3)
         climbing = climbing[rising | sharp | close]
-    return Peaks(frames, heights, run.searchsorted(np.arange(len(runs))))
+    return Peaks(frames, heights, run.searchsorted(np.arange(len(runs))), serials)

@@ -55,7 +55,8 @@ def _part_of(request: FitRequest, track: Track, first: float, last: float) -> Fi
 def _request(track: Track, baking: Baking, mode: Channels) -> tuple[FitRequest, Poses]:
     request, poses = requested(track, baking.recipe, Metric(mode, baking.tolerance))
     if baking.every_frame:
-        request = replace(request, policy=replace(request.policy, every_frame=True))
+        policy = KeyPolicy(every_frame=True, short_arcs=request.policy.short_arcs)
+        request = FitRequest(request.source, request.kept, request.metric, policy)
     return request, poses
 
 
@@ -236,6 +237,5 @@ def baked(track: Track, baking: Baking) -> Planner[Measured]:
     if baking.mode is not track.kind:
         return (yield from _judged(lambda: _in_new_mode(track, baking), baking, baking.tolerance))
     result = yield from _judged(lambda: _under_modifiers(track, baking), baking, baking.tolerance)
-    return replace(
-        result, notes=result.notes + ("its modifiers still act on top of the baked keys",) * track.is_modified
-    )
+    note = "its modifiers still act on top of the baked keys"
+    return replace(result, notes=(*result.notes, note)) if track.is_modified else result

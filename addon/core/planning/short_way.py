@@ -31,12 +31,13 @@ def short_way_notes(spans: Array) -> tuple[str, ...]:
 
 def _accident_notes(track: Track) -> tuple[str, ...]:
     """A quaternion or axis that passes through zero has no orientation there. That shows if it is on a whole frame."""
-    directions = track.kind.direction(track.key_values) if track.moving else np.zeros((0, 0))
-    flips = np.flatnonzero(dot(directions[1:], directions[:-1]) < 0)
+    if not track.moving:
+        return ()
+    directions = track.kind.direction(track.key_values)
+    if not len(flips := np.flatnonzero(dot(directions[1:], directions[:-1]) < 0)):
+        return ()
     first, last = np.ceil(track.frames[flips]).astype(int), np.floor(track.frames[flips + 1]).astype(int)
     frames = joined_ranges(first, last - first + 1).astype(float)
-    if not len(frames):
-        return ()
     accidents, what = track.kind.without_pose(track.values_at(frames))
     return tuple(f"frame {frame:g} played {what}, and now plays the pose beside it" for frame in frames[accidents][:1])
 

@@ -1,0 +1,118 @@
+"""Where the search for peaks begins. A *break* is a frame on which an error may have a corner; *nodes* lie between."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array, joined_ranges, offsets_of
+from ..curves.curve import SAMPLE_SPACING, as_played
+from ..curves.joints import joints_between, joints_per_frame
+from ..curves.track import Track
+from .goal import Goal, within
+
+GOLDEN = 0.6180339887  # multiples of it spread evenly, and fall on no grid
+# Between two breaks. A cubic that follows a smooth motion has four humps of error, or a few more with free reaches.
+NODES_PER_FRAME, LEAST_NODES, MOST_NODES = 2, 3, 16
+CURVED = 2  # times as many, unless the goal is straight from key to key
+MOST_DETAIL = 4096  # nodes between two breaks, where swings or noise ask for more
+HORIZON = 2000.0  # frames beyond the keys, or to the end of what is seen, over which a drift has to hold
+MOST_REPEATED = 4000  # joints looked at one by one on each side; a drift grows steadily, so further repeats are spread
+FAR_REPEATS = 8
+SHORTEST_CYCLE = 8.0  # frames: the stretch looked at as one repeat where the keys span less
+SHARPEST_JOINS, JOIN_STRIDE = 6, 37  # of a key on every frame: a prime stride keeps in step with no rhythm
+
+
+def _beyond_the_keys(goal: Goal, tracks: Sequence[Track], first: float, last: float) -> list[Array]:
+    """The breaks of tracks that go on by Cycles, extrapolation or modifiers."""
+    low, high = min(first, goal.seen[0]), max(last, goal.seen[1])
+    stretches, length = [(low, high)], max(last - first, SHORTEST_CYCLE)
+    if goal.endless:
+        # Two repeats show a mirrored cycle whole. Further ones only differ if values drift or periods do.
+        near, far = 2 * length, np.zeros(0)
+        if any(track.drifts or track.is_modified or not track.cycles_as_one for track in tracks):
+            shown, density = max(first - low, high - last), max(map(joints_per_frame, tracks))
+            near = max(near, min(shown, MOST_REPEATED / density if density else shown))
+            if not any(track.is_modified for track in tracks):
+                far = np.geomspace(near, max(HORIZON, shown, near), FAR_REPEATS)
+        stretches = [(first - near, last + near)]
+        stretches += [(edge, edge + length) for reach in far for edge in (first - reach - length, last + reach)]
+    found = [joints_between(track, *stretch) for track in tracks for stretch in stretches]
+    return [*found, as_played(np.ravel(stretches))]
+
+
+def _telling_joins(goal: Goal, result: Track) -> tuple[Array, Array]:
+    """The breaks of a straight key on every frame, and which of them begin a join that could be the worst.
+
+    A straight join strays by as much as the keys around it bend, and a key that is off shows as a bend too.
+    """
+    frames, poses = result.frames, np.append(goal.asked[:, 0], goal.asked[-1, 1])
+    values = np.array([curve.values for curve in result.keyed])
+    bends = values[:, 2:] + values[:, :-2] - 2 * values[:, 1:-1]
+    bends = np.einsum("cn,cn->n", bends, bends)
+    bends[frames[1:-1].searchsorted(poses[1:-1])] = 0  # a corner on a pose is no error
+    sharpest = bends.argpartition(-SHARPEST_JOINS)[-SHARPEST_JOINS:]
+    opens = np.zeros(len(frames), dtype=bool)
+    opens[sharpest] = opens[sharpest + 1] = opens[:-1:JOIN_STRIDE] = True
+    breaks = opens.copy()
+    breaks[1:] |= opens[:-1]
+    breaks[frames.searchsorted(poses)] = True
+    return frames[breaks], opens[breaks]
+
+
+def _is_keyed_on_every_frame(goal: Goal, result: Track) -> bool:
+    """And all through one method, whose poses are far apart."""
+    frames, asked = result.frames, goal.asked
+    return bool(
+        result.is_aligned
+        and 0 < len(asked) < len(frames) / 4 - SHARPEST_JOINS
+        and (asked[0, 0], asked[-1, 1]) == (frames[0], frames[-1])
+        and (asked[1:, 0] == asked[:-1, 1]).all()
+        and (frames[1:] - frames[:-1]).max() <= SAMPLE_SPACING
+        and not (result.goes_on or goal.before.goes_on)
+        and all(curve.is_straight for curve in result.keyed)
+    )
+
+
+def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
+    """The breaks, and from which of them to the next there is anything to look for."""
+    tracks = goal.before, result
+    if goal.keeps_motion and not (goal.before.moving or result.moving):
+        return np.append(goal.before.frames, 0.0)[:1], np.zeros(1, dtype=bool)
+    if not bounded and _is_keyed_on_every_frame(goal, result):
+        return _telling_joins(goal, result)
+    found = [curve.frames for track in tracks for curve in track.keyed[: 1 if track.is_aligned else None]]
+    if not goal.keeps_motion:
+        ends = np.concatenate([goal.asked, goal.free]).ravel()
+        found.append(ends[np.isfinite(ends)])
+    breaks = np.unique(np.concatenate([*found, np.zeros(0)]))
+    if goal.before.goes_on or result.goes_on:
+        first, last = breaks[[0, -1]] if len(breaks) else goal.seen
+        breaks = np.unique(np.concatenate([breaks, *_beyond_the_keys(goal, tracks, first, last)]))
+    breaks = breaks if len(breaks) else np.zeros(1)
+    opens = np.ones(len(breaks), dtype=bool)
+    if len(goal.free):
+        opens[:-1] = ~within(goal.free, (breaks[1:] + breaks[:-1]) / 2)
+    return breaks, opens
+
+
+def nodes_for(pairs: Sequence[tuple[Goal, Track, bool]]) -> tuple[Array, Array]:
+    """The nodes of each goal and result, joined, and their runs. The flag says if there is a tolerance to hold."""
+    every = [_breaks(*pair) for pair in pairs]
+    sizes = [len(own) for own, _ in every]
+    (breaks, opens), runs = map(np.concatenate, zip(*every, strict=True)), offsets_of(sizes)
+    opens[runs[1:] - 1] = False
+    widths = np.diff(breaks, append=0) * opens
+    steps = [min(goal.longest_step, goal.before.longest_step, result.longest_step) for goal, result, _ in pairs]
+    plain = [
+        not bounded if goal.motion else all(c.is_straight for c in goal.before.moving) for goal, _, bounded in pairs
+    ]
+    cells = np.minimum(NODES_PER_FRAME * widths + LEAST_NODES, MOST_NODES) * np.where(plain, 1, CURVED).repeat(sizes)
+    cells = (np.maximum(cells, np.minimum(2 * widths / np.repeat(steps, sizes), MOST_DETAIL)) * opens).astype(np.intp)
+    # Each break is followed by one node in each of its cells, off the cell's middle so as to lie on no grid.
+    counts = cells + 1
+    place, cells = joined_ranges(0 * counts, counts), cells.repeat(counts)
+    shares = np.maximum(place - GOLDEN, 0) / np.maximum(cells, 1)
+    # Whatever is sharp lies beside a break, so the nodes gather there, as far as that leaves enough in the middle.
+    gathered = np.flatnonzero(cells > 2 * LEAST_NODES)
+    shares[gathered] = 0.5 - 0.5 * np.cos(np.pi * shares[gathered])
+    return as_played(breaks.repeat(counts) + widths.repeat(counts) * shares), offsets_of(counts)[runs]
