@@ -10,6 +10,7 @@ from ..core.report import Place
 from .targets import Target
 from .transaction import Transaction
 
+RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 

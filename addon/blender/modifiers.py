@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.curves.curve import Curve
+from ..core.curves.curve import INSTANT, Curve
+from ..core.curves.track import QUARTER
 from .clips import Clip
 from .keys import evaluated, plain_cycles, write_keys
 from .transaction import Transaction
@@ -70,6 +71,20 @@ class CurveModifiers:
             copy_modifiers(self._fcurve, fcurve)
             return evaluated(fcurve, frames)
 
+    def _reaching(self, limits: Any, first: float, last: float) -> Array:
+        """The frames on which the curve reaches a limit or leaves it, found by halving."""
+
+        def held(frames: Array) -> Array:
+            return np.isin(evaluated(self._fcurve, frames), (limits.min_y, limits.max_y))
+
+        frames = np.arange(first, last, QUARTER)
+        flags = held(frames)
+        turns = np.flatnonzero(flags[1:] != flags[:-1])
+        reached, step = frames[turns], QUARTER
+        while (step := step / 2) >= INSTANT:
+            reached += step * (held(reached + step) == flags[turns])
+        return reached
+
     def corners(self, first: float, last: float) -> Array:
         found: list[Any] = [np.zeros(0)]
         for modifier in other_modifiers(self._fcurve):
@@ -79,6 +94,8 @@ class CurveModifiers:
             if modifier.type == "STEPPED" and (step := modifier.frame_step) > 0:
                 counts = np.arange((first - modifier.frame_offset) // step, (last - modifier.frame_offset) // step + 1)
                 found.append(modifier.frame_offset + step * counts)
+            elif modifier.type == "LIMITS":
+                found += [[modifier.min_x, modifier.max_x], self._reaching(modifier, first, last)]
             elif modifier.type == "ENVELOPE":
                 found.append([point.frame for point in modifier.control_points])
         return np.concatenate(found)

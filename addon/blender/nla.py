@@ -11,7 +11,7 @@ from ..core.arrays import Array, Span
 from ..core.interpolation.keys import Sampler
 from ..core.stack import Stack, Strip
 from ..options import LAST_FRAME
-from .clips import Clip
+from .clips import RETIRED, Clip
 from .keys import evaluated, read_keys
 from .usage import Usage, live_tracks
 
@@ -70,11 +70,13 @@ def _strip(strip: Any, clips: dict[Any, Clip], unsure: bool, modified: bool = Fa
     )
 
 
-def _extent(clip: Clip) -> Span:
+def extent(clip: Clip) -> Span:
     """The frames that an assigned action covers under the NLA: its keys', and those that a last modifier reaches."""
     first, last = np.inf, -np.inf
     container = clip.container()
     for fcurve in container.fcurves if container else ():
+        if fcurve.data_path.endswith(RETIRED):
+            continue
         ends = list(fcurve.range()) if fcurve.keyframe_points else [np.inf, -np.inf]
         for top in fcurve.modifiers[-1:]:
             if top.type == "CYCLES":
@@ -118,7 +120,7 @@ def read_stack(usage: Usage, obj: Any) -> Stack:
     if top:
         unknown = any(path.endswith("action_influence") for path in animated)
         influence = _steady(UNKNOWN_INFLUENCE if unknown else animation.action_influence)
-        strip = Strip("the active action", *_extent(top), top, influence=influence, corners=np.array(top.frame_range))
+        strip = Strip("the active action", *extent(top), top, influence=influence, corners=np.array(top.frame_range))
         tracks.append(
             (replace(strip, extrapolation=animation.action_extrapolation, blend_type=animation.action_blend_type),)
         )

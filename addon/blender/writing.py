@@ -7,13 +7,12 @@ import numpy as np
 
 from ..core.clock import Clock
 from ..core.curves.curve import LINEAR, Curve, plain_curve
-from .clips import Clip, assign, fcurves_of, slot_of
+from .clips import RETIRED, Clip, assign, fcurves_of, slot_of
 from .keys import plain_cycles, replace_keys, selection_of, write_keys
 from .modifiers import copy_modifiers
 from .targets import Target
 from .transaction import Transaction
 
-RETIRED = " (retired)"
 _CARRIED = ("hide", "select", "auto_smoothing")
 
 

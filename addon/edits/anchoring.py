@@ -19,6 +19,7 @@ from ..core.measuring.wanted import Goals, Wanted
 from .plans import Promise
 
 VANISHING = 3e-4  # the direction that Blender plays of a quaternion or axis this short is mostly rounding
+ROUNDING, MANY_TURNS = 5e-7, 100.0  # per radian: a few float32 steps; and the size from which they show in a report
 Written = tuple[Promise, dict[int, Any], Wanted]
 
 
@@ -58,7 +59,10 @@ def _worst(written: Sequence[Written]) -> list[tuple[float, float]]:
     results = [promise.result for promise, _, _ in written]
     channels = [_channels(p, fcurves, p.result.track, p.result.reading.anchors) for p, fcurves, _ in written]
     wanted = Wanted.joined([expected for _, _, expected in written])
-    errors = wanted.distances(results[0].track.kind, stack(np.concatenate(channels, axis=1)))
+    kind, values = results[0].track.kind, stack(np.concatenate(channels, axis=1))
+    # Far into a drift, angles grow so large that float32 alone makes old and new curves differ.
+    largest = np.abs(kind.angles(values)).max(axis=1, initial=0)
+    errors = np.maximum(wanted.distances(kind, values) - ROUNDING * largest * (largest > MANY_TURNS), 0)
     frames, runs = (
         np.concatenate([r.reading.anchors for r in results]),
         offsets_of([len(r.reading.anchors) for r in results]),

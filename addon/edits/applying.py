@@ -14,7 +14,7 @@ from ..core.measuring.wanted import Wanted
 from ..core.planning.planner import tightened
 from ..core.report import Edit, Message, Report, counted
 from .anchoring import anchored, expectations
-from .blends import Blended, blended
+from .blends import Blended, blended, uncovered
 from .committing import write
 from .file import File
 from .guard import Guard
@@ -58,7 +58,8 @@ class Trial:
 
     def written(self, outcome: Report) -> dict[Plan, Miss]:
         """Write the plans and report them. Gives those that Blender does not play as promised."""
-        written, misses = write(self.file, self.plans, self.transaction, outcome), {}
+        written = write(self.file, self.plans, self.transaction, outcome)
+        misses = {plan: miss for plan in self.plans if (miss := uncovered(self.file, plan))}
         promises = [(plan, change, promise) for plan in self.plans for change, promise in plan.promises]
         played = anchored([(promise, written[change][1], self.expected[promise]) for _, change, promise in promises])
         for (plan, change, promise), confirmed in zip(promises, played, strict=True):

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..blender.clips import Clip, slot_of
+from ..blender.nla import extent, scenes_of, shown_frames
 from ..blender.reading import read_track
 from ..blender.targets import Target
 from ..core.arrays import Array
@@ -91,3 +93,22 @@ def blended(file: File, plan: Plan) -> Blended | None:
         return None
     found = [_in_stack(file, plan, part, reason) for part in plan.target.parts if (reason := file.blending(part))]
     return max(filter(None, found), key=lambda blend: blend.error, default=None)
+
+
+def uncovered(file: File, plan: Plan) -> Miss | None:
+    """Whether the written plan has made the assigned action cover other frames. Even a muted modifier widens it.
+
+    The guard cannot see this, since dropped curves count until the transaction ends.
+    """
+    obj, stack = plan.target.obj, file.stack(plan.target.obj)
+    top = stack.leaves[-1] if stack.is_layered and stack.leaves else None
+    if not (top and top.in_scene_time and top.extrapolation != "HOLD") or plan.extends_range:
+        return None
+    if not any(change.clip is top.clip for change in plan.changes) or obj.animation_data.use_tweak_mode:
+        return None
+    shown, sides = np.ravel([shown_frames(scene) for scene in scenes_of(obj)]), 1 + (top.extrapolation == "NOTHING")
+    now = extent(Clip(obj.animation_data.action, slot_of(obj.animation_data)))
+    if not len(shown) or np.allclose(*np.clip([now, (top.start, top.end)], shown.min(), shown.max())[:, :sides]):
+        return None
+    text = "the active action would cover other frames of the NLA strips below it. Set its Extrapolation to Hold"
+    return Miss(text, math.inf)

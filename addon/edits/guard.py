@@ -21,7 +21,8 @@ from ..options import LAST_FRAME
 from .file import File
 from .plans import Miss, Plan
 
-SPREAD = 8  # frames from each of: the scene's range, the stack's joints, and the poses that must stay
+SPREAD = 8  # frames over the scene's range, and as many of the poses that must stay
+MOST_STATES = 48
 MOST_CLOSE_FRAMES = 500
 BETWEEN_CHECKS = 1.2  # times the tolerance: what the promise allows between the instants that were measured
 GAIN = 2  # constraints may pass on the errors of two chains
@@ -54,11 +55,11 @@ def _frames(file: File, plans: Sequence[Plan], scene: Any) -> Array:
     first, last = shown_frames(scene)
     count = int(min(last - first + 1, MOST_CLOSE_FRAMES)) if any(plan.watch_closely for plan in plans) else SPREAD
     stacks = [file.stack(obj) for obj in dict.fromkeys(plan.target.obj for plan in plans)]
-    joints = np.concatenate([stack.joints for stack in stacks])
-    joints = np.unique(joints[np.abs(joints) < LAST_FRAME])
-    shares = np.arange(1, SPREAD + 1) * GOLDEN % 1
-    within = np.interp(shares * (len(joints) - 1), np.arange(len(joints)), joints) if len(joints) else []
-    groups = [first + (last - first) * (np.arange(count) + GOLDEN) / count, within]
+    joints = np.unique(np.concatenate([[first, last], *(stack.joints for stack in stacks)]))
+    joints = joints[np.abs(joints) < LAST_FRAME]
+    # Between any two joints a stack is in one state, and each state may fail by itself.
+    states = _spread(joints[:-1] + GOLDEN * np.diff(joints), MOST_STATES)
+    groups = [first + (last - first) * (np.arange(count) + GOLDEN) / count, states]
     changing = [(plan, c, p.result.goal) for plan in plans for c, p in plan.promises if not p.result.goal.keeps_motion]
     for plan, change, goal in changing[:1]:
         scale, offset = file.clock(plan.target.obj, change.clip).first_pass if change.clip else (1, 0)

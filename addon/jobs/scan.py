@@ -12,6 +12,7 @@ from ..core.curves.track import Track
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults, seam_fault
+from ..core.planning.repairing import modifiers_notice
 from ..core.report import Finding, Report, counted
 from ..edits.file import File
 from ..edits.planning import Job, no_keys_error
@@ -42,7 +43,9 @@ def _is_looped(file: File, target: Target, clip: Clip) -> bool:
 def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
     if live:
         faults = find_faults(live.unmodified(), _is_looped(file, target, clip))
-        values_matter = any(fault.safe for fault in faults) and file.values_matter(target)
+        values_matter = any(fault.safe for fault in faults) and (
+            file.values_matter(target) or modifiers_notice(live, faults)
+        )
         for fault in faults:
             changes_offset = fault.symmetry is not None and (fault.symmetry[0] < 0).any() and live.has_offset
             if fault.safe and (changes_offset or values_matter):

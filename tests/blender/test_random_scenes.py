@@ -91,7 +91,10 @@ def check_job(random, built):
     chosen = objects if random.random() < 0.7 else [pick(random, objects)]
     select(*chosen)
     keys = [frame for owner in built.owners for frame in keyed_together(owner)[:8]]
-    frames = np.concatenate([subframes(1, LAST_FRAME, 150, random), random.integers(1, LAST_FRAME, 20), keys])
+    between = subframes(1, LAST_FRAME, 150, random)
+    # Blender plays a key 0.0001 frame early, so no key can place the jump of a modifier more exactly.
+    between = between[np.abs(between - np.rint(2 * between) / 2) > 1e-4]
+    frames = np.concatenate([between, random.integers(1, LAST_FRAME, 20), keys])
     stays = np.column_stack([must_stay(job, options, o, frames) | (o.id_data not in chosen) for o in built.owners])
     before = record(built, frames)
     report, refused = run_or_refuse(job, options)

@@ -75,7 +75,7 @@ def evaluated(action, owner, frames):
     from_rest = mode == "QUATERNION" and action != owner.id_data.animation_data_create().action
     values = np.tile((1.0, 0, 0, 0) if from_rest else getattr(owner, property_of(mode))[:], (len(frames), 1))
     path = owner.path_from_id(property_of(mode))
-    for fcurve in (fcurve for fcurve in rotation_curves(action) if fcurve.data_path == path):
+    for fcurve in (fcurve for fcurve in rotation_curves(action) if fcurve.data_path == path and not fcurve.mute):
         values[:, fcurve.array_index] = np.fromiter(map(fcurve.evaluate, frames.tolist()), float)
     if mode in ORDERS:
         return Rotation.from_euler(mode.lower(), values[:, ["XYZ".index(axis) for axis in mode]])

@@ -246,3 +246,12 @@ def test_an_error_that_a_driver_magnifies_is_fitted_more_tightly():
     bpy.context.scene.frame_end = 49
     run("convert", tolerance=np.radians(2), mode="ZYX")
     assert worst(playback(follower, subframes(1, 49)), before) < 6
+
+
+def test_a_modifier_on_a_muted_curve_that_widens_the_active_action_is_not_dropped_silently():
+    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    push_down(obj)
+    muted = curves_of(key(obj, (5, 11), np.radians(ARM[2:4])))[1]
+    muted.modifiers.new("CYCLES")
+    muted.mute, obj.animation_data.action_extrapolation = True, "NOTHING"
+    left_alone(obj, "would cover other frames")

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..arrays import Array
-from .easing import DEFAULT_SETTINGS, EASE_AUTO
+from .easing import DEFAULT_SETTINGS, EASE_AUTO, bounce_corners
 
 # Blender's enumerations, in the order of the integers that it stores.
 INTERPOLATIONS = (
@@ -15,7 +15,7 @@ INTERPOLATIONS = (
     *("ELASTIC", "EXPO", "QUAD", "QUART", "QUINT", "SINE"),
 )
 CONSTANT, LINEAR, BEZIER = range(3)
-ELASTIC = INTERPOLATIONS.index("ELASTIC")
+BOUNCE, ELASTIC = map(INTERPOLATIONS.index, ("BOUNCE", "ELASTIC"))
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 KEYFRAME, EXTREME, BREAKDOWN, JITTER, MOVING_HOLD, GENERATED = range(6)
 # Our own seventh type: a Generated key that is the only record of its motion, so that no job may discard it.
@@ -98,6 +98,11 @@ class Curve:
         columns: dict[str, Any] = {name: getattr(self, name)[index] for name in KEY_FIELDS}
         return Curve(**columns, extrapolates=self.extrapolates, cycles=self.cycles, modified=self.modified)
 
+    def between(self, first: float, last: float) -> "Curve":
+        """The keys from the one nearest to the first frame to the one nearest to the last."""
+        start, end = (int(np.abs(self.frames - frame).argmin()) for frame in (first, last))
+        return self.keys_at(np.arange(start, end + 1))
+
     def same_as(self, other: "Curve") -> bool:
         """Whether two curves would be written alike."""
         return (len(self), self.extrapolates, self.cycles) == (len(other), other.extrapolates, other.cycles) and all(
@@ -108,6 +113,15 @@ class Curve:
     def is_straight(self) -> bool:
         """Whether every segment is linear."""
         return uses_only(self.interpolation[:-1], LINEAR)
+
+    @property
+    def corners(self) -> Array:
+        """The frames on which playback may have a corner: the keys', and where Bounce lands."""
+        if BOUNCE not in self.interpolation[:-1].tobytes():
+            return self.frames
+        rows = np.flatnonzero(self.interpolation[:-1] == BOUNCE)
+        landings = self.frames[rows, None] + np.diff(self.frames)[rows, None] * bounce_corners(self.easing[rows])
+        return np.unique(np.append(self.frames, landings).astype(np.float32))
 
     @cached_property
     def moving_segments(self) -> Array:

@@ -13,10 +13,20 @@ DEFAULT_SETTINGS = (1.70158, 0.8, 4.1)  # back, amplitude and period of a newly 
 _EXPO_START = 2.0**-10
 
 
+_HOPS = np.array([1.0, 2.0, 2.5])  # where Bounce lands, out of 2.75
+
+
+def bounce_corners(sides: Array) -> Array:
+    """For segments with these easing sides, a row of the time fractions at which Bounce lands."""
+    landings = np.tile(_HOPS / 2.75, 2)
+    both = np.append(0.5 - landings[:3] / 2, 0.5 + landings[:3] / 2)
+    return np.where(sides[:, None] == EASE_IN_OUT, both, np.where(sides[:, None] == EASE_IN, 1 - landings, landings))
+
+
 def _bounce(t: Array) -> Array:
     """Parabolas of one curvature, each a quarter as high as the next."""
     from_end = (1 - t) * 2.75
-    hop = np.searchsorted([1.0, 2.0, 2.5], from_end, side="right")
+    hop = np.searchsorted(_HOPS, from_end, side="right")
     return 0.25**hop - (from_end - np.array([0.0, 1.5, 2.25, 2.625])[hop]) ** 2
 
 

@@ -84,7 +84,10 @@ class _Segments:
             return start + t * (end - start)
         back, amplitude, period = self.settings[key].T
         settings = back, amplitude, period
-        return start + eased(INTERPOLATIONS[kind], self.easing[key], t, settings, end - start, self.durations[key])
+        durations = self.durations[key]
+        # Circ is upright at one end and Elastic jumps there, so it shows that Blender rounds time near a key.
+        t = np.where(np.minimum(t, 1 - t) * durations < SAME_FRAME, np.rint(t), t)
+        return start + eased(INTERPOLATIONS[kind], self.easing[key], t, settings, end - start, durations)
 
 
 class Player:

@@ -11,7 +11,7 @@ def _repeats(curve: Curve, first: float, last: float) -> Array:
     """The frames on which a curve's keys come round again through Cycles."""
     if not curve.cycles or len(curve) < 2:
         return np.zeros(0)
-    keys, cycles = curve.frames.astype(float), curve.cycles
+    keys, cycles = curve.corners.astype(float), curve.cycles
     period = keys[-1] - keys[0]
     counts = np.arange(np.floor((first - keys[0]) / period), np.ceil((last - keys[0]) / period))[:, None]
     mirrored = (counts % 2 == 1) & np.where(counts < 0, cycles.mode_before == "MIRROR", cycles.mode_after == "MIRROR")
@@ -22,7 +22,7 @@ def joints_between(track: Track, first: float, last: float) -> Array:
     """The joints of a track over a range, unsorted and with repetitions."""
     found = [np.zeros(0)]
     for curve in track.moving:
-        found += [curve.frames, _repeats(curve, first, last)]
+        found += [curve.corners, _repeats(curve, first, last)]
         if curve.modified:
             found.append(curve.modified.corners(first, last))
     frames = as_played(np.concatenate(found))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, parts, ratio, stack
-from ..curves.curve import FINEST_STEP, SAMPLE_SPACING
+from ..curves.curve import FINEST_STEP, INSTANT, SAMPLE_SPACING
 from ..curves.track import Track
+from .request import Source
 from .samples import Samples, source_poses
 
 PROBE = 1e-5  # frames either side of a joint: far below any curve's detail, far above float64 rounding
@@ -43,11 +44,17 @@ def _widened(flags: Array, reach: int) -> Array:
     return np.convolve(flags, np.ones(2 * reach + 1))[reach:-reach] > 0
 
 
+def _probe_width(source: Source) -> float:
+    """Blender evaluates modifiers in float32, and holds an easing shape still for an instant beside its keys."""
+    if not isinstance(source.motion, Track) or source.longest_step == np.inf:
+        return PROBE
+    return FINEST_STEP if source.motion.is_modified else 2 * INSTANT
+
+
 def _probed(samples: Samples, joints: Array) -> tuple[Array, Array]:
     """The slopes just before and just after these joints."""
     sources, grid = [request.source for request in samples.requests], samples.grid
-    # Blender evaluates modifiers in float32, which needs a wider step.
-    widths = np.array([FINEST_STEP if isinstance(s.motion, Track) and s.motion.is_modified else PROBE for s in sources])
+    widths = np.array([_probe_width(source) for source in sources])
     steps = (widths[grid.run_of(joints), None] * [-1, 0, 1]).ravel()
     runs = 3 * joints.searchsorted(grid.runs)
     own = samples.read(grid.frames[joints].repeat(3) + steps, runs)

@@ -24,7 +24,9 @@ def within(spans: Array, frames: Array) -> Array:
     """Whether each frame is inside one of these rising, separate spans, and on neither end of it."""
     if not len(spans):
         return np.zeros(len(frames), dtype=bool)
-    return (spans + [SAME_FRAME, -SAME_FRAME]).ravel().searchsorted(frames) & 1 == 1
+    ends = spans.ravel()
+    after = ends.searchsorted(frames)
+    return (after & 1 == 1) & (frames != ends.take(after, mode="clip"))
 
 
 @dataclass(frozen=True, eq=False)

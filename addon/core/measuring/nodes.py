@@ -12,8 +12,9 @@ from .goal import Goal, within
 
 GOLDEN = 0.6180339887  # multiples of it spread evenly, and fall on no grid
 # Between two breaks. A cubic that follows a smooth motion has four humps of error, or a few more with free reaches.
-NODES_PER_FRAME, LEAST_NODES, MOST_NODES = 2, 3, 16
-CURVED = 2  # times as many, unless the goal is straight from key to key
+NODES_PER_FRAME, LEAST_NODES, MOST_NODES = 2, 3, 12
+CURVED = 3  # times as many, unless the goal is straight from key to key
+CELLS_PER_STEP = 3  # where the motion has detail of its own, which may have corners that no one listed
 MOST_DETAIL = 4096  # nodes between two breaks, where swings or noise ask for more
 HORIZON = 2000.0  # frames beyond the keys, or to the end of what is seen, over which a drift has to hold
 MOST_REPEATED = 4000  # joints looked at one by one on each side; a drift grows steadily, so further repeats are spread
@@ -80,7 +81,9 @@ def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
         return np.append(goal.before.frames, 0.0)[:1], np.zeros(1, dtype=bool)
     if not bounded and _is_keyed_on_every_frame(goal, result):
         return _telling_joins(goal, result)
-    found = [curve.frames for track in tracks for curve in track.keyed[: 1 if track.is_aligned else None]]
+    found = list(
+        {id(frames): frames for track in tracks for curve in track.keyed for frames in [curve.corners]}.values()
+    )
     if not goal.keeps_motion:
         ends = np.concatenate([goal.asked, goal.free]).ravel()
         found.append(ends[np.isfinite(ends)])
@@ -107,7 +110,9 @@ def nodes_for(pairs: Sequence[tuple[Goal, Track, bool]]) -> tuple[Array, Array]:
         not bounded if goal.motion else all(c.is_straight for c in goal.before.moving) for goal, _, bounded in pairs
     ]
     cells = np.minimum(NODES_PER_FRAME * widths + LEAST_NODES, MOST_NODES) * np.where(plain, 1, CURVED).repeat(sizes)
-    cells = (np.maximum(cells, np.minimum(2 * widths / np.repeat(steps, sizes), MOST_DETAIL)) * opens).astype(np.intp)
+    cells = (
+        np.maximum(cells, np.minimum(CELLS_PER_STEP * widths / np.repeat(steps, sizes), MOST_DETAIL)) * opens
+    ).astype(np.intp)
     # Each break is followed by one node in each of its cells, off the cell's middle so as to lie on no grid.
     counts = cells + 1
     place, cells = joined_ranges(0 * counts, counts), cells.repeat(counts)

@@ -11,7 +11,7 @@ from ..curves.curve import as_played
 # Gives the errors on frames that are sorted by run, where run i has those from `runs[i]` to `runs[i + 1]`.
 Errors = Callable[[Array, Array], Array]
 
-CONTENDING = 0.7  # of the worst error or the tolerance: nodes are close enough to see a smooth peak at this height
+CONTENDING = 0.65  # of the worst error or the tolerance: nodes are close enough to see a smooth peak at this height
 LEADERS = 4  # the highest peaks of a run are climbed even if they are far below the tolerance
 NEGLIGIBLE = 1e-5  # an error that reports round to nothing has no peak worth finding, unless the tolerance is as fine
 RISING = 1.02  # a peak is climbed for as long as a step gains this much, which only a spike does twice

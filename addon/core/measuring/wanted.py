@@ -13,6 +13,8 @@ from ..curves.evaluation import Player
 from ..curves.track import player_of
 from .goal import Goal
 
+WHIP = 4  # times the tolerance, in two instants: Blender's own rounding of time then uses up all of it
+
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
@@ -104,6 +106,9 @@ class Goals:
         # A key's own frame may hold a pose that neither side of it does.
         around = np.array([at, at - reach, at + reach, np.rint(at), nearest_keys]).clip(at - reach, at + reach).T
         poses = self.wanted(as_played(around.ravel()), around.shape[1] * runs).poses.reshape(*around.shape, -1)
-        moved, errors = self._kind.apart(poses[:, 1:], poses[:, :1]).max(axis=1), errors.copy()
-        errors[over] = np.maximum(errors[over] - moved * (moved > tolerances.repeat(np.diff(runs)) / 2), 0)
+        moves, allowed = self._kind.apart(poses[:, 1:], poses[:, :1]), tolerances.repeat(np.diff(runs))
+        # A mere glide moves alike on both sides, and gets no leeway until it is too fast for any key to follow.
+        moved = moves.max(axis=1)
+        leeway, errors = moved - moves[:, :2].min(axis=1) * (moved < WHIP * allowed), errors.copy()
+        errors[over] = np.maximum(errors[over] - leeway * (leeway > allowed / 2), 0)
         return errors

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, Span, stretches
 from ..channels import Channels
-from ..curves.curve import BEZIER, BREAKDOWN, FREE, GENERATED, MERGE_DISTANCE, Curve, uses_only
+from ..curves.curve import BEZIER, BREAKDOWN, FINEST_STEP, FREE, GENERATED, MERGE_DISTANCE, Curve, as_played, uses_only
 from ..curves.editing import rescaled, with_fixed_handles
 from ..curves.track import Track
 from ..errors import RotationError
@@ -42,7 +42,7 @@ class Baking:
 
 
 def _inside(frames: Array, first: float, last: float) -> Array:
-    return (frames >= first - MERGE_DISTANCE) & (frames <= last + MERGE_DISTANCE)
+    return (frames >= first) & (frames <= last)
 
 
 def _part_of(request: FitRequest, track: Track, first: float, last: float) -> FitRequest:
@@ -64,9 +64,12 @@ def _goal(track: Track, baking: Baking, request: FitRequest, asked: Array) -> Go
     source = request.source
     assert not isinstance(source.motion, Track)
     values: Sampler = source.motion
-    if not baking.recipe.method.hits_keys and len(asked):
-        asked = np.array([[asked[0, 0], asked[-1, 1]]])
-    poses = (lambda at: source.kind.poses(values(at))) if baking.recipe.method.on_angles else values
+    method = baking.recipe.method
+    if len(asked) and (not method.hits_keys or (method.name == "EULER_BEZIER" and not track.is_aligned)):
+        # Where only some channels have a key, the others follow their own handles through it.
+        apart = asked[1:, 0] != asked[:-1, 1]
+        asked = np.column_stack([asked[np.append(True, apart), 0], asked[np.append(apart, True), 1]])
+    poses = (lambda at: source.kind.poses(values(at))) if method.on_angles else values
     return Goal(track, baking.seen, asked=asked, motion=poses)
 
 
@@ -105,7 +108,7 @@ def _on_keyed_values(track: Track, piece: Track, poses: Array, tolerance: float)
     alike = (np.abs(np.diff(scale, axis=0)) <= np.abs(scale[1:]) * tolerance / 2) & (np.abs(np.diff(shift, axis=0)) < 1)
     parts = []
     for first, last in stretches(reached[1:] & reached[:-1] & alike.all(axis=1)).tolist():
-        curves = [curve.keys_at(_inside(curve.frames, poses[first], poses[last])) for curve in piece.keyed]
+        curves = [curve.between(poses[first], poses[last]) for curve in piece.keyed]
         rows = slice(first, last + 1)
         parts.append(
             piece.with_curves(
@@ -129,7 +132,13 @@ def _pinned(track: Track, baking: Baking) -> Planner[tuple[Track, Span]]:
     first, last = max(baking.frames[0], track.frames[0]), min(baking.frames[1], track.frames[-1])
     if last <= first + MERGE_DISTANCE:
         raise RotationError(f"it has no keyed motion from frame {baking.frames[0]:g} to {baking.frames[1]:g}")
-    ends = np.array([first, last], dtype=np.float32).astype(float)
+    ends = as_played(np.array([first, last]))
+    nearest = track.frames[np.abs(track.frames - ends[:, None]).argmin(axis=1)]
+    ends = np.where(np.abs(nearest - ends) <= MERGE_DISTANCE, nearest, ends)
+    # The very middle of a flip has no orientation to pin.
+    first, last = ends = ends + track.kind.without_pose(track.values_at(ends))[0] * np.array(
+        [FINEST_STEP, -FINEST_STEP]
+    )
     if uses_only(track.types, GENERATED):
         track = track.with_curves([curve and replace(curve, types=0 * curve.types) for curve in track.curves])
     traced = gaps_around(track.frames[is_pose(track)])[traced_gaps(track)]

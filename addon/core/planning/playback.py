@@ -95,7 +95,7 @@ def playback_of(
     kept = kept if stays.all() else kept.keys_at(stays)
     if span:
         kept = _over_span(track, kept, span, joint_type)
-    plain = track.is_aligned and not span
+    plain = track.is_aligned and not span and track.longest_step == np.inf
     joints = track.frames if plain else _with_joints(track, kept.frames.astype(float))
     check_range(joints[0], joints[-1])
     check_turns(track, joints)

@@ -34,3 +34,11 @@ def repaired(track: Track, faults: Sequence[Fault]) -> Planner[Measured]:
     if not result.holds:
         raise RotationError(f"the mend would move the pose on frame {result.reading.frame:g}. Key that pose again")
     return replace(result, track=written)
+
+
+def modifiers_notice(track: Track, faults: Sequence[Fault]) -> bool:
+    """Whether the safe mends would move a keyed pose once the track's modifiers have worked on the new values."""
+    if not track.is_modified:
+        return False
+    sound = mended(track.unmodified(), [fault for fault in faults if fault.safe]).under_modifiers_of(track)
+    return bool(track.kind.apart(sound.poses_at(track.frames), track.poses_at(track.frames)).max() > POSE_TOLERANCE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import SCALAR
-from ..curves.curve import BEZIER, CONSTANT, GENERATED, MERGE_DISTANCE, TRACED, Curve, as_played, instant_at
+from ..curves.curve import BEZIER, CONSTANT, ELASTIC, GENERATED, MERGE_DISTANCE, TRACED, Curve, as_played, instant_at
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
 from ..curves.track import Track
 from ..fitting.request import KeyPolicy, Metric
@@ -73,21 +73,11 @@ def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENE
     for curve in (yield from together([_without_easing_on(curve, frames, share) for curve, share in pairs])):
         for frame in (*track.frames[[0, -1]], *frames):
             curve = with_key_at(curve, frame)
-        added = (curve.types == GENERATED) | (curve.types == TRACED)
-        promoted = (
-            added & (np.abs(curve.frames - frames[:, None]).min(axis=0) <= MERGE_DISTANCE)
-            if key_type != GENERATED
-            else False
-        )
-        curves.append(replace(curve, types=np.where(promoted, key_type, curve.types).astype(np.uint8)))
+        types, rows = curve.types.copy(), [np.abs(curve.frames - frame).argmin() for frame in frames]
+        if key_type != GENERATED:
+            types[rows] = np.where((types[rows] == GENERATED) | (types[rows] == TRACED), key_type, types[rows])
+        curves.append(replace(curve, types=types))
     return track.with_curves(curves)
-
-
-def _between(track: Track, first: float, last: float, is_new: bool) -> _Piece:
-    def part(curve: Curve) -> Curve:
-        return curve.keys_at((curve.frames >= first - MERGE_DISTANCE) & (curve.frames <= last + MERGE_DISTANCE))
-
-    return _Piece([part(curve) for curve in track.keyed], is_new)
 
 
 def _pieces(old: Track, new: Sequence[Track], gap: float) -> list[_Piece]:
@@ -96,8 +86,8 @@ def _pieces(old: Track, new: Sequence[Track], gap: float) -> list[_Piece]:
     for track in (*new, None):
         start = track.frames[0] - gap if track else np.inf
         first, last = (max(reached, old.frames[0]), min(start, old.frames[-1])) if len(old.frames) else (1, 0)
-        if last > first + MERGE_DISTANCE or (gap and last >= first):
-            pieces.append(_between(old, first, last, False))
+        if last > first or (gap and last >= first):
+            pieces.append(_Piece([curve.between(first, last) for curve in old.keyed], False))
         if track:
             pieces.append(_Piece(track.keyed, True))
             reached = track.frames[-1] + gap
@@ -121,7 +111,8 @@ def spliced(old: Track, new: Sequence[Track], keeps_values: bool, gap: float = 0
     whole, *pieces = _pieces(old, new, gap)
     for piece in pieces:
         reached = whole.values(-1)
-        if not keeps_values:
+        # Elastic swings by an amplitude of its own, which would not follow its keys.
+        if not (keeps_values or any(ELASTIC in curve.interpolation[:-1].tobytes() for curve in piece.curves)):
             towards = old.kind.symmetry_towards if gap else old.kind.rescaling_towards
             piece = piece.rescaled(*towards(piece.values(0), reached))
         pairs = list(zip(whole.curves, piece.curves, strict=True))

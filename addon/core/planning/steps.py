@@ -45,11 +45,14 @@ def _noise(values: Array) -> Array:
 
 def _course(track: Track, joints: Array, tolerance: float) -> Course:
     instant = instant_at(joints)
-    offsets = np.vstack([instant * np.array([[-2, -1, 0, 1, 2]]).T, np.full(len(joints), -FINEST_STEP)])
-    early, before, here, after, late, well_before = _values(track, joints + offsets)
+    offsets = np.vstack([instant * np.array([[-2, -1, -0.5, 0, 1, 2]]).T, np.full(len(joints), -FINEST_STEP)])
+    early, before, halfway, here, after, late, well_before = _values(track, joints + offsets)
     room = np.diff(joints, prepend=joints[0], append=joints[-1])
     # A stepped key jumps on reaching its frame. The seam of a cycle, or a mirrored step, jumps on leaving it.
-    arrives = (_differ(before, here) > JUMP * _differ(early, before) + _noise(here)) & (room[:-1] > 0)
+    # A joint an instant after another has no glide to go by, but a jump shows in that it takes no time.
+    at_once = np.minimum(_differ(halfway, before), _differ(halfway, here)) <= _noise(here)
+    gliding = _differ(early, before) * ~(at_once & (room[:-1] <= 2 * instant))
+    arrives = (_differ(before, here) > JUMP * gliding + _noise(here)) & (room[:-1] > 0)
     leaves = (_differ(here, after) > JUMP * _differ(after, late) + _noise(here)) & (room[1:] > 2 * instant)
     # Where the glide into a jump is slow, the hold can begin early enough for Blender never to merge its key.
     slow = (_differ(well_before, before) < tolerance / 8) & (room[:-1] > 2 * FINEST_STEP)
