@@ -14,7 +14,7 @@ from .channels import AXIS_ANGLE, QUATERNION, Channels
 from .curves.curve import as_played, instant_at
 from .curves.track import Track
 from .interpolation.keys import Sampler
-from .rotation.quaternion import quaternion_power, quaternion_product
+from .rotation.quaternion import quaternion_power, quaternion_product, shown_as
 from .rotation.vector import unit
 
 WHOLE_REPEAT = 1e-6  # a repeat count this near a whole number ends on the clip's last frame, not its first
@@ -158,7 +158,7 @@ def base_values(kind: Channels) -> Array:
 
 def _blended(kind: Channels, blend_type: str, lower: Array, upper: Array, influence: Array) -> Array:
     if blend_type == "COMBINE" and kind is QUATERNION:
-        return quaternion_product(unit(lower), quaternion_power(unit(upper), influence))
+        return quaternion_product(shown_as(lower), quaternion_power(shown_as(upper), influence))
     change = {
         "REPLACE": upper - lower,
         "COMBINE": upper - base_values(kind),

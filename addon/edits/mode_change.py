@@ -20,7 +20,7 @@ from ..core.errors import RotationError
 from ..core.planning.converting import Conversion, converted
 from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner, together
-from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_product
+from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_product, shown_as
 from .file import File
 from .planning import named
 from .plans import MUTED_REPLACED, Change, Plan, promise_of
@@ -133,9 +133,7 @@ def _settings(
         if not np.isfinite(pose).all():
             raise RotationError("its pose is not a number. Clear its rotation first")
         near = part.values(target.mode) if isinstance(mode, Euler) and isinstance(target.mode, Euler) else mode.rest
-        # Blender shows a zero quaternion as a half turn about X.
-        pose = pose if pose.any() else np.array([0.0, 1.0, 0.0, 0.0])
-        settings.append((part.owner, part.property_for(mode), mode.values_near(pose, near).tolist()))
+        settings.append((part.owner, part.property_for(mode), mode.values_near(shown_as(pose), near).tolist()))
     if delta is not None:
         settings.append((target.obj, target.as_delta.property_for(target.mode), target.mode.rest.tolist()))
     return settings

@@ -11,7 +11,7 @@ from gpu_extras.batch import batch_for_shader
 from ..blender.comparison_store import load
 from ..core.arrays import Array
 from ..core.report import Finding, short_label
-from ..core.rotation.quaternion import rotate_by_quaternion
+from ..core.rotation.quaternion import rotate_by_quaternion, shown_as
 from ..core.rotation.vector import length, unit
 
 Colour = Sequence[float]
@@ -104,7 +104,7 @@ class Geometry:
         self.first, self.last = float(frames[0]), float(frames[-1])
         self.labels = [short_label(row.label) for row in figures]
         self.colours = colours = [(*row.colour, 1.0) for row in stored.rows]
-        poses = np.where(comparison.poses.any(axis=-1, keepdims=True), comparison.poses, [0, 1, 0, 0])
+        poses = shown_as(comparison.poses)
         tips = unit(rotate_by_quaternion(np.eye(3)["XYZ".index(axis)], poses))
         self.trails = [
             _trail(row, np.flatnonzero(frames % 1 == 0), colour) for row, colour in zip(tips, colours, strict=True)

@@ -114,8 +114,8 @@ class Track:
             else np.unique(np.concatenate([np.zeros(0), *(c.frames for c in every)]))
         )
         merged = frames[1:] - frames[:-1] <= MERGE_DISTANCE
-        # Keys that one channel holds apart stay apart.
-        if merged.any() and all(len(curve) < len(frames) for curve in every):
+        # Keys that close are one pose, unless some channel holds such keys apart itself.
+        if merged.any() and all(np.diff(curve.frames).min(initial=1) > MERGE_DISTANCE for curve in every):
             return frames[np.append(~merged, True)], set()
         return frames, {curve for curve in every if aligned or np.array_equal(curve.frames, frames)}
 

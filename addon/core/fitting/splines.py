@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import AUTO_CLAMPED, BEZIER, CONSTANT, FREE, LINEAR, Curve
+from ..curves.curve import AUTO_CLAMPED, BEZIER, CONSTANT, FREE, LINEAR, SAME_FRAME, Curve
 from .problem import Problem
 from .pruning import DROPPED, pruned
 from .request import Spline
@@ -56,6 +56,9 @@ def splines_of(problem: Problem, kept: Curve, segments: Segments) -> list[Spline
     kinds, ends = np.tile(keys.interpolation, (len(values), 1)), runs[1:] - 1
     # With no sample inside it, nothing is known of a segment that a straight line does not say.
     kinds[:, fitted] = np.where(lasts == segments.first + 1, LINEAR, BEZIER)
+    # Blender plays a key's own value all through an instant, so there it is a step anyway.
+    spans = grid.frames[segments.last] - grid.frames[segments.first]
+    kinds[:, fitted[spans < 2 * SAME_FRAME]] = CONSTANT
     follows = ends[(keys.interpolation[ends] != CONSTANT) & (counts > 1)]
     kinds[:, follows] = kinds[:, follows - 1]
     left, right = _handles(problem, at, values, keys.interpolation == LINEAR, segments, lasts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, rows_at
 from ..channels import QUATERNION, XYZ, Channels, Euler
-from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, TRACED, plain_curve
+from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, SAME_FRAME, TRACED, plain_curve
 from ..curves.editing import with_outer_slopes
 from ..curves.track import Track
 from ..fitting.request import FitRequest, KeyPolicy, Metric, Source
@@ -50,7 +50,7 @@ def _with_steps(method: Method, keys: Keys, stepped: Array) -> Sampler:
     samplers = [(keys.times[a], keys.times[b], method.build(keys.between(a, b))) for a, b in runs if b > a]
 
     def sample(at: Array) -> Array:
-        values = rows_at(keys.poses, keys.times[1:].searchsorted(at, side="right"))
+        values = rows_at(keys.poses, keys.times[1:].searchsorted(at + SAME_FRAME))
         for first, last, sampler in samplers:
             inside = (at > first) & (at < last)
             values[inside] = sampler(at[inside])

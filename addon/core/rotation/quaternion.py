@@ -102,6 +102,11 @@ def angle_between(p: Array, q: Array) -> Array:
     return 2 * np.arctan2(length(turn[..., 1:]), np.abs(turn[..., 0]))
 
 
+def shown_as(quaternions: Array) -> Array:
+    """The unit quaternions that Blender makes of any: a zero one is a half turn about X."""
+    return np.where(quaternions.any(axis=-1, keepdims=True), unit(quaternions), [0.0, 1.0, 0.0, 0.0])
+
+
 def quaternion_near(quaternions: Array, reference: Array) -> Array:
     """The same orientations, each with the sign that is the short way from `reference`."""
     return quaternions * np.where(dot(quaternions, reference) < -HALF_TURN_SLACK, -1.0, 1.0)[..., None]
