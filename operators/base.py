@@ -1,20 +1,22 @@
 """What the operators share: options, progress, cancelling and reporting."""
 
 import time
-from collections.abc import Generator
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
 
 from ..addon import results
-from ..addon.blender.targets import selected_targets
+from ..addon.blender.targets import Target, selected_targets
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
 from ..addon.options import NoOptions, built, declared
 from ..addon.properties import properties_of
 from ..addon.ui.forms import draw_options
 
-Job = Generator[float, None, Report]
+if TYPE_CHECKING:  # enabling the add-on imports no job
+    from ..addon.edits.file import File
+    from ..addon.edits.planning import Job
+
 PATIENCE = 0.3  # seconds of work between redraws, and before a progress line appears
 MOST_LINES = 40  # of each kind, in the Info editor
 
@@ -79,16 +81,16 @@ class JobOperator(bpy.types.Operator):
     def poll(cls, context: Any) -> bool:
         return has_selection(cls, context, cls.needs_keys)
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: Any) -> "Job":
         raise NotImplementedError
 
-    def targets(self, context: Any) -> list[Any]:
+    def targets(self, context: Any) -> list[Target]:
         return selected_targets(context)
 
     def done(self, context: Any, report: Report) -> None:
         """A hook for what else the result changes in the interface."""
 
-    def _steps(self, context: Any) -> Job:
+    def _steps(self, context: Any) -> "Job":
         from ..addon.edits.file import File
 
         names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]

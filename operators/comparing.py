@@ -1,6 +1,6 @@
 """The operators that show rotations side by side, and check them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -8,7 +8,11 @@ from ..addon import options, results
 from ..addon.blender.targets import active_target
 from ..addon.core.report import Report
 from ..addon.ui.viewport import frame_row
-from .base import Job, JobOperator, announce, in_working_mode, with_options
+from .base import JobOperator, announce, in_working_mode, with_options
+
+if TYPE_CHECKING:
+    from ..addon.edits.file import File
+    from ..addon.edits.planning import Job
 
 
 @with_options
@@ -20,7 +24,7 @@ class ROTATION_LAB_OT_compare(JobOperator):
     job_options = options.CompareOptions
     needs_keys = True
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.CompareOptions) -> "Job":
         from ..addon.jobs.compare import compare
 
         self._is_first = not context.scene.rotation_lab.comparison.rows
@@ -83,7 +87,7 @@ class ROTATION_LAB_OT_cross_check(JobOperator):
     def poll(cls, context: Any) -> bool:
         return True
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.NoOptions) -> "Job":
         from ..addon.jobs.cross_check import cross_check
 
         return cross_check(file, self.targets(context), options)

@@ -1,12 +1,16 @@
 """The operators that change a target's rotation."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from ..addon import options, results
 from ..addon.blender.targets import selected_targets
-from .base import Job, JobOperator, with_options
+from .base import JobOperator, with_options
+
+if TYPE_CHECKING:
+    from ..addon.edits.file import File
+    from ..addon.edits.planning import Job
 
 
 @with_options
@@ -18,7 +22,7 @@ class ROTATION_LAB_OT_bake(JobOperator):
     job_options = options.BakeOptions
     needs_keys = True
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.BakeOptions) -> "Job":
         from ..addon.jobs.bake import bake
 
         return bake(file, self.targets(context), options)
@@ -32,7 +36,7 @@ class ROTATION_LAB_OT_convert(JobOperator):
     bl_label = "Convert Rotation Mode"
     job_options = options.ConvertOptions
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.ConvertOptions) -> "Job":
         from ..addon.jobs.convert import convert
 
         return convert(file, self.targets(context), options)
@@ -47,7 +51,7 @@ class ROTATION_LAB_OT_rank_orders(JobOperator):
     bl_options = {"INTERNAL"}
     job_options = options.ConvertOptions
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.ConvertOptions) -> "Job":
         from ..addon.jobs.convert import rank_orders
 
         results.rankings.clear()
@@ -63,7 +67,7 @@ class ROTATION_LAB_OT_reduce(JobOperator):
     job_options = options.ReduceOptions
     needs_keys = True
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.ReduceOptions) -> "Job":
         from ..addon.jobs.reduce import reduce
 
         return reduce(file, self.targets(context), options)
@@ -77,7 +81,7 @@ class ROTATION_LAB_OT_rotate_about_axis(JobOperator):
     bl_label = "Rotate About Axis"
     job_options = options.RotateOptions
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.RotateOptions) -> "Job":
         from ..addon.jobs.rotate import rotate
 
         return rotate(
@@ -93,7 +97,7 @@ class ROTATION_LAB_OT_aim(JobOperator):
     bl_label = "Aim at Target"
     job_options = options.AimOptions
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.AimOptions) -> "Job":
         from ..addon.jobs.aim import aim
 
         return aim(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)

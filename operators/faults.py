@@ -1,6 +1,6 @@
 """The operators that find, show and mend faults."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -8,7 +8,11 @@ from ..addon import options, results
 from ..addon.blender.targets import Target, select_only, selected_targets, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Finding, Report
-from .base import Job, JobOperator, in_working_mode, with_options
+from .base import JobOperator, in_working_mode, with_options
+
+if TYPE_CHECKING:
+    from ..addon.edits.file import File
+    from ..addon.edits.planning import Job
 
 
 def _listed(index: int) -> tuple[Finding, Target]:
@@ -44,7 +48,7 @@ class ROTATION_LAB_OT_scan(FaultOperator):
     def poll(cls, context: Any) -> bool:
         return True
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.ScanOptions) -> "Job":
         from ..addon.jobs.scan import scan
 
         return scan(file, self.targets(context), options)
@@ -76,7 +80,7 @@ class ROTATION_LAB_OT_repair(FaultOperator):
     def poll(cls, context: Any) -> bool:
         return in_working_mode(cls, context)
 
-    def start(self, context: Any, file: Any, options: Any) -> Job:
+    def start(self, context: Any, file: "File", options: options.ScanOptions) -> "Job":
         from ..addon.jobs.repair import repair
 
         if self.listed:
