@@ -55,6 +55,9 @@ class Probe:
 
     def _fill(self, transaction: Transaction, objects_alone: bool) -> None:
         root = self._scene.collection
+        # A marker would switch the camera of the user's viewports too.
+        self._scene.timeline_markers.clear()
+        self._scene.sequence_editor_clear()
         for members in (root.children, root.objects) if objects_alone else ():
             for member in members[:]:
                 members.unlink(member)
