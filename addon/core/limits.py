@@ -11,7 +11,7 @@ LONGEST_RANGE = 2_100_000  # frames; Blender plays about a million either side o
 MOST_TURNS = 100_000  # of one track; by then float32 holds an angle to no better than 2°
 
 
-def check_keys(keys: float) -> None:
+def check_key_count(keys: float) -> None:
     if keys > MOST_KEYS:
         raise RotationError(
             f"That would write {keys:,.0f} keys; the limit is {MOST_KEYS:,}. Select less, or use a shorter range"

@@ -15,7 +15,6 @@ from .curves.curve import as_played, instant_at
 from .curves.track import Track
 from .interpolation.keys import Sampler
 from .rotation.quaternion import quaternion_power, quaternion_product, shown_as
-from .rotation.vector import unit
 
 WHOLE_REPEAT = 1e-6  # a repeat count this near a whole number ends on the clip's last frame, not its first
 

@@ -9,7 +9,7 @@ from ..blender.targets import REPRESENTATIONS
 from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.channels import LOCATION
-from ..core.limits import check_keys
+from ..core.limits import check_key_count
 from ..core.measuring.wanted import Wanted
 from ..core.planning.planner import tightened
 from ..core.report import Edit, Message, Report, counted
@@ -100,6 +100,16 @@ def _keep_unkeyed_poses(file: File, plans: Sequence[Plan], transaction: Transact
     return {(item.block, item.path) for item in keep_unkeyed(transaction, blocks)}
 
 
+def _carry_unkeyed_pose(plan: Plan, unkeyed: set[tuple[Any, str]], transaction: Transaction) -> None:
+    """An unkeyed pose goes on in a new mode as the plan has set it, once Blender has evaluated the new curves."""
+    target = plan.target
+    paths = [part.path_of(part.property_for(mode)) for part in target.parts for mode in REPRESENTATIONS]
+    if any((target.obj, path) in unkeyed for path in paths):
+        for struct, name, value in plan.settings:
+            if struct == target.owner and name != "rotation_mode":
+                transaction.afterwards(setattr, struct, name, value)
+
+
 def _name_constraints(plans: Sequence[Plan], report: Report) -> None:
     targets = [plan.target for plan in plans if plan.makes_motion]
     constraints = {obj: overriding(obj) for obj in {target.obj for target in targets}}
@@ -115,7 +125,7 @@ def _name_constraints(plans: Sequence[Plan], report: Report) -> None:
 def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> list[Plan]:
     """Write the plans and add them to the report. Gives those that changed something."""
     plans = [plan for plan in plans if plan.does_anything]
-    check_keys(sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve))
+    check_key_count(sum(len(curve) for plan in plans for change in plan.changes for curve in change.curves if curve))
     unkeyed, trial = _keep_unkeyed_poses(file, plans, transaction), Trial(file, transaction, report)
     trial.admit(plans)
     with Transaction() as scratch:
@@ -129,17 +139,8 @@ def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: R
                 break
             transaction.roll_back(mark)
             trial.retry(misses or (trial.culprits(guard, trial.plans, moved) if moved else {}))
-    for plan in trial.plans:
-        # An unkeyed pose goes on in the new mode, as the plan has set it.
-        target = plan.target
-        if any(
-            (target.obj, part.path_of(part.property_for(mode))) in unkeyed
-            for part in target.parts
-            for mode in REPRESENTATIONS
-        ):
-            for setting in plan.settings:
-                if setting[0] == target.owner and setting[1] != "rotation_mode":
-                    transaction.afterwards(setattr, *setting)
+    for plan in trial.plans if unkeyed else ():
+        _carry_unkeyed_pose(plan, unkeyed, transaction)
     _name_constraints(trial.plans, report)
     report.changed |= bool(trial.plans)
     return trial.plans

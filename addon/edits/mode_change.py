@@ -4,14 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from ..blender.clips import Clip
-from ..blender.constraints import constraint_pins, implied_order
+from ..blender.constraints import implied_order
 from ..blender.keying_sets import following_paths
 from ..blender.reading import audible, live_fcurves, present, read_curve, track_in
 from ..blender.targets import Target
-from ..blender.transaction import Setting
 from ..core.arrays import Array
 from ..core.channels import AXIS_ANGLE, MODES, Channels, Euler
 from ..core.curves.editing import rescaled
@@ -20,13 +17,13 @@ from ..core.errors import RotationError
 from ..core.planning.converting import Conversion, converted
 from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner, together
-from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_product, shown_as
+from ..core.rotation.quaternion import IDENTITY, angle_between
 from .file import File
+from .mode_settings import mode_settings
 from .planning import named
 from .plans import MUTED_REPLACED, Change, Plan, promise_of
 
 MUTED = (("mute", True),)
-MOST_READINGS = 20_000  # of the angles that a driver sees
 _MODE_KEY_VALUES = {mode: -1 if mode == AXIS_ANGLE else number for number, mode in enumerate(MODES.values())}
 Rewriter = Callable[[Clip, Track, Conversion], Planner[Measured]]  # plans one track in the new mode
 
@@ -67,38 +64,6 @@ def sources_of(file: File, target: Target) -> list[Source]:
     return sources
 
 
-def _angles_seen(file: File, source: Source) -> Array:
-    track, (first, last) = source.track, file.seen(source.target.obj, source.clip)
-    frames = np.linspace(first, last, min(int(4 * (last - first)) + 2, MOST_READINGS))
-    return track.values_at(np.append(frames, track.frames))
-
-
-def _within_one_solution(angles: Array, order: Euler) -> bool:
-    """Whether Blender would read these very angles back from their matrices."""
-    size = np.abs(angles)
-    return bool(size.max() < np.pi and size[:, order.middle].max() < np.pi / 2 and size.sum(axis=1).max() < 1.5 * np.pi)
-
-
-def _driver_pins(file: File, target: Target, mode: Channels, sources: Sequence[Source]) -> list[Setting]:
-    old = target.mode
-    for part in (target, target.as_delta):
-        file.drivers.check_undriven(part, old, mode)
-        if readers := file.drivers.readers(part, old, mode):
-            raise RotationError(
-                f'a driver on "{readers[0].name}" reads its rotation channels. Make the driver read a Transform Channel'
-            )
-    variables = file.drivers.decomposers(target)
-    if variables and isinstance(old, Euler):
-        paths = [_angles_seen(file, source) for source in sources if not source.target.delta]
-        if not _within_one_solution(np.vstack([target.values(old), *paths]), old):
-            raise RotationError(
-                "a driver reads its Euler angles, whole turns included. Give the driver's variable a fixed mode"
-            )
-    # In an Euler mode, a variable that follows the order also takes its whole turns from the channels.
-    unchanged = implied_order(old) == implied_order(mode) and not isinstance(mode, Euler)
-    return [] if unchanged else [(variable, "rotation_mode", implied_order(old)) for variable in variables]
-
-
 def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Change]:
     changes = []
     for clip in file.all_clips(target.obj):
@@ -113,30 +78,6 @@ def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Chan
                 Change(target, clip, "rotation_mode", (keys,), playing=(curve,), silenced=_silencing([fcurve]))
             )
     return changes
-
-
-def _settings(
-    file: File, target: Target, mode: Channels, sources: Sequence[Source], delta: Array | None
-) -> list[Setting]:
-    """The mode, the pose in it, and the pins that keep dependents as they are."""
-    if implied_order(mode) != implied_order(target.mode) and (
-        name := file.partial_child_ofs.get((target.obj, target.bone))
-    ):
-        raise RotationError(f'Child Of constraint "{name}" drops axes in its Euler order. Bake the constraint first')
-    settings = [
-        *_driver_pins(file, target, mode, sources),
-        *constraint_pins(target, mode),
-        (target.owner, "rotation_mode", mode.name),
-    ]
-    for part in (target,) if mode == AXIS_ANGLE else target.parts:
-        pose = part.quaternion if delta is None else quaternion_product(delta, part.quaternion)
-        if not np.isfinite(pose).all():
-            raise RotationError("its pose is not a number. Clear its rotation first")
-        near = part.values(target.mode) if isinstance(mode, Euler) and isinstance(target.mode, Euler) else mode.rest
-        settings.append((part.owner, part.property_for(mode), mode.values_near(shown_as(pose), near).tolist()))
-    if delta is not None:
-        settings.append((target.obj, target.as_delta.property_for(target.mode), target.mode.rest.tolist()))
-    return settings
 
 
 def _delta_to_take_in(target: Target, mode: Channels, sources: Sequence[Source]) -> Array | None:
@@ -191,7 +132,8 @@ def changing_mode(
 ) -> Planner[Plan]:
     """Every source is converted, except in the clips that have a rewriter."""
     delta = _delta_to_take_in(target, mode, sources)
-    plan = Plan(target, _keyed_mode_changes(file, target, mode), _settings(file, target, mode, sources, delta))
+    own = {source.clip: source.track for source in sources if not source.target.delta}
+    plan = Plan(target, _keyed_mode_changes(file, target, mode), mode_settings(file, target, mode, own, delta))
     pinned = {getattr(struct, "name", "a driver variable") for struct, _, _ in plan.settings if struct != target.owner}
     plan.notes += [f"the order of {name} is now fixed at {implied_order(target.mode)}" for name in sorted(pinned)]
     plan.notes += _unclaimed_notes(file, target, mode)

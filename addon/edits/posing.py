@@ -11,6 +11,7 @@ from ..blender.targets import Target
 from ..blender.transaction import Setting
 from ..core.arrays import Array
 from ..core.channels import Channels
+from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.planning.planner import Planner
@@ -52,7 +53,7 @@ def keying(file: File, target: Target, kind: Channels) -> Keying:
         if clip and fcurves
         else track_from(fcurves, kind, target.values(kind))
     )
-    track.check()
+    check_sound(track)
     return Keying(target, clip, fcurves, track)
 
 

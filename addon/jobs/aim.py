@@ -1,6 +1,6 @@
 """The look-at frame towards a target, as a pose or baked over a range."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,14 +10,15 @@ import numpy as np
 from ..blender.spaces import ancestors_of, inverse_of, rotation_space, world_matrix
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
+from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array, nearest_valid
 from ..core.channels import QUATERNION
 from ..core.curves.track import QUARTER
 from ..core.errors import RotationError
 from ..core.interpolation.keys import Keys
 from ..core.interpolation.spherical import slerp_keys
-from ..core.limits import check_keys
-from ..core.planning.aiming import aimed
+from ..core.limits import check_key_count
+from ..core.planning.aiming import aimed, frames_to_add
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Move
 from ..core.report import Report, counted
@@ -28,6 +29,9 @@ from ..edits.plans import Plan
 from ..edits.posing import keying, pose_setting
 from ..options import AimOptions
 
+Sightings = tuple[Array, Array]
+CLOSER_LOOKS = 3  # each is four times as close, which takes a quarter frame down to 1/256
+
 
 def _axes(target: Target, options: AimOptions) -> tuple[str, str]:
     looks_down_z = not target.bone and target.obj.type in ("CAMERA", "LIGHT", "SPEAKER")
@@ -35,9 +39,7 @@ def _axes(target: Target, options: AimOptions) -> tuple[str, str]:
     return forward, options.up if options.up != "AUTO" else "Y" if forward.endswith("Z") else "Z"
 
 
-def _sightings(
-    targets: Sequence[Target], mark: Any, frames: Array | None, scene: Any, view_layer: Any
-) -> tuple[Array, Array]:
+def _sightings(targets: Sequence[Target], mark: Any, scene: Any, view_layer: Any, frames: Array | None) -> Sightings:
     """Per target and frame: the line of sight in the world, and the space of the rotation channels."""
     lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
     try:
@@ -55,8 +57,22 @@ def _sightings(
     return np.swapaxes(lines, 0, 1), np.swapaxes(spaces, 0, 1)
 
 
+def _close_sightings(
+    look: Callable[[Array | None], Sightings], frames: Array | None, tolerance: float
+) -> tuple[Array | None, Sightings]:
+    """Sightings on these frames, and on more wherever the line of sight bends too sharply to be joined by arcs."""
+    lines, spaces = look(frames)
+    for _ in range(CLOSER_LOOKS):
+        if frames is None or not len(added := frames_to_add(frames, lines, spaces, tolerance)):
+            break
+        order, more = np.append(frames, added).argsort(), look(added)
+        lines, spaces = (np.concatenate(pair, axis=1)[:, order] for pair in zip((lines, spaces), more, strict=True))
+        frames = np.append(frames, added)[order]
+    return frames, (lines, spaces)
+
+
 def _plan(
-    file: File, options: AimOptions, frames: Array | None, sightings: dict[Target, tuple[Array, Array]], target: Target
+    file: File, options: AimOptions, frames: Array | None, sightings: dict[Target, Sightings], target: Target
 ) -> Planner[Plan]:
     file.drivers.check_undriven(target, target.mode)
     lines, spaces = sightings[target]
@@ -93,7 +109,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         raise RotationError(f'"{mark.name}" moves with {carrier.place}, which can never face it. Clear its parent')
     frames = None
     if span := options.frames:
-        check_keys(16 * (span[1] - span[0]) * len(targets))
+        check_key_count(16 * (span[1] - span[0]) * len(targets))
         frames = np.arange(span[0], span[1] + QUARTER / 2, QUARTER)
     generations: dict[int, list[Target]] = {}
     for target in targets:
@@ -101,14 +117,16 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
     report, count = Report("aim"), 0
     yield 0.0
     with Transaction() as transaction:
+        if frames is not None:
+            keep_unkeyed(transaction, file.drivers.animated)
         # Parents are aimed first, since their turn moves their children.
         for _, members in sorted(generations.items()):
-            sightings = dict(
-                zip(members, zip(*_sightings(members, mark, frames, scene, view_layer), strict=True), strict=True)
+            look = partial(_sightings, members, mark, scene, view_layer)
+            seen_on, found = _close_sightings(look, frames, options.tolerance)
+            planner_for = partial(
+                _plan, file, options, seen_on, dict(zip(members, zip(*found, strict=True), strict=True))
             )
-            plans = finish(
-                planned(file, report, partial(_plan, file, options, frames, sightings), dict.fromkeys(members, 1.0))
-            )
+            plans = finish(planned(file, report, planner_for, dict.fromkeys(members, 1.0)))
             count += len(apply(file, plans, transaction, report))
             file = File()
         report.headline = f"Aimed {counted(count, 'target')} at {Target(mark).place if mark else 'the 3D cursor'}"

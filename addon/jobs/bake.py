@@ -10,8 +10,8 @@ from ..core.channels import MODES, Channels
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS, easing_named
-from ..core.limits import check_keys
-from ..core.planning.baking import Baking, baked
+from ..core.limits import check_key_count
+from ..core.planning.baking import TRACED_NOTE, VALUES_NOTE, Baking, baked
 from ..core.planning.converting import Conversion
 from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner
@@ -74,11 +74,13 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
 
     if every_frame:
         longest = frames[1] - frames[0] + 1 if frames else float("inf")
-        check_keys(sum(min(length, longest * len(clips[t])) * mode_of(t).width for t, length in weights.items()))
+        check_key_count(sum(min(length, longest * len(clips[t])) * mode_of(t).width for t, length in weights.items()))
     report = Report("bake")
     plans = yield from planned(file, report, planner_for, weights)
     if not (report.skipped or any(plan.changes for plan in plans)):
         raise no_keys_error(targets, options.actions)
     with Transaction() as transaction:
         report.headline = f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
+        if not report.caveat and any(note.text.endswith((TRACED_NOTE, VALUES_NOTE)) for note in report.notes):
+            report.caveat = "but some frames stay as they were"
     return report

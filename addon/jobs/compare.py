@@ -19,6 +19,7 @@ from ..core.arrays import Array
 from ..core.channels import EULERS
 from ..core.clock import Clock
 from ..core.comparison import comparison_frames
+from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.diagnosis.faults import travel
 from ..core.errors import RotationError
@@ -87,7 +88,7 @@ def compare(
     methods = [method for method in METHODS.values() if method.name in options.methods]
     yield 0.2
     try:
-        track.check()
+        check_sound(track)
         tracks = run(together([with_method(track, method, file.seen(target.obj, clip)) for method in methods]))
     except RotationError as error:
         raise RotationError(f"{clip.place_of(target)}: {error}") from error

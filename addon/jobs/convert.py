@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import EULERS, MODES
-from ..core.limits import check_keys
+from ..core.limits import check_key_count
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
 from ..core.report import Place, Report, counted
@@ -49,7 +49,7 @@ def _weights(file: File, targets: Sequence[Target], tries: int) -> dict[Target, 
         raise no_keys_error(targets)
     clips = {obj: file.all_clips(obj) for obj in {target.obj for target in targets}}
     loads = {target: workload(target, clips[target.obj]) for target in targets}
-    check_keys(3 * sum(keys for _, keys in loads.values()))
+    check_key_count(3 * sum(keys for _, keys in loads.values()))
     return {target: tries * (frames + 1) for target, (frames, _) in loads.items()}
 
 

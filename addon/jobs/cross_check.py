@@ -12,6 +12,7 @@ from ..blender.targets import Target
 from ..core.arrays import Array
 from ..core.channels import Euler
 from ..core.curves.evaluation import evaluate
+from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.report import Check, Message, Report, counted
@@ -90,7 +91,7 @@ def cross_check(file: File, targets: Sequence[Target], options: NoOptions) -> Jo
         for clip in file.chosen_clips(target.obj, "ACTIVE"):
             if (track := read_track(file, target, clip)) and track.keyed:
                 try:
-                    track.check()
+                    check_sound(track)
                     tracks[track] = live_fcurves(file, target, clip, track.kind)
                 except RotationError as error:
                     report.skipped.append(Message(clip.place_of(target), str(error)))

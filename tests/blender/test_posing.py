@@ -1,7 +1,7 @@
 import bpy
 import numpy as np
 import pytest
-from judging import go_to, ops, playback, quarters, run, steps, travel, worst
+from judging import go_to, ops, playback, quarters, run, steps, subframes, travel, worst
 from mathutils import Vector
 from rigging import ARM, CLIP_FRAMES, frames_of, key, keyed, new_object, new_rig, select, select_bones
 from scipy.spatial.transform import Rotation
@@ -122,3 +122,12 @@ def test_a_chain_is_aimed_parent_first():
     run("aim", frame_start=1, frame_end=3)
     for bone in rig.pose.bones:
         assert sight_errors(matrices(lambda bone=bone: np.array(bone.matrix), [2]), np.array([point]), "bone") < 0.002
+
+
+def test_an_aim_holds_between_quarter_frames_on_a_quick_pass():
+    mark = key(new_object(name="Mark"), (1, 6.1, 11), [(-9, 0.6, 0), (0.5, 0.8, 0.4), (4, 6, 0)], "LINEAR", "location")
+    _, world = subject("camera")
+    bpy.context.object.location = (0, -0.3, 0)
+    report, frames = run("aim", target="Mark", frame_start=1, frame_end=11), subframes(1, 11, 1500)
+    error = sight_errors(matrices(world, frames), matrices(lambda: np.array(mark.location), frames), "camera").max()
+    assert error <= 0.11 and error <= 1.2 * report.worst.worst_error

@@ -261,7 +261,8 @@ def test_baking_keeps_an_aim_even_after_it_is_moved_in_time():
     for point in keys_of(camera):
         for place in (point.co, point.handle_left, point.handle_right):
             place.x += 8
-    assert "only record" in run("bake").notes[0].text
+    report = run("bake")
+    assert "only record" in report.notes[0].text and "some frames stay" in report.summary
     assert worst(playback(camera, subframes(1, 50) + 8), before) < 0.01
 
 
@@ -349,7 +350,7 @@ def test_two_keys_a_million_frames_apart_take_little_memory(job):
     assert job == "bake" or worst(playback(obj, frames), before) <= 0.1
 
 
-@pytest.mark.parametrize("job", ["convert", "reduce", "bake"])
+@pytest.mark.parametrize("job", ["convert", "reduce", "bake", "aim"])
 def test_unkeyed_poses_and_the_frame_stay(job):
     other, obj = keyed("XYZ", CLIP_FRAMES, MILD, name="Other"), keyed("XYZ", SAMPLED.tolist(), WAVES, "LINEAR")
     obj["grip"] = 0.0
@@ -360,7 +361,7 @@ def test_unkeyed_poses_and_the_frame_stay(job):
     go_to(7.5)
     obj.location.x, obj.rotation_euler, obj["grip"], other.rotation_euler.z = 5, (0.5, 1, -2), 0.75, 2
     posed, blocks = obj.matrix_basis.copy(), file_state()[1]
-    assert run(job).changed
+    assert run(job, **({"frame_start": 20, "frame_end": 30} if job == "aim" else {})).changed
     bpy.context.view_layer.update()
     assert np.allclose(obj.matrix_basis, posed, atol=1e-5) and (obj["grip"], other.rotation_euler.z) == (0.75, 2)
     assert (bpy.context.scene.frame_current_final, file_state()[1]) == (7.5, blocks)

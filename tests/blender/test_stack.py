@@ -1,5 +1,6 @@
 """NLA strips and drivers: what they carry further, and the guard for what nobody listed."""
 
+import addon_utils
 import bpy
 import numpy as np
 import pytest
@@ -19,12 +20,15 @@ from rigging import (
     about_z,
     add_driver,
     curves_of,
+    euler,
     in_nla_editor,
     key,
     keyed,
     new_object,
     push_down,
     select,
+    select_bones,
+    values_of,
 )
 
 
@@ -227,7 +231,7 @@ def test_the_guard_rolls_back_the_one_target_that_an_unlisted_driver_reads(pytho
 
 @pytest.mark.parametrize("hidden", [False, True])
 def test_the_guard_sees_a_constraint_that_nobody_listed(monkeypatch, hidden):
-    monkeypatch.setattr("bl_ext.user_default.rotation_lab.addon.edits.mode_change.constraint_pins", lambda *_: [])
+    monkeypatch.setattr("bl_ext.user_default.rotation_lab.addon.edits.mode_settings.constraint_pins", lambda *_: [])
     obj = keyed("ZXY", CLIP_FRAMES, ARM)
     limit = obj.constraints.new("LIMIT_ROTATION")
     limit.use_limit_x, limit.min_x, limit.max_x = True, -0.1, 0.1
@@ -249,9 +253,28 @@ def test_an_error_that_a_driver_magnifies_is_fitted_more_tightly():
 
 
 def test_a_modifier_on_a_muted_curve_that_widens_the_active_action_is_not_dropped_silently():
-    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    # The lower track leaves Y at rest, so that nothing shows through the muted curve.
+    obj = keyed("XYZ", CLIP_FRAMES, np.multiply(MILD, (1, 0, 1)))
     push_down(obj)
     muted = curves_of(key(obj, (5, 11), np.radians(ARM[2:4])))[1]
     muted.modifiers.new("CYCLES")
     muted.mute, obj.animation_data.action_extrapolation = True, "NOTHING"
     left_alone(obj, "would cover other frames")
+
+
+@pytest.mark.parametrize(("job", "options"), [("convert", {"mode": "XYZ"}), ("reduce", {}), ("bake", {})])
+def test_a_generated_rigify_rig_is_no_false_alarm(job, options):
+    addon_utils.enable("rigify", default_set=True)
+    bpy.ops.object.armature_basic_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    rig, random, frames = bpy.context.object, np.random.default_rng(1), np.arange(1, 50)
+    names = ("torso", "chest", "head", "upper_arm_fk.L", "forearm_fk.L", "hand_ik.R", "foot_ik.L", "thigh_fk.R")
+    for bone in (rig.pose.bones[name] for name in names):
+        degrees = 30 * np.sin(frames[:, None] / random.uniform(4, 12, 3))
+        key(bone, frames.tolist(), values_of(euler(degrees), bone.rotation_mode), "LINEAR")
+    rig.pose.bones["upper_arm_parent.L"]["IK_FK"], bpy.context.scene.frame_end = 1.0, 49
+    select_bones(rig, *names)
+    before = playback(rig.pose.bones["DEF-hand.L"], subframes(1, 49, 50), "matrix")
+    report = run(job, **options)
+    assert not report.skipped and len(report.edits) == len(names)
+    assert worst(playback(rig.pose.bones["DEF-hand.L"], subframes(1, 49, 50), "matrix"), before) < 1.5

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arrays import Array, stack
 from ..channels import Channels
-from ..errors import RotationError
 from .curve import (
     BEZIER,
     CONSTANT,
@@ -236,37 +235,6 @@ class Track:
             if other.is_modified
             else self
         )
-
-    def unusable_keys(self) -> tuple[Array, str]:
-        """The frames of keys that give no orientation, and what is wrong with them."""
-        # One sum finds out whether anything at all is not finite.
-        numbers = [
-            array.ravel() for curve in self.keyed for array in (curve.frames, curve.values, curve.left, curve.right)
-        ]
-        for curve in self.keyed if not np.isfinite(np.concatenate([self.static, *numbers]).sum()) else ():
-            handles = () if curve.is_straight else (curve.left[:, 1], curve.right[:, 1])
-            finite = np.isfinite(sum(handles, curve.frames + curve.values))
-            if not finite.all():
-                return curve.frames[~finite], "a value that is not a number"
-        if not self.kind.direction(self.static).size:
-            return np.zeros(0), ""
-        unusable, what = self.kind.without_pose(self.key_values)
-        return self.frames[unusable], what
-
-    def check(self) -> None:
-        """Raise an error that names the frame if the keys cannot be worked with."""
-        for curve in [curve for curve in self.keyed if not self.spans(curve)]:
-            backwards = curve.frames[1:] < curve.frames[:-1]
-            if backwards.any():
-                frame = curve.frames[1:][backwards][0]
-                raise RotationError(
-                    f"keys are out of order at frame {frame:g}. Move one in the Graph Editor to sort them"
-                )
-        if not all(np.isfinite(self.static[i]) for i, curve in enumerate(self.curves) if curve is None):
-            raise RotationError("an unkeyed channel is not a number. Clear the rotation first")
-        frames, fault = self.unusable_keys()
-        if len(frames):
-            raise RotationError(f"frame {frames[0]:g} holds {fault}. Key that pose again, or use Scan and Repair")
 
 
 def player_of(tracks: Sequence[Track]) -> Player:

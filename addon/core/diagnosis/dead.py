@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import EULERS, Euler
+from ..curves.soundness import unusable_keys
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from .faults import VISIBLE, Fault
@@ -23,7 +24,7 @@ def in_likeliest_order(dead: Track, pose: Array) -> Track:
 
 def dead_fault(dead: Track, live: Track | None, pose: Array) -> Fault | None:
     """The fault of dead curves, if they describe a motion other than the one that plays."""
-    if not len(dead.frames) or (live and not dead.moving) or len(dead.unusable_keys()[0]):
+    if not len(dead.frames) or (live and not dead.moving) or len(unusable_keys(dead)[0]):
         return None
     frames = np.concatenate([dead.frames, *(dead.frames[:-1] + share * np.diff(dead.frames) for share in (0.29, 0.61))])
     apart = angle_between(dead.poses_at(frames), live.poses_at(frames) if live else pose)

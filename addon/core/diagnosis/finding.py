@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import AXIS_ANGLE, QUATERNION, Euler
+from ..curves.soundness import unusable_keys
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
@@ -84,7 +85,7 @@ def _open_loop(track: Track, repeated: bool) -> list[Fault]:
 
 def find_faults(track: Track, repeated: bool = False) -> list[Fault]:
     """The track's faults. `repeated` says that something other than its own modifiers loops it."""
-    frames, what = track.unusable_keys()
+    frames, what = unusable_keys(track)
     if len(frames):
         remedy = f"Holds {what}; repair to delete the key"
         return [Fault("BAD_VALUE", float(frame), np.pi, remedy) for frame in frames]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, stretches
+from ..curves.curve import as_played
 from ..errors import RotationError
 from ..rotation.axis_angle import rotate_about_axis
 from ..rotation.quaternion import quaternion_from_matrix, quaternion_product
@@ -12,6 +13,7 @@ from ..rotation.vector import cross, dot, length, unit
 AXES = {
     sign + name: np.eye(3)[axis] * (-1 if sign else 1) for sign in ("", "NEGATIVE_") for axis, name in enumerate("XYZ")
 }
+SIGHTING_SHARE = 0.1  # of the tolerance: what the joins between sightings may add to the error
 OVERHEAD, SPREAD = np.radians(15), np.radians(50)  # a pass this near the pole rolls evenly over this cone
 
 
@@ -20,6 +22,17 @@ def _rolls(forward: Array, sides: Array) -> Array:
     axes, cosine = cross(forward[:-1], forward[1:]), dot(forward[:-1], forward[1:])
     carried = rotate_about_axis(sides[:-1], axes, np.arctan2(length(axes), cosine))
     return np.arctan2(dot(cross(carried, sides[1:]), forward[1:]), dot(carried, sides[1:]))
+
+
+def frames_to_add(frames: Array, lines: Array, spaces: Array, tolerance: float) -> Array:
+    """Frames that divide the steps over which arcs would stray from some target's line of sight."""
+    own = unit(np.einsum("tnij,tnj->tni", np.linalg.pinv(np.nan_to_num(spaces)), lines))
+    widths = np.diff(frames)
+    kinks = length(np.diff(np.diff(own, axis=1) / widths[:, None], axis=1)).max(axis=0)
+    # A straight join strays by a quarter of its width times the change of speed, at most.
+    strays = widths * np.maximum(np.append(kinks, 0), np.append(0, kinks)) / 4
+    steps = np.flatnonzero(strays > SIGHTING_SHARE * tolerance)
+    return np.setdiff1d(as_played(frames[steps, None] + widths[steps, None] * [0.25, 0.5, 0.75]), frames)
 
 
 def aimed(directions: Array, ups: Array, forward_axis: str, up_axis: str) -> Array:

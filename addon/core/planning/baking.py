@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Span, stretches
 from ..channels import Channels
-from ..curves.curve import BEZIER, BREAKDOWN, FINEST_STEP, FREE, GENERATED, MERGE_DISTANCE, Curve, as_played, uses_only
-from ..curves.editing import rescaled, with_fixed_handles
+from ..curves.curve import BREAKDOWN, FINEST_STEP, GENERATED, MERGE_DISTANCE, as_played, uses_only
+from ..curves.soundness import check_sound
 from ..curves.track import Track
 from ..errors import RotationError
 from ..fitting.request import FitRequest, KeyPolicy, Metric
@@ -17,12 +17,13 @@ from ..measuring.goal import Goal, spans_between, within
 from .beyond_keys import in_other_mode, in_same_mode
 from .converting import Conversion, converted
 from .holding import Draft, Measured, held, measured
+from .own_handles import on_own_handles
 from .paths import Poses
 from .planner import Planner
 from .playback import playback_of
-from .recipes import Recipe, requested, with_own_handles
+from .recipes import Recipe, requested
 from .short_way import short_way_notes
-from .splicing import keyed_on, same_values, spliced
+from .splicing import keyed_on, on_keyed_values, spliced
 from .tracing import gaps_around, is_pose, traced_gaps
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
@@ -77,50 +78,6 @@ def _turned_round(poses: Poses, asked: Array) -> tuple[str, ...]:
     return short_way_notes(asked[np.isin(asked[:, 0], poses.turned_round)]) if len(poses.turned_round) else ()
 
 
-def _keeping_handles(dense: Curve, own: Curve | None) -> Curve:
-    """Linear keys ignore their handles, so the animator's can stay for the next bake to read."""
-    if not own:
-        return dense
-    rows = dense.frames.searchsorted(own.frames - MERGE_DISTANCE / 2)
-    left, right, handle_types = dense.left.copy(), dense.right.copy(), dense.handle_types.copy()
-    left[rows], right[rows], handle_types[rows] = own.left, own.right, FREE
-    return replace(dense, left=left, right=right, handle_types=handle_types)
-
-
-def _on_own_handles(track: Track, request: FitRequest) -> Planner[Track]:
-    """Euler Bézier in the track's own order is the animator's own curves, so there is nothing to fit."""
-    own = with_own_handles(track)
-    if request.policy.every_frame:
-        [spline] = yield [request]
-        return track.with_curves(list(map(_keeping_handles, spline, own.curves)))
-    if own.key_count == track.key_count and all(uses_only(curve.interpolation, BEZIER) for curve in track.keyed):
-        return track
-    return own.with_curves([curve and with_fixed_handles(curve) for curve in own.curves])
-
-
-def _on_keyed_values(track: Track, piece: Track, poses: Array, tolerance: float) -> list[Track]:
-    """The parts of a piece that go from each pose's very values to the next's, put on those values."""
-    poses = poses[_inside(poses, *piece.frames[[0, -1]])]
-    old, new = track.values_at(poses), piece.values_at(poses)
-    scale, shift = track.kind.rescaling_towards(new, old)
-    reached = same_values(new * scale + shift, old)
-    # Lengths typed to a few digits differ too little to bend the path.
-    alike = (np.abs(np.diff(scale, axis=0)) <= np.abs(scale[1:]) * tolerance / 2) & (np.abs(np.diff(shift, axis=0)) < 1)
-    parts = []
-    for first, last in stretches(reached[1:] & reached[:-1] & alike.all(axis=1)).tolist():
-        curves = [curve.between(poses[first], poses[last]) for curve in piece.keyed]
-        rows = slice(first, last + 1)
-        parts.append(
-            piece.with_curves(
-                [
-                    rescaled(curve, np.interp(curve.frames, poses[rows], scale[rows, i]), shift[first, i])
-                    for i, curve in enumerate(curves)
-                ]
-            )
-        )
-    return parts
-
-
 def _left_notes(gaps: Array, why: str) -> tuple[str, ...]:
     return (f"frames {gaps[0, 0]:g} to {gaps[-1, 1]:g} {why}",) if len(gaps) else ()
 
@@ -136,14 +93,14 @@ def _pinned(track: Track, baking: Baking) -> Planner[tuple[Track, Span]]:
     nearest = track.frames[np.abs(track.frames - ends[:, None]).argmin(axis=1)]
     ends = np.where(np.abs(nearest - ends) <= MERGE_DISTANCE, nearest, ends)
     # The very middle of a flip has no orientation to pin.
-    first, last = ends = ends + track.kind.without_pose(track.values_at(ends))[0] * np.array(
-        [FINEST_STEP, -FINEST_STEP]
-    )
+    ends += track.kind.without_pose(track.values_at(ends))[0] * np.array([FINEST_STEP, -FINEST_STEP])
     if uses_only(track.types, GENERATED):
         track = track.with_curves([curve and replace(curve, types=0 * curve.types) for curve in track.curves])
     traced = gaps_around(track.frames[is_pose(track)])[traced_gaps(track)]
     pins = ends[~within(traced, ends)]
-    return (yield from keyed_on(track, pins, baking.tolerance, BREAKDOWN)) if len(pins) else track, (first, last)
+    if len(pins):
+        track = yield from keyed_on(track, pins, baking.tolerance, BREAKDOWN)
+    return track, (ends[0], ends[1])
 
 
 def _in_own_mode(track: Track, baking: Baking) -> Planner[Draft]:
@@ -160,22 +117,20 @@ def _in_own_mode(track: Track, baking: Baking) -> Planner[Draft]:
     is_whole = len(asked) == len(gaps) and (poses[0], poses[-1]) == (old.frames[0], old.frames[-1])
     is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and request.source.kind is old.kind
     if is_whole and is_own_curve and not (baking.frames or len(keyed.turned_round)):
-        new = yield from _on_own_handles(old, request)
+        new = yield from on_own_handles(old, request)
     elif is_whole and not baking.keeps_values:
         new = old.with_curves((yield [request])[0])
     else:
         parts = [_part_of(request, old, *poses[rows]) for rows in stretches(in_range & ~traced)]
         pieces = [old.with_curves(spline) for spline in (yield parts)]
         if baking.keeps_values:
-            pieces = [part for piece in pieces for part in _on_keyed_values(old, piece, poses, baking.tolerance)]
+            pieces = [part for piece in pieces for part in on_keyed_values(old, piece, poses, baking.tolerance)]
         ends = np.array([piece.frames[[0, -1]] for piece in pieces]).reshape(-1, 2)
         reached = within(ends, asked.mean(axis=1))
         notes, asked = notes + _left_notes(asked[~reached], VALUES_NOTE), asked[reached]
-        new = (
-            spliced((yield from keyed_on(old, ends.ravel(), baking.tolerance)), pieces, baking.keeps_values)
-            if pieces
-            else track
-        )
+        new = track
+        if pieces:
+            new = spliced((yield from keyed_on(old, ends.ravel(), baking.tolerance)), pieces, baking.keeps_values)
     return Draft(in_same_mode(track, new), _goal(track, baking, request, asked), _turned_round(keyed, asked) + notes)
 
 
@@ -187,9 +142,8 @@ def _unrolled(track: Track, baking: Baking) -> Planner[Draft]:
     draft = yield from _in_own_mode(track.with_curves((yield [request])[0]), baking)
     first, last = request.source.joints[[0, -1]].tolist()
     note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
-    return Draft(
-        draft.track, replace(draft.goal, before=track, seen=(first, last), endless=False), (note, *draft.notes)
-    )
+    goal = replace(draft.goal, before=track, seen=(first, last), endless=False)
+    return Draft(draft.track, goal, (note, *draft.notes))
 
 
 def _under_modifiers(track: Track, baking: Baking) -> Planner[Draft]:
@@ -208,12 +162,8 @@ def _under_modifiers(track: Track, baking: Baking) -> Planner[Draft]:
 
 def _in_new_mode(track: Track, baking: Baking) -> Planner[Draft]:
     mode, poses = baking.mode, is_pose(track)
-    if (
-        not (baking.frames or track.is_modified or track.drifts)
-        and track.cycles_as_one
-        and poses[[0, -1]].all()
-        and not traced_gaps(track).any()
-    ):
+    goes_on_alike = track.cycles_as_one and not (track.is_modified or track.drifts)
+    if goes_on_alike and not baking.frames and poses[[0, -1]].all() and not traced_gaps(track).any():
         request, keyed = _request(track, baking, mode)
         [spline] = yield [replace(request, source=replace(request.source, turn=baking.turn))]
         asked = spans_between(track.frames[poses])
@@ -224,14 +174,10 @@ def _in_new_mode(track: Track, baking: Baking) -> Planner[Draft]:
     first = yield from _judged(lambda: _under_modifiers(track, replace(baking, tolerance=half)), baking, half)
     conversion = Conversion(mode, half, baking.seen, baking.turn, True, baking.every_frame)
     second = yield from converted(first.track.under_modifiers_of(track), conversion)
-    goal = (
-        second.goal
-        if track.is_modified
-        else replace(
-            first.goal, turn=baking.turn, seen=second.goal.seen, endless=first.goal.endless and second.goal.endless
-        )
-    )
-    return Draft(second.track, goal, first.notes + second.notes)
+    endless = first.goal.endless and second.goal.endless
+    goal = replace(first.goal, turn=baking.turn, seen=second.goal.seen, endless=endless)
+    # With modifiers, what is asked for is their effect on the baked keys, which the first goal leaves out.
+    return Draft(second.track, second.goal if track.is_modified else goal, first.notes + second.notes)
 
 
 def _judged(drafting: Callable[[], Planner[Draft]], baking: Baking, tolerance: float) -> Planner[Measured]:
@@ -242,7 +188,7 @@ def _judged(drafting: Callable[[], Planner[Draft]], baking: Baking, tolerance: f
 
 def baked(track: Track, baking: Baking) -> Planner[Measured]:
     """Curves in the baking's mode that follow its recipe through the animator's poses."""
-    track.unmodified().check()
+    check_sound(track.unmodified())
     if baking.mode is not track.kind:
         return (yield from _judged(lambda: _in_new_mode(track, baking), baking, baking.tolerance))
     result = yield from _judged(lambda: _under_modifiers(track, baking), baking, baking.tolerance)

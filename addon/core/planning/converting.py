@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array, Span
 from ..channels import Channels, Euler
 from ..curves.curve import TRACED
+from ..curves.soundness import check_sound
 from ..curves.track import Track
 from ..fitting.request import KeyPolicy, Metric
 from ..measuring.goal import no_spans
@@ -58,7 +59,7 @@ def _drafted(reference: Reference, conversion: Conversion, over_span: bool) -> P
 
 
 def converted(track: Track, conversion: Conversion) -> Planner[Measured]:
-    track.check()
+    check_sound(track)
     reference = reference_for(track, conversion.seen, conversion.keeps_values, conversion.turn)
     if not track.is_modified and track.cycles_as_one:
         inside = yield from held(lambda: _drafted(reference, conversion, False), conversion.tolerance)

@@ -20,7 +20,7 @@ from ..curves.editing import with_keys_at
 from ..curves.joints import joints_between, joints_per_frame
 from ..curves.track import Track
 from ..fitting.request import FitRequest, KeyPolicy, Metric, Source
-from ..limits import check_keys, check_range, check_turns
+from ..limits import check_key_count, check_range, check_turns
 from .steps import with_steps
 
 
@@ -65,7 +65,7 @@ def _over_span(track: Track, kept: Curve, span: Span, joint_type: int | None) ->
     frames = track.frames
     first, last = min([span[0], *frames[:1]]), max([span[1], *frames[-1:]])
     check_range(first, last)
-    check_keys((last - first) * joints_per_frame(track) * track.kind.width)
+    check_key_count((last - first) * joints_per_frame(track) * track.kind.width)
     # The last key's interpolation says nothing of what comes after it.
     kept.interpolation[-1:] = BEZIER
     if joint_type is not None:

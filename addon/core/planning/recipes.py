@@ -6,13 +6,13 @@ import numpy as np
 
 from ..arrays import Array, rows_at
 from ..channels import QUATERNION, XYZ, Channels, Euler
-from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, SAME_FRAME, TRACED, plain_curve
-from ..curves.editing import with_outer_slopes
+from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, LINEAR, SAME_FRAME, plain_curve
 from ..curves.track import Track
 from ..fitting.request import FitRequest, KeyPolicy, Metric, Source
 from ..interpolation.keys import Keys, Sampler
 from ..interpolation.methods import Method
 from ..limits import check_range
+from .own_handles import with_own_handles
 from .paths import Poses, keyed_angles, keyed_turns
 
 TRUE_SLERP = np.radians(0.004)  # what handles alone can reach on any arc, with no added key
@@ -25,20 +25,6 @@ class Recipe:
     method: Method
     path: str = "AUTO"
     easing: Sampler | None = None
-
-
-def with_own_handles(track: Track) -> Track:
-    """The animator's keys alone, every segment that is not stepped being the Bézier curve of their handles."""
-    curves = []
-    for curve in track.curves:
-        if curve:
-            own, slopes = (curve.types != GENERATED) & (curve.types != TRACED), curve.outer_slopes
-            curve = curve.keys_at(own) if own.any() else curve
-            kinds = np.where(curve.interpolation == CONSTANT, CONSTANT, BEZIER).astype(np.uint8)
-            curve = replace(curve, interpolation=kinds)
-            curve = with_outer_slopes(curve, *slopes) if curve.extrapolates else curve
-        curves.append(curve)
-    return track.with_curves(curves)
 
 
 def _with_steps(method: Method, keys: Keys, stepped: Array) -> Sampler:

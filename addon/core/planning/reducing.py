@@ -8,6 +8,7 @@ from ..arrays import Array, Span
 from ..channels import SCALAR
 from ..curves.curve import BEZIER, GENERATED, KEYFRAME, LINEAR, SAMPLE_SPACING, TRACED, Curve
 from ..curves.editing import with_outer_slopes
+from ..curves.soundness import check_sound
 from ..curves.track import Track
 from ..fitting.request import FitRequest, KeyPolicy, Metric
 from ..measuring.goal import Goal, no_spans, spans_between, within
@@ -124,7 +125,7 @@ def _drafted(track: Track, reduction: Reduction) -> Planner[Draft]:
 
 def reduced(track: Track, reduction: Reduction) -> Planner[Measured | None]:
     """Thinner curves, or None if there are no keys to spare."""
-    track.unmodified().check()
+    check_sound(track.unmodified())
     result = yield from held(lambda: _drafted(track, reduction), reduction.tolerance)
     if result.track.key_count >= track.key_count:
         return None

@@ -23,10 +23,7 @@ class Reference:
 
 
 def short_way_notes(spans: Array) -> tuple[str, ...]:
-    if not len(spans):
-        return ()
-    more = f", as do {len(spans) - 1:,} more" if len(spans) > 1 else ""
-    return (f"frames {spans[0, 0]:g} to {spans[0, 1]:g} now take the short way round{more}",)
+    return tuple(f"frames {first:g} to {last:g} now take the short way round" for first, last in spans.tolist())
 
 
 def _accident_notes(track: Track) -> tuple[str, ...]:

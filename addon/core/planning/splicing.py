@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, stretches
 from ..channels import SCALAR
 from ..curves.curve import BEZIER, CONSTANT, ELASTIC, GENERATED, MERGE_DISTANCE, TRACED, Curve, as_played, instant_at
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
@@ -29,7 +29,7 @@ class _Piece:
         return replace(self, curves=[rescaled(*each) for each in zip(self.curves, scale, shift, strict=True)])
 
 
-def same_values(a: Array, b: Array) -> Array:
+def _same_values(a: Array, b: Array) -> Array:
     return (np.abs(a - b) <= SAME_VALUE * (1 + np.abs(b))).all(axis=-1)
 
 
@@ -118,9 +118,32 @@ def spliced(old: Track, new: Sequence[Track], keeps_values: bool, gap: float = 0
         pairs = list(zip(whole.curves, piece.curves, strict=True))
         if gap:
             curves = [joined(pair) for pair in pairs]
-        elif same_values(piece.values(0), reached):
+        elif _same_values(piece.values(0), reached):
             curves = [_joined_on_keys(left, right, piece.is_new) for left, right in pairs]
         else:  # at gimbal lock, one pose has values that no symmetry relates
             curves = [_an_instant_apart(left, right, whole.is_new) for left, right in pairs]
         whole = _Piece(curves, piece.is_new)
     return old.with_curves([with_fixed_handles(curve) if pieces else curve for curve in whole.curves])
+
+
+def on_keyed_values(track: Track, piece: Track, poses: Array, tolerance: float) -> list[Track]:
+    """The parts of a piece that go from each pose's very values to the next's, put on those values."""
+    poses = poses[(poses >= piece.frames[0]) & (poses <= piece.frames[-1])]
+    old, new = track.values_at(poses), piece.values_at(poses)
+    scale, shift = track.kind.rescaling_towards(new, old)
+    reached = _same_values(new * scale + shift, old)
+    # Lengths typed to a few digits differ too little to bend the path.
+    alike = (np.abs(np.diff(scale, axis=0)) <= np.abs(scale[1:]) * tolerance / 2) & (np.abs(np.diff(shift, axis=0)) < 1)
+    parts = []
+    for first, last in stretches(reached[1:] & reached[:-1] & alike.all(axis=1)).tolist():
+        curves = [curve.between(poses[first], poses[last]) for curve in piece.keyed]
+        rows = slice(first, last + 1)
+        parts.append(
+            piece.with_curves(
+                [
+                    rescaled(curve, np.interp(curve.frames, poses[rows], scale[rows, i]), shift[first, i])
+                    for i, curve in enumerate(curves)
+                ]
+            )
+        )
+    return parts
