@@ -54,16 +54,23 @@ def _blender(*command: Any) -> str:
     return subprocess.run([bpy.app.binary_path, "-b", *map(str, command)], capture_output=True, text=True).stdout
 
 
+def _add_sparse_rig(mode: str, keys: str) -> None:
+    workloads.add_rig(100, 1000, mode, 20)
+    if keys == "deselected":
+        workloads.deselect_keys()
+
+
 def bake() -> None:
-    table("An every-frame bake of 100 bones × 1,000 frames, keyed every 20", "Mode", "Operator", "Bake Action", "Ratio")
+    columns = ("Mode", "Keys", "Operator", "Bake Action", "Ratio")
+    table("An every-frame bake of 100 bones × 1,000 frames, keyed every 20", *columns)
     with tempfile.TemporaryDirectory() as folder:
-        for mode in ("QUATERNION", "XYZ"):
-            path = _saved(folder, partial(workloads.add_rig, 100, 1000, mode, 20))
+        for mode, keys in (("QUATERNION", "selected"), ("XYZ", "selected"), ("QUATERNION", "deselected")):
+            path = _saved(folder, partial(_add_sparse_rig, mode, keys))
             ours, theirs = (
                 _timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path),
                 _timed(workloads.bake_action, path),
             )
-            row(mode, duration(ours), duration(theirs), f"{theirs / ours:.1f}×")
+            row(mode, keys, duration(ours), duration(theirs), f"{theirs / ours:.1f}×")
 
 
 def _poses_and_keys() -> tuple[Any, int]:
@@ -78,29 +85,20 @@ def _poses_and_keys() -> tuple[Any, int]:
 
 
 def reduce() -> None:
-    table(
-        "Reduce, given the worst error that Decimate leaves",
-        "Capture",
-        "Keys",
-        "Error",
-        "Decimate",
-        "Reduce",
-        "Share of keys",
-        "Ratio",
-    )
+    columns = ("Capture", "Keys", "Error", "Decimate", "Samples Only", "Default")
+    table("Reduce, given the worst error that Decimate leaves on the samples", *columns)
     for path in _samples("cartwheel.bvh", "dab.bvh", "ballet.bvh"):
         open_for_timing(path)
         before, keys = _poses_and_keys()
         theirs = _timed(workloads.decimate, path)
         after, their_keys = _poses_and_keys()
-        error = float(api.angle_between(before, after).max())
-        ours = _timed(partial(ops.rotation_lab.reduce, tolerance=error), path)
-        after, our_keys = _poses_and_keys()
-        row(
-            path.name, f"{keys:,}", f"{math.degrees(error):.3f}°", f"{their_keys:,} keys, {duration(theirs)}",
-            f"{our_keys:,} keys, {math.degrees(api.angle_between(before, after).max()):.3f}°, {duration(ours)}",
-            f"{our_keys / their_keys:.0%}", f"{theirs / ours:.1f}×",
-        )  # fmt: skip
+        error, cells = float(api.angle_between(before, after).max()), [f"{their_keys:,} keys, {duration(theirs)}"]
+        for samples_only in (True, False):
+            ours = _timed(partial(ops.rotation_lab.reduce, tolerance=error, samples_only=samples_only), path)
+            after, our_keys = _poses_and_keys()
+            left = math.degrees(api.angle_between(before, after).max())
+            cells.append(f"{our_keys / their_keys:.0%} keys, {left:.3f}°, {duration(ours)} ({theirs / ours:.1f}×)")
+        row(path.name, f"{keys:,}", f"{math.degrees(error):.3f}°", *cells)
 
 
 def _keyed_poses() -> int:

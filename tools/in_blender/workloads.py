@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
 from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender.keys import FLAGS
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, targets_of
 from bl_ext.user_default.rotation_lab.addon.blender.transaction import Transaction
 from bl_ext.user_default.rotation_lab.addon.blender.writing import new_clip, write_curves
@@ -55,6 +56,13 @@ def add_rig(bones: int, frames: int, mode: str, step: int) -> None:
             0, 1e-3, (len(at), 3)
         )
         _key(Target(obj, bone.name), clip, mode, at, angles, LINEAR if step == 1 else BEZIER)
+
+
+def deselect_keys() -> None:
+    for clip in File().all_clips(context.object):
+        for fcurve in clip.container().fcurves:
+            for flag in FLAGS:
+                fcurve.keyframe_points.foreach_set(flag, np.zeros(len(fcurve.keyframe_points), dtype=bool))
 
 
 def open_for_timing(path: Path) -> None:
