@@ -95,6 +95,7 @@ def test_every_mode_and_reduce_hold_and_report_their_true_error(name, tmp_path):
         obj = bpy.data.objects[place.object]
         return evaluated(bpy.data.actions[place.action], obj.pose.bones[place.bone] if place.bone else obj, frames)
 
+    wrong = []
     for job, options in [("reduce", {"actions": "ALL"}), *(("convert", {"mode": mode}) for mode in MODES)]:
         report, tolerance = run(job, **options), 0.5 if job == "reduce" else 0.1
         assert not report.skipped
@@ -106,8 +107,9 @@ def test_every_mode_and_reduce_hold_and_report_their_true_error(name, tmp_path):
         bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "sample.blend"))
         for edit, at, played in zip(report.edits, frames, after, strict=True):
             error = worst(played, poses(edit.place, at))
-            assert error <= 1.2 * tolerance, (options, edit)
-            assert edit.worst_error == pytest.approx(error, rel=0.2, abs=0.002), (options, edit)
+            if error > 1.2 * tolerance or edit.worst_error != pytest.approx(error, rel=0.2, abs=0.002):
+                wrong.append((options, edit.place.bone, edit.place.action, edit.worst_error, error))
+    assert not wrong, "\n".join(map(str, wrong))
 
 
 @pytest.mark.parametrize("name", EVERY_SAMPLE)

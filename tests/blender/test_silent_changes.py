@@ -365,3 +365,12 @@ def test_unkeyed_poses_and_the_frame_stay(job):
     bpy.context.view_layer.update()
     assert np.allclose(obj.matrix_basis, posed, atol=1e-5) and (obj["grip"], other.rotation_euler.z) == (0.75, 2)
     assert (bpy.context.scene.frame_current_final, file_state()[1]) == (7.5, blocks)
+
+
+def test_what_blender_rounds_beside_the_keys_of_a_whip_is_reported():
+    old, obj = (key(new_object("QUATERNION"), (1, 3), [(-0.5, -0.06, 0, 0), (1, 0, 0, 0)]) for _ in range(2))
+    select(obj)
+    [note] = run("convert", mode="XYZ").notes
+    beside = (np.array(frames_of(obj))[1:-1, None] + (-9.7e-5, 9.7e-5)).ravel()
+    stated = float(note.text.split("up to ")[1].split("°")[0])
+    assert stated > 0.1 and stated == pytest.approx(worst(playback(obj, beside), playback(old, beside)), rel=0.2)

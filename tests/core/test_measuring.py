@@ -71,3 +71,18 @@ def test_a_goal_asks_for_new_motion_in_its_spans_and_leaves_free_ones_unjudged()
     goal = Goal(before, (0, 30), asked=np.array([[0.0, 10]]), motion=tent, free=np.array([[10.0, 20]]))
     [reading] = survey_all([Survey(goal, result, 1.0)])
     assert (reading.error, reading.frame) == pytest.approx((0.05, 5), abs=1e-6)
+
+
+@pytest.mark.parametrize(("reach", "other_tip"), [(0.06, 0.3), (0.17, 0.3), (0.25, 0.1)])
+def test_a_hump_beside_a_short_handle_is_found(reach, other_tip):
+    level = about_z([0, 0.8], [0, 0])
+    bent = about_z(
+        [0, 0.8],
+        [0, 0],
+        right=np.array([(0.8 * reach, 0.01), (1, 0)]),
+        left=np.array([(-1, 0), (other_tip, -0.008)]),
+        interpolation=np.full(2, BEZIER, np.uint8),
+        handle_types=np.full((2, 2), FREE, np.uint8),
+    )
+    [reading] = survey_all([Survey(Goal(level, (0, 0.8)), bent, 1.0)])
+    assert reading.error == pytest.approx(np.abs(bent.values_at(np.linspace(0, 0.8, 4001))).max(), rel=0.02)

@@ -14,6 +14,7 @@ GOLDEN = 0.6180339887  # multiples of it spread evenly, and fall on no grid
 # Between two breaks. A cubic that follows a smooth motion has four humps of error, or a few more with free reaches.
 NODES_PER_FRAME, LEAST_NODES, MOST_NODES = 2, 3, 12
 CURVED = 3  # times as many, unless the goal is straight from key to key
+SHORT_HANDLE = 0.28  # of its segment: a shorter one can put a hump of error between its key and the first node
 CELLS_PER_STEP = 3  # where the motion has detail of its own, which may have corners that no one listed
 MOST_DETAIL = 4096  # nodes between two breaks, where swings or noise ask for more
 HORIZON = 2000.0  # frames beyond the keys, or to the end of what is seen, over which a drift has to hold
@@ -74,6 +75,22 @@ def _is_keyed_on_every_frame(goal: Goal, result: Track) -> bool:
     )
 
 
+def _tips_of_short_handles(result: Track) -> Array:
+    """A curve bends sharply between a key and the tip of a short handle, so the tip counts as a break."""
+    curves = [curve for curve in result.moving if not curve.is_straight]
+    if not curves:
+        return np.zeros(0)
+    frames, left, right = np.concatenate([(c.frames, c.left[:, 0], c.right[:, 0]) for c in curves], axis=1)
+    start, end, left, right = frames[:-1], frames[1:], left[1:], right[:-1]
+    short = SHORT_HANDLE * (end - start)
+    return np.append(right[(start < right) & (right - start < short)], left[(left < end) & (end - left < short)])
+
+
+def _is_plain(goal: Goal, bounded: bool) -> bool:
+    """Whether few nodes will do from one break to the next."""
+    return not bounded if goal.motion else all(curve.is_straight for curve in goal.before.moving)
+
+
 def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
     """The breaks, and from which of them to the next there is anything to look for."""
     tracks = goal.before, result
@@ -84,6 +101,8 @@ def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
     found = list(
         {id(frames): frames for track in tracks for curve in track.keyed for frames in [curve.corners]}.values()
     )
+    if _is_plain(goal, bounded):
+        found.append(_tips_of_short_handles(result))
     if not goal.keeps_motion:
         ends = np.concatenate([goal.asked, goal.free]).ravel()
         found.append(ends[np.isfinite(ends)])
@@ -106,9 +125,7 @@ def nodes_for(pairs: Sequence[tuple[Goal, Track, bool]]) -> tuple[Array, Array]:
     opens[runs[1:] - 1] = False
     widths = np.diff(breaks, append=0) * opens
     steps = [min(goal.longest_step, goal.before.longest_step, result.longest_step) for goal, result, _ in pairs]
-    plain = [
-        not bounded if goal.motion else all(c.is_straight for c in goal.before.moving) for goal, _, bounded in pairs
-    ]
+    plain = [_is_plain(goal, bounded) for goal, _, bounded in pairs]
     cells = np.minimum(NODES_PER_FRAME * widths + LEAST_NODES, MOST_NODES) * np.where(plain, 1, CURVED).repeat(sizes)
     cells = (
         np.maximum(cells, np.minimum(CELLS_PER_STEP * widths / np.repeat(steps, sizes), MOST_DETAIL)) * opens

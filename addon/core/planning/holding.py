@@ -1,11 +1,13 @@
 """Drafts, measured against their goals and made again until they hold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array
+from ..channels import LOCATION
+from ..curves.curve import INSTANT, SAME_FRAME
 from ..curves.track import Track
 from ..errors import RotationError
 from ..measuring.goal import Goal
@@ -15,6 +17,7 @@ from .planner import Planner, tightened
 # For each try, the share of the tolerance and the density of samples. Most misses are a hair over, or only need
 # a closer look where they are. But new keys can miss in new places, so later tries look closer everywhere.
 TRIES = ((1.0, 1), (0.96, 1), (0.92, 4), (0.85, 4), (0.75, 16), (0.6, 16), (0.4, 16))
+WHIP_SPACING = 0.5  # frames: keys that are further apart are not following a whip
 ACCEPTED = 0.998  # of the tolerance, which leaves room for Blender's float32 playback
 
 
@@ -47,6 +50,22 @@ def measured(draft: Draft, tolerance: float, bounded: bool = True) -> Planner[Me
     return Measured(draft.track, draft.goal, draft.notes, reading, tolerance, bounded)
 
 
+def _whip_notes(track: Track, tolerance: float) -> tuple[str, ...]:
+    """Blender plays a key's value a little before and after it too, which no fit can mend where the pose whips past."""
+    frames = track.frames[1:][np.diff(track.frames) < WHIP_SPACING] if track.kind is not LOCATION else np.zeros(0)
+    if not len(frames):
+        return ()
+    poses = track.poses_at((frames[:, None] + INSTANT * np.arange(-2, 3, 2)).ravel()).reshape(len(frames), 3, -1)
+    # A jump moves on one side alone.
+    speeds = track.kind.apart(poses[:, ::2], poses[:, 1:2]).min(axis=1) / (2 * INSTANT)
+    if (error := speeds.max() * SAME_FRAME) <= tolerance:
+        return ()
+    return (
+        f"it turns {np.degrees(speeds.max()):,.0f}° a frame near frame {frames[speeds.argmax()]:.2f}, so within "
+        f"{SAME_FRAME} frame of a key there Blender plays it up to {np.degrees(error):.2f}° off",
+    )
+
+
 def held(drafting: Callable[[], Planner[Draft]], tolerance: float) -> Planner[Measured]:
     """The first draft that holds the tolerance. Each try is tighter, and looks closer where the others missed."""
     doubts: tuple[Array, ...] = ()
@@ -55,7 +74,7 @@ def held(drafting: Callable[[], Planner[Draft]], tolerance: float) -> Planner[Me
             (yield from tightened(drafting(), share, density, doubts) if doubts else drafting()), tolerance
         )
         if result.holds:
-            return result
+            return replace(result, notes=result.notes + _whip_notes(result.track, tolerance))
         doubts = (np.concatenate([*doubts[:1], result.reading.misses]),) * (len(doubts) + 1)
     raise RotationError(
         f"no keys bring frame {result.reading.frame:g} nearer than {np.degrees(result.reading.error):.3f}°. "
