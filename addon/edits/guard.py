@@ -37,16 +37,20 @@ def _spread(frames: Array, count: int = SPREAD) -> Array:
 
 
 def _changes_on(file: File, plan: Plan, frames: Array) -> Array:
-    """On which of the scene's frames the plan is meant to change what plays."""
+    """On which of the scene's frames the plan does not promise to keep what plays."""
     changes, stack = np.zeros(len(frames), dtype=bool), file.stack(plan.target.obj)
     for change, promise in plan.promises:
-        if promise.result.goal.keeps_motion:
-            continue
-        if change.clip is None or promise.beneath_modifiers or not stack.is_exact:
+        goal = promise.result.goal
+        if goal.keeps_motion:
+            # A goal that starts from other curves than those that played does not tell where they differ.
+            anywhere = plan.makes_motion and promise.fcurves is None
+        else:
+            anywhere = change.clip is None or promise.beneath_modifiers or not stack.is_exact
+        if anywhere:
             return ~np.zeros(len(frames), dtype=bool)
-        for voice in voices_of(stack.layers(frames)):
+        for voice in () if goal.keeps_motion and goal.endless else voices_of(stack.layers(frames)):
             if voice.strip.clip is change.clip:
-                changes[voice.rows] |= promise.result.goal.changes(voice.times)
+                changes[voice.rows] |= goal.changes(voice.times)
     return changes
 
 

@@ -60,10 +60,9 @@ class Goal:
         return frames, asked, free
 
     def changes(self, frames: Array) -> Array:
-        """Whether the motion is meant to differ from what it was."""
-        if self.keeps_motion:
-            return np.zeros(len(frames), dtype=bool)
-        return np.logical_or(*self.regions(frames)[1:])
+        """Whether the motion may differ from what it was."""
+        unseen = ((frames < self.seen[0]) | (frames > self.seen[1])) & (not self.endless)
+        return unseen if self.keeps_motion else unseen | np.logical_or(*self.regions(frames)[1:])
 
     def turned(self, poses: Array) -> Array:
         return poses if self.turn is None else quaternion_product(self.turn, poses)
