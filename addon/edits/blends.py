@@ -54,6 +54,13 @@ def _nodes(file: File, plan: Plan) -> Array:
     return np.unique(as_played(np.append(near, first + (last - first) * (np.arange(count) + GOLDEN) / count)))
 
 
+def _keyed_like(old: Track, new: Track) -> Track:
+    """The old motion, keyed on the channels that new motion is. A channel blends otherwise once it has keys."""
+    return old.with_curves(
+        [still if keys else None for still, keys in zip(old.completed().curves, new.curves, strict=True)]
+    )
+
+
 def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | None:
     stack, old_mode = file.stack(part.obj), part.mode
     new_mode = MODES[_new_setting(plan, "rotation_mode", old_mode.name)]
@@ -64,13 +71,17 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
     if not changes:
         return None
     goal, tolerance = changes[0][1].result.goal, changes[0][1].result.tolerance
-    if not all(promise.result.goal.keeps_motion for _, promise in changes):
-        return Blended(reason, math.inf, tolerance) if new_mode is not old_mode else None
-    if any(strip.has_modifier for strip in stack.leaves) and new_mode is not old_mode:
+    keeps_motion = all(promise.result.goal.keeps_motion for _, promise in changes)
+    if new_mode is not old_mode and (not keeps_motion or any(strip.has_modifier for strip in stack.leaves)):
         return Blended(reason, math.inf, tolerance)
+    if plan.extends_range:
+        return None
     clips: Any = {leaf.clip for leaf in stack.leaves}
     before: dict[Hashable, Track] = {clip: track for clip in clips if (track := read_track(file, part, clip))}
-    after = (before if new_mode is old_mode else {}) | {c.clip: p.result.track for c, p in changes if c.clip in before}
+    results: dict[Hashable, Track] = {c.clip: p.result.track for c, p in changes if c.clip in before}
+    if not keeps_motion:
+        results = {clip: _keyed_like(before[clip], result) for clip, result in results.items()}
+    after = (before if new_mode is old_mode else {}) | results
     unkeyed = part.values(old_mode)
     new_unkeyed = np.array(_new_setting(plan, part.property_for(new_mode), unkeyed))
 
@@ -88,7 +99,7 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
 
 
 def blended(file: File, plan: Plan) -> Blended | None:
-    """The worst of the target's rotation and its delta, if the NLA blends either and the plan is to keep its motion."""
+    """The worst of the target's rotation and its delta, if the NLA blends either."""
     if not (plan.guarded and file.stack(plan.target.obj).is_layered):
         return None
     found = [_in_stack(file, plan, part, reason) for part in plan.target.parts if (reason := file.blending(part))]

@@ -1,6 +1,7 @@
 """Plans written into the file, just as they are."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ..blender.clips import Clip
@@ -25,6 +26,9 @@ def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, An
 
 def _set(plan: Plan, transaction: Transaction) -> None:
     target = plan.target
+    # Playing the new curves leaves their values in channels that the old ones do not key.
+    for prop in {change.prop for change, _ in plan.promises}:
+        transaction.on_rollback(partial(setattr, target.owner, prop, getattr(target.owner, prop)[:]))
     if any(name == "rotation_mode" and struct == target.owner for struct, name, _ in plan.settings):
         # Setting the mode rewrites the rotation properties, so a rollback has to restore them after it.
         for mode in REPRESENTATIONS:

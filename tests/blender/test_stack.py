@@ -25,6 +25,7 @@ from rigging import (
     key,
     keyed,
     new_object,
+    new_rig,
     push_down,
     select,
     select_bones,
@@ -278,3 +279,43 @@ def test_a_generated_rigify_rig_is_no_false_alarm(job, options):
     report = run(job, **options)
     assert not report.skipped and len(report.edits) == len(names)
     assert worst(playback(rig.pose.bones["DEF-hand.L"], subframes(1, 49, 50), "matrix"), before) < 1.5
+
+
+def test_a_bake_under_modifiers_into_another_mode_is_no_false_alarm():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    curves_of(obj)[0].modifiers.new("NOISE").strength = 0.1
+    new_object(name="Follower").constraints.new("COPY_ROTATION").target = obj
+    bpy.context.scene.frame_end = 49
+    select(obj)
+    assert not run("bake", mode="QUATERNION").skipped and obj.rotation_mode == "QUATERNION"
+
+
+def test_frames_that_no_scene_plays_are_no_false_alarm():
+    obj, other = keyed("XYZ", (1, 11), ARM[:2], "LINEAR"), keyed("XYZ", CLIP_FRAMES, MILD, name="Other")
+    for fcurve in curves_of(obj):
+        fcurve.extrapolation = "LINEAR"
+    push_down(other, 100)
+    bpy.context.scene.frame_end, before = 40, playback(obj, subframes(1, 40))
+    select(obj, other)
+    assert not run("convert").skipped and worst(playback(obj, subframes(1, 40)), before) < 0.12
+
+
+@pytest.mark.parametrize("expression", ["1", "len([1])"])
+@pytest.mark.parametrize("found_by", ["model", "guard"])
+def test_a_channel_that_would_blend_once_keyed_stops_its_own_bake_alone(monkeypatch, found_by, expression):
+    if found_by == "guard":
+        monkeypatch.setattr("bl_ext.user_default.rotation_lab.addon.edits.applying.blended", lambda *_: None)
+    rig = new_rig(("Guilty", "Innocent"), "XYZ")
+    push_down(key(rig, (1, 49), np.zeros((2, 3)), prop="location"))
+    guilty = key(rig.pose.bones[0], CLIP_FRAMES, np.radians(ARM))
+    # With other key frames, no frame is left on which the whole scene has to stay.
+    frames = CLIP_FRAMES if found_by == "guard" else (-5, 10, 20, 30, 55)
+    innocent = key(rig.pose.bones[1], frames, np.radians(ARM))
+    # Once it is keyed, the channel plays at half its value.
+    curves_of(guilty)[1].mute, guilty.rotation_euler.y, rig.animation_data.action_influence = True, 2, 0.5
+    new_object(name="Driven").driver_add("location", 0).driver.expression = expression
+    select_bones(rig, guilty.name, innocent.name)
+    bpy.context.scene.frame_end = 49
+    before = playback(guilty, subframes(1, 49))
+    assert [skip.place.bone for skip in run("bake").skipped] == ["Guilty"]
+    assert worst(playback(guilty, subframes(1, 49)), before) < 1e-3
