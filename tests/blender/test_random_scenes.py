@@ -14,6 +14,7 @@ from random_scenes import LAST_FRAME, build, pick
 from rigging import MODES, containers, curves_of, select
 
 SCENES = int(os.environ.get("ROTATION_LAB_SCENES", 120))
+HARD_SEEDS = (1835,)  # a range that ends where Circular easing is vertical
 METHODS = ("SLERP", "SLERP", "NLERP", "SQUAD", "BEZIER", "EULER_CUBIC", "EULER_BEZIER")
 
 
@@ -129,7 +130,7 @@ def check_job(random, built):
     assert (np.abs(after[2] - before[2])[everywhere] > 20 * np.radians(limit)).sum() <= 3, (job, options)
 
 
-@pytest.mark.parametrize("seed", range(SCENES))
+@pytest.mark.parametrize("seed", sorted({*range(SCENES), *HARD_SEEDS}))
 def test_nothing_changes_silently_and_plain_scenes_are_never_refused(seed):
     random = np.random.default_rng(seed)
     built = build(random)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, stack
 from ..channels import Channels
-from ..curves.curve import as_played, instant_at
+from ..curves.curve import SAME_FRAME, as_played, instant_at
 from ..curves.evaluation import Player
 from ..curves.track import player_of
 from .goal import Goal
@@ -101,7 +101,8 @@ class Goals:
         at, runs = frames[over], over.searchsorted(runs)
         reach, nearest_keys = 2 * instant_at(at), np.empty(len(at))
         for number in np.flatnonzero(np.diff(runs)).tolist():
-            rows, keys = slice(*runs[number : number + 2]), np.append(self._goals[number].before.frames, np.inf)
+            rows, goal = slice(*runs[number : number + 2]), self._goals[number]
+            keys = np.append(np.union1d(goal.before.frames, goal.asked), np.inf)
             nearest_keys[rows] = keys[keys.searchsorted(at[rows] - reach[rows])]
         # A key's own frame may hold a pose that neither side of it does.
         around = np.array([at, at - reach, at + reach, np.rint(at), nearest_keys]).clip(at - reach, at + reach).T
@@ -110,5 +111,7 @@ class Goals:
         # A mere glide moves alike on both sides, and gets no leeway until it is too fast for any key to follow.
         moved = moves.max(axis=1)
         leeway, errors = moved - moves[:, :2].min(axis=1) * (moved < WHIP * allowed), errors.copy()
+        # The end of a range has to be keyed, however fast the pose is there, and Blender plays that key early.
+        leeway = np.maximum(leeway, moves[:, -1] * (np.abs(nearest_keys - at) <= SAME_FRAME))
         errors[over] = np.maximum(errors[over] - leeway * (leeway > allowed / 2), 0)
         return errors
