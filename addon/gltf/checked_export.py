@@ -96,6 +96,9 @@ def _export(path: Path, fps: float, rate: int) -> None:
     """Stretching time, and raising the frame rate to match, makes the exporter sample between frames."""
     scene = _set_gltf_rate(fps * rate)
     scene.render.frame_map_old, scene.render.frame_map_new = 100, 100 * rate
+    file = File()
+    for clip in {clip for obj in scene.objects for clip in file.all_clips(obj)}:
+        clip.declare_for_objects()
     actions: Any = bpy.data.actions
     for action in actions:
         first, last = action.frame_range
