@@ -132,12 +132,22 @@ def scenes_of(obj: Any) -> list[Any]:
     return [scene for scene in bpy.data.scenes if scene.objects.get(obj.name) == obj]
 
 
+def pace_of(scene: Any) -> float:
+    """The frames of its animation that a scene's time remapping plays in one of its own."""
+    return float(scene.render.frame_map_old / scene.render.frame_map_new)
+
+
 def shown_frames(scene: Any) -> Span:
     """The frames of its animation that a scene plays or renders, time remapping included."""
     ends = [scene.frame_start, scene.frame_end]
     ends += [scene.frame_preview_start, scene.frame_preview_end] if scene.use_preview_range else []
-    pace = scene.render.frame_map_old / scene.render.frame_map_new
+    pace = pace_of(scene)
     return min(ends) * pace, max(ends) * pace
+
+
+def shown_ends(obj: Any) -> Array:
+    """The first and last frame shown by each scene that holds the object."""
+    return np.ravel([shown_frames(scene) for scene in scenes_of(obj)])
 
 
 def seen_span(usage: Usage, stack: Stack, obj: Any, clip: Clip) -> Span:
@@ -149,7 +159,7 @@ def seen_span(usage: Usage, stack: Stack, obj: Any, clip: Clip) -> Span:
         elif use.clip is clip and use.kind == "CONSTRAINT":
             ends += use.holder.frame_start, use.holder.frame_end
         elif use.clip is clip and use.kind == ("STORED" if use.holder.use_tweak_mode else "ASSIGNED"):
-            shown = np.ravel([shown_frames(scene) for scene in scenes_of(obj)])
+            shown = shown_ends(obj)
             top = stack.leaves[-1] if stack.leaves and stack.leaves[-1].in_scene_time else None
             if top and top.extrapolation != "HOLD":
                 shown = shown.clip(top.start, top.end if top.extrapolation == "NOTHING" else None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from .drivers import Drivers
+from .nla import pace_of
 from .transaction import Transaction
 from .usage import constraints_of
 
@@ -48,7 +49,7 @@ class Probe:
         ]
         self.drivers = [(block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers]
         self._real, self._scene = scene, scene
-        self._pace = scene.render.frame_map_old / scene.render.frame_map_new
+        self._pace = pace_of(scene)
         if not drivers.run_python:
             self._scene = transaction.borrow(bpy.data.scenes, scene.copy)
             self._fill(transaction, all(isinstance(b, bpy.types.Object | bpy.types.Armature) for b in drivers.driven))

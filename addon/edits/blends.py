@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.clips import Clip, slot_of
-from ..blender.nla import extent, scenes_of, shown_frames
+from ..blender.nla import extent, shown_ends
 from ..blender.reading import read_track
 from ..blender.targets import Target
 from ..core.arrays import Array
@@ -117,7 +117,7 @@ def uncovered(file: File, plan: Plan) -> Miss | None:
         return None
     if not any(change.clip is top.clip for change in plan.changes) or obj.animation_data.use_tweak_mode:
         return None
-    shown, sides = np.ravel([shown_frames(scene) for scene in scenes_of(obj)]), 1 + (top.extrapolation == "NOTHING")
+    shown, sides = shown_ends(obj), 1 + (top.extrapolation == "NOTHING")
     now = extent(Clip(obj.animation_data.action, slot_of(obj.animation_data)))
     if not len(shown) or np.allclose(*np.clip([now, (top.start, top.end)], shown.min(), shown.max())[:, :sides]):
         return None

@@ -42,6 +42,11 @@ def as_played(frames: Array) -> Array:
     return frames.astype(np.float32).astype(float)
 
 
+def is_added(types: Array) -> Array:
+    """Which of these key types a job wrote, rather than the animator."""
+    return (types == GENERATED) | (types == TRACED)
+
+
 def instant_at(frames: Array) -> Array:
     """The shortest time that Blender tells apart near these frames."""
     return INSTANT + np.spacing(np.abs(frames).astype(np.float32)).astype(float)

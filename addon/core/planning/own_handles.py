@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..curves.curve import BEZIER, CONSTANT, FREE, GENERATED, MERGE_DISTANCE, TRACED, Curve, uses_only
+from ..curves.curve import BEZIER, CONSTANT, FREE, MERGE_DISTANCE, Curve, is_added, uses_only
 from ..curves.editing import with_fixed_handles, with_outer_slopes
 from ..curves.track import Track
 from ..fitting.request import FitRequest
@@ -16,7 +16,7 @@ def with_own_handles(track: Track) -> Track:
     curves = []
     for curve in track.curves:
         if curve:
-            own, slopes = (curve.types != GENERATED) & (curve.types != TRACED), curve.outer_slopes
+            own, slopes = ~is_added(curve.types), curve.outer_slopes
             curve = curve.keys_at(own) if own.any() else curve
             kinds = np.where(curve.interpolation == CONSTANT, CONSTANT, BEZIER).astype(np.uint8)
             curve = replace(curve, interpolation=kinds)

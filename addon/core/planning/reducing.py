@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Span
 from ..channels import SCALAR
-from ..curves.curve import BEZIER, GENERATED, KEYFRAME, LINEAR, SAMPLE_SPACING, TRACED, Curve
+from ..curves.curve import BEZIER, KEYFRAME, LINEAR, SAMPLE_SPACING, Curve, is_added
 from ..curves.editing import with_outer_slopes
 from ..curves.soundness import check_sound
 from ..curves.track import Track
@@ -46,8 +46,7 @@ def _thinning(track: Track, tolerance: float, unjudged: Array) -> FitRequest:
 
 def _as_poses(curve: Curve) -> Curve:
     """What remains of a reduction is the motion's only record, so none of it is Generated."""
-    added = (curve.types == GENERATED) | (curve.types == TRACED)
-    return replace(curve, types=np.where(added, KEYFRAME, curve.types).astype(np.uint8))
+    return replace(curve, types=np.where(is_added(curve.types), KEYFRAME, curve.types).astype(np.uint8))
 
 
 def _level(curve: Curve, ends: Array | slice = slice(1)) -> Curve:

@@ -7,7 +7,17 @@ import numpy as np
 
 from ..arrays import Array, stretches
 from ..channels import SCALAR
-from ..curves.curve import BEZIER, CONSTANT, ELASTIC, GENERATED, MERGE_DISTANCE, TRACED, Curve, as_played, instant_at
+from ..curves.curve import (
+    BEZIER,
+    CONSTANT,
+    ELASTIC,
+    GENERATED,
+    MERGE_DISTANCE,
+    Curve,
+    as_played,
+    instant_at,
+    is_added,
+)
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
 from ..curves.track import Track
 from ..fitting.request import KeyPolicy, Metric
@@ -75,7 +85,7 @@ def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENE
             curve = with_key_at(curve, frame)
         types, rows = curve.types.copy(), [np.abs(curve.frames - frame).argmin() for frame in frames]
         if key_type != GENERATED:
-            types[rows] = np.where((types[rows] == GENERATED) | (types[rows] == TRACED), key_type, types[rows])
+            types[rows] = np.where(is_added(types[rows]), key_type, types[rows])
         curves.append(replace(curve, types=types))
     return track.with_curves(curves)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import BEZIER, CONSTANT, GENERATED, SAMPLE_SPACING, TRACED, Curve, as_played, uses_only
+from ..curves.curve import BEZIER, CONSTANT, GENERATED, SAMPLE_SPACING, TRACED, Curve, as_played, is_added, uses_only
 from ..curves.editing import with_keys_at
 from ..curves.track import Track
 from ..fitting.request import FitRequest, Spline
@@ -20,7 +20,7 @@ from .planner import Planner
 def is_pose(track: Track) -> Array:
     """Which of the track's frames the animator keyed. If all are Generated, they stand in."""
     types = track.types
-    return np.ones(len(types), dtype=bool) if uses_only(types, GENERATED) else (types != GENERATED) & (types != TRACED)
+    return np.ones(len(types), dtype=bool) if uses_only(types, GENERATED) else ~is_added(types)
 
 
 def gaps_around(poses: Array) -> Array:
