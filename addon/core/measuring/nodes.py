@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, joined_ranges, offsets_of
 from ..curves.curve import SAMPLE_SPACING, as_played
+from ..curves.differences import unlike
 from ..curves.joints import joints_between, joints_per_frame
 from ..curves.track import Track
 from .goal import Goal, within
@@ -21,6 +22,7 @@ HORIZON = 2000.0  # frames beyond the keys, or to the end of what is seen, over 
 MOST_REPEATED = 4000  # joints looked at one by one on each side; a drift grows steadily, so further repeats are spread
 FAR_REPEATS = 8
 SHORTEST_CYCLE = 8.0  # frames: the stretch looked at as one repeat where the keys span less
+FEW_BREAKS = 40  # searching so many is quicker than comparing their keys
 SHARPEST_JOINS, JOIN_STRIDE = 6, 37  # of a key on every frame: a prime stride keeps in step with no rhythm
 
 
@@ -114,6 +116,11 @@ def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
     opens = np.ones(len(breaks), dtype=bool)
     if len(goal.free):
         opens[:-1] = ~within(goal.free, (breaks[1:] + breaks[:-1]) / 2)
+    if len(goal.asked) and len(breaks) > FEW_BREAKS and goal.before.kind is result.kind and goal.turn is None:
+        # The same keys play the same, so a small edit of a long track is a small search.
+        is_asked = within(goal.asked, (breaks[1:] + breaks[:-1]) / 2)
+        if is_asked.mean() < 0.5 and not (goal.before.goes_on or result.goes_on):
+            opens[:-1] &= is_asked | unlike(result, goal.before, breaks)
     return breaks, opens
 
 

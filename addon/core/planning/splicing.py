@@ -18,13 +18,12 @@ from ..curves.curve import (
     instant_at,
     is_added,
 )
+from ..curves.differences import same_values
 from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
 from ..curves.track import Track
 from ..fitting.request import KeyPolicy, Metric
 from .planner import Planner, together
 from .playback import playback_of
-
-SAME_VALUE = 1e-5  # per unit of value: float32 keys that were computed from the same pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class _Piece:
 
 
 def _same_values(a: Array, b: Array) -> Array:
-    return (np.abs(a - b) <= SAME_VALUE * (1 + np.abs(b))).all(axis=-1)
+    return np.asarray(same_values(a, b).all(axis=-1))
 
 
 def _joined_on_keys(left: Curve, right: Curve, keep_left: bool) -> Curve:
@@ -122,7 +121,8 @@ def spliced(old: Track, new: Sequence[Track], keeps_values: bool, gap: float = 0
     for piece in pieces:
         reached = whole.values(-1)
         # Elastic swings by an amplitude of its own, which would not follow its keys.
-        if not (keeps_values or any(ELASTIC in curve.interpolation[:-1].tobytes() for curve in piece.curves)):
+        is_elastic = any(ELASTIC in curve.interpolation[:-1].tobytes() for curve in piece.curves)
+        if not (keeps_values or is_elastic or _same_values(piece.values(0), reached)):
             towards = old.kind.symmetry_towards if gap else old.kind.rescaling_towards
             piece = piece.rescaled(*towards(piece.values(0), reached))
         pairs = list(zip(whole.curves, piece.curves, strict=True))

@@ -1,0 +1,65 @@
+"""Where two tracks of one kind have different keys."""
+
+import numpy as np
+
+from ..arrays import Array, segment_of
+from .curve import BEZIER, Curve
+from .gaps import nearest, overlapped
+from .track import Track
+
+SAME_VALUE = 1e-5  # per unit of value: float32 keys that were computed from the same pose
+
+
+def same_values(a: Array, b: Array, share: float = SAME_VALUE) -> Array:
+    return np.abs(a - b) <= share * (1 + np.abs(b))
+
+
+def _other_segments(new: Curve, old: Curve, shifts: Array) -> Array:
+    """Which segments of a curve are not some old one, moved in time by their shift."""
+    starts = new.frames[:-1] - shifts
+    rows = nearest(old.frames[:-1], starts)
+    # Frames are float32, so a key that moves is rounded.
+    slack = 2 * np.spacing(np.abs(new.frames[1:]) + np.abs(shifts).astype(np.float32)) * (shifts != 0)
+    kinds, after = new.interpolation[:-1], rows + 1
+    same = (np.abs(old.frames[rows] - starts) <= slack) & (np.abs(old.frames[after] + shifts - new.frames[1:]) <= slack)
+    same &= (old.values[rows] == new.values[:-1]) & (old.values[after] == new.values[1:])
+    same &= old.interpolation[rows] == kinds
+    if not new.is_straight:
+        handles = np.ones(len(rows), dtype=bool)
+        for ours, theirs in (
+            (new.right[:-1], old.right.take(rows, axis=0)),
+            (new.left[1:], old.left.take(after, axis=0)),
+        ):
+            handles &= np.abs(theirs[:, 0] + shifts - ours[:, 0]) <= 2 * slack
+            handles &= same_values(ours[:, 1], theirs[:, 1], SAME_VALUE / 10)
+        same &= handles | (kinds != BEZIER)
+        if kinds.max() > BEZIER:
+            eases = (old.easing[rows] == new.easing[:-1]) & (old.settings[rows] == new.settings[:-1]).all(axis=1)
+            same &= eases | (kinds <= BEZIER)
+    return ~same
+
+
+def unlike(new: Track, old: Track, stops: Array, shifts: Array | None = None) -> Array:
+    """Per gap between the stops, whether the new keys differ from the old ones that lay its shift earlier."""
+    found = np.zeros(len(stops) - 1, dtype=bool)
+    for channel, (ours, theirs) in enumerate(zip(new.curves, old.curves, strict=True)):
+        if ours is theirs and shifts is None and (ours or new.static[channel] == old.static[channel]):
+            continue
+        if all(not curve or curve.is_still for curve in (ours, theirs)):
+            a, b = (
+                curve.values[0] if curve else track.static[channel] for curve, track in ((ours, new), (theirs, old))
+            )
+            found |= not same_values(a, b, SAME_VALUE / 10)
+        elif not (ours and theirs) or min(len(ours), len(theirs)) < 2:
+            found[:] = True
+        elif len(found):
+            own = np.zeros(len(ours) - 1) if shifts is None else shifts[segment_of(stops, ours.frames[:-1])]
+            other = _other_segments(ours, theirs, own)
+            starts, ends = ours.frames[:-1][other], ours.frames[1:][other]
+            # Beyond its keys a channel plays by its end key, so there that has to be the old one's end too.
+            for end, beyond in ((0, -np.inf), (-1, np.inf)):
+                if other[end] or abs(ours.frames[end] - own[end] - theirs.frames[end]) > 1e-3:
+                    starts = np.append(starts, min(beyond, ours.frames[end]))
+                    ends = np.append(ends, max(beyond, ours.frames[end]))
+            found |= overlapped(stops, starts, ends)
+    return found
