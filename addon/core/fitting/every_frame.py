@@ -1,10 +1,27 @@
-"""A linear key on every sample."""
+"""A linear key on every whole frame."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from ..curves.curve import CONSTANT, LINEAR, Curve, plain_curve
+from .grid import Grid
 from .request import Spline
 from .samples import Samples
+
+
+def on_whole_frames(samples: Samples) -> Samples:
+    """Without the samples that only served to count the turns of a fast spin."""
+    grid = samples.grid
+    if all(request.source.longest_step >= 1 for request in samples.requests):
+        return samples
+    keyed = grid.frames % 1 == 0
+    keyed[grid.joints] = True
+    rows = np.flatnonzero(keyed)
+    runs, joints, kept = (rows.searchsorted(index) for index in (grid.runs, grid.joints, grid.kept))
+    return replace(
+        samples, grid=Grid(grid.frames[rows], runs, joints, kept, grid.closed[rows]), values=samples.values[:, rows]
+    )
 
 
 def on_every_sample(samples: Samples, kept: Curve) -> list[Spline]:

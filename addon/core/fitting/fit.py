@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..batches import in_batches
 from ..curves.curve import BEZIER, CONSTANT, LINEAR, Curve
 from ..curves.track import Track
-from .every_frame import on_every_sample
+from .every_frame import on_every_sample, on_whole_frames
 from .handle_refinement import best_segments
 from .key_search import split_to_fit
 from .problem import Problem
@@ -70,8 +70,8 @@ def _segments(problem: Problem, kept: Curve) -> Segments:
 
 
 def _fit_batch(requests: Sequence[FitRequest]) -> list[Spline]:
-    samples, kept = with_kept_keys(sampled(requests))
     if requests[0].policy.every_frame:
-        return on_every_sample(samples, kept)
+        return on_every_sample(*with_kept_keys(on_whole_frames(sampled(requests))))
+    samples, kept = with_kept_keys(sampled(requests))
     problem = Problem(samples)
     return splines_of(problem, kept, _segments(problem, kept))

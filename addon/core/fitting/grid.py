@@ -61,7 +61,7 @@ def _filled(frames: Array, spacing: Array, margin: float) -> tuple[Array, Array]
 
 
 def first_grid(requests: Sequence[FitRequest]) -> Grid:
-    """The joints, and even steps between them: whole frames if each is to be keyed, else quarters or longer."""
+    """The joints, and even steps between them: up to a frame if each is to be keyed, else quarters or longer."""
     sources = [request.source for request in requests]
     runs = offsets_of([len(source.joints) for source in sources])
     joints = np.concatenate([source.joints for source in sources])
@@ -69,15 +69,15 @@ def first_grid(requests: Sequence[FitRequest]) -> Grid:
         [r.source.joints.searchsorted(r.kept.frames) + start for r, start in zip(requests, runs, strict=False)]
     )
     closed = np.zeros(len(joints), dtype=bool)
+    longest = np.repeat([source.longest_step for source in sources], np.diff(runs))
     if requests[0].policy.every_frame:
-        spacing, margin = np.ones(len(joints)), APART
+        spacing, margin = _power_of_two(np.minimum(longest, 1.0)), APART
     else:
         held = np.concatenate([(r.kept.interpolation == CONSTANT) | r.source.is_still for r in requests])
         closed = held.repeat(np.diff(kept, append=len(joints)))
         for request, start in zip(requests, runs.tolist(), strict=False):
             if (unjudged := request.metric.unjudged) is not None:
                 closed[start : start + len(unjudged)] |= unjudged
-        longest = np.repeat([source.longest_step for source in sources], np.diff(runs))
         least = np.repeat([1 if source.cornered else LEAST_STEPS for source in sources], np.diff(runs))
         density = np.repeat([request.metric.density for request in requests], np.diff(runs))
         widths = np.abs(np.diff(joints, append=joints[-1]))
