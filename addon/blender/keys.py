@@ -1,5 +1,6 @@
 """The keys of one F-curve, in and out of arrays."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -24,7 +25,7 @@ from ..core.curves.curve import (
     plain_curve,
     uses_only,
 )
-from ..core.curves.easing import DEFAULT_SETTINGS
+from ..core.curves.easing import DEFAULT_SETTINGS, EASE_AUTO
 from .transaction import Transaction
 
 Columns = dict[str, Array]
@@ -105,6 +106,12 @@ def selection_of(fcurve: Any) -> Selection:
     )
 
 
+def selected_frames(fcurves: Collection[Any]) -> Array:
+    """The frames of the selected keys. Curves that are hidden beside others that are not have no say."""
+    selections = map(selection_of, [fcurve for fcurve in fcurves if not fcurve.hide] or fcurves)
+    return np.unique(np.concatenate([own.frames[own.flags[0]] for own in selections])).astype(float)
+
+
 def _put_back(points: Any, old: Curve, settings: Array, flags: Array) -> None:
     places = np.column_stack([old.frames, old.values]), old.left, old.right
     enums = old.interpolation, old.easing, np.minimum(old.types, GENERATED), *old.handle_types.T
@@ -140,7 +147,9 @@ def _write_points(points: Any, curve: Curve, selection: Columns) -> None:
     else:
         settings = curve.settings.T.astype(np.float32)
         settings[0, settings[0] == TRACE_MARK] = DEFAULT_SETTINGS[0]
-        columns |= {"easing": curve.easing} | dict(zip(EASING_SETTINGS, settings, strict=True))
+        columns |= dict(zip(EASING_SETTINGS, settings, strict=True))
+    if not uses_only(curve.easing, EASE_AUTO):
+        columns["easing"] = curve.easing
     if TRACED in curve.types.tobytes():
         columns["back"] = np.where(curve.types == TRACED, TRACE_MARK, columns["back"])
         columns["type"] = np.minimum(curve.types, GENERATED)

@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.curves.curve import INSTANT, Curve
 from ..core.curves.track import QUARTER
-from .clips import Clip
-from .keys import evaluated, plain_cycles, write_keys
-from .transaction import Transaction
+from .keys import evaluated, plain_cycles
+from .scratch import scratch_curve
 
 # Blender clamps each end of a range to the other, and sizes the coefficients by the order, so settings go on twice.
 PASSES = 2
@@ -63,11 +61,7 @@ class CurveModifiers:
     def play(self, curve: Curve, frames: Array) -> Array:
         if curve.same_as(self._keys):
             return evaluated(self._fcurve, frames)
-        with Transaction() as scratch:
-            clip = Clip.new(scratch, "Scratch")
-            scratch.delete_at_end(bpy.data.actions, clip.action)
-            fcurve = clip.container(ensure=True).fcurves.new("location")
-            write_keys(scratch, fcurve, curve)
+        with scratch_curve(curve, self._fcurve.auto_smoothing) as fcurve:
             copy_modifiers(self._fcurve, fcurve)
             return evaluated(fcurve, frames)
 
