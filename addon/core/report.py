@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 FORMAT = 1  # of the JSON
+KEEPING_MOTION = ("convert", "reduce")  # for these jobs the change is the error
 LABELS = {
     "SIGN_FLIP": "Sign flip",
     "LONG_WAY": "Long way round",
@@ -44,6 +45,8 @@ class Edit:
     worst_error: float
     worst_frame: float
     between_samples: float = 0.0  # the worst error between samples, where only they were judged
+    change: float = 0.0  # how far the motion now is from what played before, at most
+    change_frame: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,11 @@ class Report:
         return max(self.edits, key=lambda edit: edit.worst_error, default=None)
 
     @property
+    def most_changed(self) -> Edit | None:
+        """Of a job that is meant to change the motion."""
+        return max(self.edits, key=lambda edit: edit.change, default=None) if self.job not in KEEPING_MOTION else None
+
+    @property
     def needs_attention(self) -> bool:
         return bool(self.skipped or self.findings or not all(check.passed for check in self.checks))
 
@@ -127,6 +135,12 @@ class Report:
     def facts(self) -> list[str]:
         """The summary, in pieces short enough for the sidebar."""
         facts = [self.headline, *filter(None, [self.caveat])]
+        if (edit := self.most_changed) and edit.change < 0.005:
+            facts.append("motion unchanged")
+        elif edit:
+            who = f" on {edit.place.target}" if len(self.edits) > 1 else ""
+            angle = f"{edit.change:.2f}°" if edit.change < 1 else f"{edit.change:.1f}°"
+            facts.append(f"motion changed by up to {angle}{who} at frame {round(edit.change_frame, 1):g}")
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
             where = f" at frame {worst.worst_frame:g}" if worst.worst_error >= 0.0005 else ""

@@ -21,7 +21,15 @@ def _finding_rows(findings: Sequence[Finding]) -> list[tuple[str, ...]]:
 def as_text(report: Report, most: int | None = None) -> str:
     """The report, with at most `most` rows in each of the tables that can grow long."""
     edits = [
-        (str(e.place), e.mode, f"{e.keys_before:,} → {e.keys_after:,}", f"{e.worst_error:.4f}°", f"{e.worst_frame:g}")
+        (
+            str(e.place),
+            e.mode,
+            f"{e.keys_before:,} → {e.keys_after:,}",
+            f"{e.worst_error:.4f}°",
+            f"{e.worst_frame:g}",
+            f"{e.change:.2f}°",
+            f"{e.change_frame:g}",
+        )
         for e in sorted(report.edits, key=lambda edit: -edit.worst_error)
     ]
     checks = [
@@ -46,7 +54,7 @@ def as_text(report: Report, most: int | None = None) -> str:
         for r in report.comparison
     ]
     lines = [
-        *_table(("Track", "Mode", "Keys", "Worst error", "Frame"), edits, most),
+        *_table(("Track", "Mode", "Keys", "Worst error", "Frame", "Change", "Frame"), edits, most),
         *_table(("Repaired", "Frame", "Fault", "Size", "Mend"), _finding_rows(report.repaired), most),
         *_table(("Found", "Frame", "Fault", "Size", "Remedy"), _finding_rows(report.findings), most),
         *_table(("Operation", "Cases", "Worst difference", "Threshold", "Verdict"), checks, None),
