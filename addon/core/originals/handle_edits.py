@@ -1,0 +1,57 @@
+"""Handles that the animator has dragged, told from those that only went along with their keys."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..curves.curve import ALIGNED, FREE, Curve
+
+LEFT, RIGHT = 0, 1
+SAME_SLOPE = 1e-3  # the sine of the angle between two handles
+CLAMPED = 0.002  # frames: Blender pulls a handle that points backwards this near to its key
+
+
+def is_manual(handle_types: Array) -> Array:
+    return (handle_types == FREE) | (handle_types == ALIGNED)
+
+
+def points_of(curve: Curve, rows: Array | slice = slice(None)) -> Array:
+    return np.column_stack([curve.frames[rows], curve.values[rows]]).astype(float)
+
+
+def offsets_of_handles(curve: Curve, rows: Array | slice = slice(None)) -> Array:
+    """By side, then key: the frames and the value from the key to its handle."""
+    return np.array([curve.left[rows], curve.right[rows]], dtype=float) - points_of(curve, rows)
+
+
+def steps_beside(curve: Curve, rows: Array) -> Array:
+    """Likewise from the key to its neighbour, or zero where it has none."""
+    beside = (points_of(curve, (rows + step).clip(0, len(curve) - 1)) for step in (-1, 1))
+    return np.array(list(beside)) - points_of(curve, rows)
+
+
+def alike(a: Array, b: Array, points: Array) -> Array:
+    """Whether offsets from these points differ by no more than float32 rounds them, in frame and in value."""
+    return np.abs(a - b) <= 4e-7 * (np.abs(points) + np.abs(a) + 1)
+
+
+def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
+    """By side, then key: whether the handle has been changed by itself since the key was that old one."""
+    now, then, points = offsets_of_handles(curve, rows), offsets_of_handles(old, origins), points_of(curve, rows)
+    manual, was_manual = (is_manual(c.handle_types[index].T) for c, index in ((curve, rows), (old, origins)))
+    same = alike(now, then, points)
+    changed = manual & ~(was_manual & same.all(axis=-1))
+    if not changed.any():
+        return changed
+    same_step = alike(steps_beside(curve, rows), steps_beside(old, origins), points)
+    # Inserting a key shortens handles beside it, scaling changes one coordinate, and a script may leave them behind.
+    crossed = now[..., 0] * then[..., 1] - now[..., 1] * then[..., 0]
+    shortened = np.abs(crossed) <= SAME_SLOPE * np.abs(now[..., 0] * then[..., 1]) + 1e-6 * np.abs(then[..., 0])
+    same_step[LEFT, rows == 0] = same_step[RIGHT, rows == 0]
+    same_step[RIGHT, rows == len(curve) - 1] = same_step[LEFT, rows == len(curve) - 1]
+    scaled = (same[..., ::-1] & ~same_step).any(axis=-1)
+    in_place = alike(now + points, then + points_of(old, origins), points)
+    left_behind = in_place[..., 1] & (in_place[..., 0] | same[..., 0] | (np.abs(now[..., 0]) <= CLAMPED))
+    left_behind |= in_place[..., 0] & same[..., 1]
+    moved = ~alike(points, points_of(old, origins), points).all(axis=-1)
+    carried = (shortened & ~same_step.all(axis=-1)) | scaled | (left_behind & moved)
+    return changed & ~(carried & was_manual)

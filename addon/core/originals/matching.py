@@ -1,0 +1,178 @@
+"""What became of the written keys. A key has no identity, but retiming keeps its values, and posing its frame."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, ratio
+from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, TRACED, is_added
+from ..curves.differences import same_values
+from ..curves.gaps import nearest, rows_on
+from ..curves.track import Track
+from .handle_edits import dragged
+
+# What speaks for a key being an old one: its place in the order, its frame, and above all its values.
+IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
+MOST_PAIRS = 16_000_000  # of old and new poses to weigh; beyond that, order and frames decide
+SNAPPING = 1.0  # frames: scaling rounds a key, and the poses on either side of it, to whole frames
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    stops: Array  # the frames of the animator's keys
+    sources: Array  # for each, the old stop that it was or was copied from, or −1
+    adopted: Array  # for each, whether it is an added key that the animator has changed
+    retraced: Array  # the frames of traced keys that are new or changed
+
+
+@dataclass(frozen=True, eq=False)
+class _Columns:
+    """The keys on some frames of a track."""
+
+    frames: Array
+    types: Array
+    values: Array  # NaN where a channel has no key
+
+    @staticmethod
+    def of(track: Track) -> "_Columns":
+        values = np.full((len(track.frames), track.kind.width), np.nan)
+        for channel, curve in enumerate(track.curves):
+            if curve:
+                rows = slice(None) if track.spans(curve) else nearest(track.frames, curve.frames)
+                # An added key that shares its frame with one of the animator's says nothing of which that is.
+                values[rows, channel] = np.where(
+                    is_added(curve.types) > is_added(track.types[rows]), np.nan, curve.values
+                )
+        return _Columns(track.frames, track.types, values)
+
+    def __getitem__(self, index: Array | slice) -> "_Columns":
+        return _Columns(self.frames[index], self.types[index], self.values[index])
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def are_among(self, others: "_Columns") -> Array:
+        """Which have the type and values of one of the others."""
+        if not len(others):
+            return np.zeros(len(self), dtype=bool)
+        weights = np.sqrt(np.arange(2, 2 + self.values.shape[1]) + 0.1)
+        ours, theirs = ((np.nan_to_num(own.values) * weights).sum(axis=1) + np.pi * own.types for own in (self, others))
+        return np.isin(ours, theirs)
+
+
+def _likeness(values: Array, old: Array) -> Array:
+    """The share of one column's keys that have each old column's values."""
+    return (old == values).sum(axis=1) / max(np.count_nonzero(values == values), 1)
+
+
+def _aligned(new: _Columns, old: _Columns) -> Array:
+    """The old column for each new one, or −1: the pairing that keeps their order and has most to speak for it."""
+    sources = np.full(len(new), -1)
+    if len(new) * len(old) > MOST_PAIRS:
+        return np.arange(len(new)) if len(new) == len(old) else rows_on(old.frames, new.frames)
+    scores = np.zeros((len(new) + 1, len(old) + 1), dtype=np.float32)
+    for row, (frame, values) in enumerate(zip(new.frames, new.values, strict=True)):
+        weights = IN_ORDER + ON_ITS_FRAME * (old.frames == frame) + WITH_ITS_VALUES * _likeness(values, old.values)
+        np.maximum.accumulate(np.maximum(scores[row, 1:], scores[row, :-1] + weights), out=scores[row + 1, 1:])
+    column = len(old)
+    for row in range(len(new), 0, -1):
+        column = int(scores[row].searchsorted(scores[row, column]))
+        if column and scores[row, column] > scores[row - 1, column]:
+            sources[row - 1] = column = column - 1
+    return sources
+
+
+def _sources(new: _Columns, old: _Columns) -> Array:
+    def untouched(rows: slice, step: int) -> int:
+        ours, theirs = new[rows][::step], old[rows.start : rows.stop][::step]
+        count = min(len(ours), len(theirs))
+        ours, theirs = ours[:count], theirs[:count]
+        same = (ours.frames == theirs.frames) & ((ours.values == theirs.values) | np.isnan(ours.values)).all(axis=1)
+        return int(np.append(same, False).argmin())
+
+    head = untouched(slice(0, None), 1)
+    tail = untouched(slice(head, None), -1)
+    middle = _aligned(new[head : len(new) - tail], old[head : len(old) - tail])
+    sources = np.concatenate([np.arange(head), np.where(middle < 0, -1, middle + head), np.arange(-tail, 0) + len(old)])
+    # Copies, keys that changed places, and those that a key of another channel has left behind.
+    on_frames = rows_on(old.frames, new.frames)
+    for row in range(head, len(new) - tail) if len(middle) * len(old) <= MOST_PAIRS else ():
+        source, values = sources[row], new.values[row]
+        if source >= 0 and (on_frames[row] == source or _likeness(values, old.values[[source]])):
+            continue
+        alike = np.flatnonzero(_likeness(values, old.values) == 1) if (values == values).any() else sources[:0]
+        if len(alike):
+            following = _likeness(new.values[min(row + 1, len(new) - 1)], old.values[(alike + 1) % len(old)]) == 1
+            merit = 4 * (alike == on_frames[row]) + 2 * (alike == sources[row - 1] + 1) * (row > 0) + following
+            sources[row] = alike[merit.argmax()]
+        elif source < 0:
+            sources[row] = on_frames[row]
+    return sources
+
+
+def _former_places(frames: Array, now: _Columns, then: _Columns) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Where keys were if they moved with poses near them: the frames, their slack, and the two poses that tell."""
+    after = now.frames.searchsorted(frames)
+    for reach in (-1, 0, -2, 1):
+        first, last = (after + reach).clip(0, len(now) - 1), (after + reach + 1).clip(0, len(now) - 1)
+        yield frames - now.frames[first] + then.frames[first], np.full(len(frames), MERGE_DISTANCE), first, first
+        stretch = ratio(then.frames[last] - then.frames[first], now.frames[last] - now.frames[first], 1.0)
+        snapped = (stretch != 1) & (frames % 1 == 0)
+        slack = MERGE_DISTANCE + snapped * SNAPPING * np.maximum(np.abs(stretch), 1)
+        yield then.frames[first] + (frames - now.frames[first]) * stretch, slack, first, last
+
+
+def _unchanged(keys: _Columns, old: _Columns, now: _Columns, then: _Columns) -> Array:
+    """Which added keys are old ones that were left alone, or moved and scaled along with the poses `then` to `now`."""
+    if not (len(keys) and len(old)):
+        return np.zeros(len(keys), dtype=bool)
+    rows = nearest(old.frames, keys.frames)
+    in_place = (old.frames[rows] == keys.frames) & (old.types[rows] == keys.types)
+    explained = np.isnan(keys.values) | (in_place[:, None] & (old.values[rows] == keys.values))
+    others = np.flatnonzero(~explained.all(axis=1))
+    moved = keys[others]
+    for frames, slack, first, last in _former_places(moved.frames, now, then) if len(others) and len(now) else ():
+        gain = ratio(now.values[last] - now.values[first], then.values[last] - then.values[first], 1.0)
+        for step in (0, -1, 1):
+            was = old[(nearest(old.frames, frames) + step).clip(0, len(old) - 1)]
+            carried = now.values[first] + (was.values - then.values[first]) * gain
+            same = (was.values == moved.values) | same_values(carried, moved.values)
+            explained[others] |= same & ((np.abs(was.frames - frames) <= slack) & (was.types == moved.types))[:, None]
+        if explained[others].all():
+            break
+    return explained.all(axis=1)
+
+
+def _reshaped(track: Track, written: Track) -> Array:
+    """The frames of added keys whose handles the animator has dragged."""
+    found = [np.zeros(0)]
+    for curve, old in zip(track.curves, written.curves, strict=True):
+        if curve and old and not curve.is_straight and len(rows := np.flatnonzero(curve.types == GENERATED)):
+            origins = rows_on(old.frames, curve.frames[rows])
+            in_place = (origins >= 0) & (old.values[origins] == curve.values[rows])
+            rows, origins = rows[in_place], origins[in_place]
+            found.append(curve.frames[rows[dragged(curve, rows, old, origins).any(axis=0)]])
+    return np.concatenate(found)
+
+
+def matched(track: Track, written: Track, stops: Array) -> Match:
+    """How a track came from the written one, which had poses on these stops."""
+    new, old = _Columns.of(track), _Columns.of(written)
+    stop_rows = nearest(old.frames, stops)
+    old_poses, old_added = old[stop_rows], old[np.delete(np.arange(len(old)), stop_rows)]
+    # A Breakdown may be ours, to carry a spin, and an added key may have stood in for a pose.
+    own = ~(is_added(new.types) | new.are_among(old_added[old_added.types == BREAKDOWN]))
+    own |= new.are_among(old_poses[is_added(old_poses.types)])
+    own[[0, -1]] |= new.types[[0, -1]] == TRACED
+
+    telling = [channel for channel, curve in enumerate(written.curves) if curve in written.moving] or slice(None)
+    sources = np.full(len(new), -1)
+    sources[own] = _sources(*(_Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
+    known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
+    changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
+    changed[nearest(new.frames, _reshaped(track, written))] = True
+    retraced = changed & ~own & (new.types == TRACED)
+    adopted = changed & ~own & ~retraced
+    own |= adopted
+    return Match(new.frames[own], sources[own], adopted[own], new.frames[retraced])
