@@ -13,7 +13,7 @@ from .core.channels import QUATERNION, Channels, Euler
 from .core.checked import Kind, checked, in_blocks
 from .core.errors import RotationError
 from .core.interpolation import methods, polynomial, spherical
-from .core.interpolation.keys import Keys
+from .core.interpolation.keys import Keys, in_time
 from .core.rotation import axis_angle, euler, quaternion, transform, vector
 
 ORDERS = euler.ORDERS
@@ -148,7 +148,7 @@ def _interpolate(
         key_times, poses = key_times[0] + np.arange(2), poses.repeat(2, axis=-2)
 
     def follow(sequence: Array) -> Array:
-        sampler = row.build(Keys(key_times, sequence, easing=shape))
+        sampler = in_time(row.build(Keys(key_times, sequence)), key_times, shape)
         if row.on_angles:
             return in_blocks(
                 lambda block: euler.quaternion_from_euler(sampler(block), order), frames.shape, frames.ravel()

@@ -12,13 +12,14 @@ from .core.rotation.euler import ORDERS
 Items = tuple[tuple[str, str, str], ...]  # identifier, label and tooltip; files store their positions
 T = TypeVar("T")
 LAST_FRAME = 1_048_574
+_FRAMES = (-LAST_FRAME, LAST_FRAME)
 
 
 @dataclass(frozen=True)
 class Option:
     label: str
     help: str
-    kind: str  # ENUM, SET, ANGLE, FRAME, FLAG, VECTOR, POINT or NAME
+    kind: str  # ENUM, SET, ANGLE, INTEGER, FLAG, VECTOR, POINT, NAME or BONE
     items: Items = ()
     limits: tuple[float, float] = (-1e5, 1e5)
 
@@ -67,11 +68,25 @@ def _use_range(label: str, help: str) -> Any:
     return _option(False, label, help, "FLAG")
 
 
+def _easing(help: str) -> Any:
+    shapes = ((name, name.title(), f"Blender's {name.title()} easing") for name in EASINGS)
+    return _choice("Easing", help, (("NONE", "None", "No easing is added"), *shapes))
+
+
+def _ease() -> Any:
+    sides = ("IN_OUT", "In and Out", "Both ends"), ("IN", "In", "The start"), ("OUT", "Out", "The end")
+    return _choice("Ease", "Which ends are eased", sides)
+
+
+def _selected_keys() -> Any:
+    return _option(False, "Selected Keys", "Only the segments between selected keys, as in an animation editor", "FLAG")
+
+
 @dataclass(frozen=True)
 class _Range:
     use_range: bool = _use_range("Key Over a Range", "Write keys over a range of frames instead of changing the pose")
-    frame_start: int = _option(1, "Start", "The first frame of the range", "FRAME")
-    frame_end: int = _option(48, "End", "The last frame of the range", "FRAME")
+    frame_start: int = _option(1, "Start", "The first frame of the range", "INTEGER", limits=_FRAMES)
+    frame_end: int = _option(48, "End", "The last frame of the range", "INTEGER", limits=_FRAMES)
 
     @property
     def frames(self) -> tuple[int, int] | None:
@@ -87,19 +102,16 @@ class BakeOptions(_Range):
     method: str = _choice(
         "Method", "How to get from key to key", tuple(item for item in _METHODS if METHODS[item[0]].hits_keys)
     )
-    easing: str = _choice(
-        "Easing",
-        "How Slerp speeds up and slows down along the arc",
+    timing: str = _choice(
+        "Timing",
+        "What sets the pace along the method's path",
         (
-            ("NONE", "None", "An even speed"),
-            *((name, name.title(), f"Blender's {name.title()} easing") for name in EASINGS),
+            ("KEYED", "Keyed", "Your own curves, with their eases and overshoots"),
+            ("EVEN", "Even", "The method alone, whatever the keys' interpolation"),
         ),
     )
-    ease: str = _choice(
-        "Ease",
-        "Which ends of each segment are eased",
-        (("IN_OUT", "In and Out", "Both ends"), ("IN", "In", "The start"), ("OUT", "Out", "The end")),
-    )
+    easing: str = _easing("How Slerp speeds up and slows down along the arc, in place of the timing")
+    ease: str = _ease()
     mode: str = _choice("Mode", "The rotation mode to write", (("KEEP", "Keep", "Each target's own mode"), *_MODES))
     keys: str = _choice(
         "Keys",
@@ -114,13 +126,29 @@ class BakeOptions(_Range):
         "Path",
         "Which way round to go between keys",
         (
-            ("AUTO", "Auto", "The shortest arc, but keep keyed full turns. Euler methods follow the keyed angles"),
+            ("AUTO", "Auto", "The way round that the keys go, except across a flip or wrap that Repair would mend"),
             ("SHORTEST", "Shortest", "Always the shortest way, even if that removes spins"),
             ("AS_KEYED", "As Keyed", "The way that the keyed signs and angles say, however long"),
         ),
     )
     actions: str = _actions()
     use_range: bool = _use_range("Limit Range", "Bake a range of frames and leave the rest as it is")
+    keep_horizon: bool = _option(False, "Keep Horizon", "Add no roll about the line of sight", "FLAG")
+    selected_keys: bool = _selected_keys()
+
+
+@dataclass(frozen=True)
+class RecordOptions:
+    actions: str = _actions()
+
+
+@dataclass(frozen=True)
+class TurnsOptions:
+    turns: int = _option(
+        0, "Turns", "0 is the short way, -1 the other way round, and each step further adds a turn", "INTEGER",
+        limits=(-1000, 1000),
+    )  # fmt: skip
+    selected_keys: bool = _selected_keys()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from bpy import props
 from bpy.types import PropertyGroup
 
 from . import options as declarations
-from .options import LAST_FRAME, Option, declared
+from .options import Option, declared
 
 
 def _property(default: Any, option: Option) -> Any:
@@ -25,8 +25,8 @@ def _property(default: Any, option: Option) -> Any:
         return props.FloatProperty(
             default=default, min=low, max=high, subtype="ANGLE", precision=3, step=step, **common
         )
-    if option.kind == "FRAME":
-        return props.IntProperty(default=default, min=-LAST_FRAME, max=LAST_FRAME, **common)
+    if option.kind == "INTEGER":
+        return props.IntProperty(default=default, min=int(option.limits[0]), max=int(option.limits[1]), **common)
     if option.kind in ("VECTOR", "POINT"):
         return props.FloatVectorProperty(
             default=default, subtype="XYZ" if option.kind == "VECTOR" else "TRANSLATION", **common

@@ -11,6 +11,7 @@ from .targets import Target
 from .transaction import Transaction
 
 RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
+RECORDS = "rotation_lab"  # the custom property in which an action keeps its originals
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 
@@ -81,6 +82,8 @@ class Clip:
         if not SLOTTED:
             return Clip(action, None)
         for identifier in [slot.identifier for slot in action.slots if slot.identifier != self.slot.identifier]:
+            for key in [k for k, e in action.get(RECORDS, {}).items() if e["slot"] == action.slots[identifier].handle]:
+                del action[RECORDS][key]
             action.slots.remove(action.slots[identifier])
         return Clip(action, action.slots[0])
 

@@ -10,6 +10,7 @@ from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.channels import LOCATION
 from ..core.limits import check_key_count
+from ..core.measuring.change import Rewrite, greatest_changes
 from ..core.measuring.wanted import Wanted
 from ..core.planning.planner import tightened
 from ..core.report import Edit, Message, Report, counted
@@ -23,6 +24,14 @@ from .plans import Miss, Plan, Promise
 
 TIGHTER = 0.7  # of what would just do, for a plan that is made again
 TIGHTEST = 0.04  # of the tolerance: an error that this cannot cure is no error of fitting
+
+
+def _changes(promises: Sequence[Promise]) -> dict[Promise, tuple[float, float]]:
+    """How far each moves what played, and on which frame."""
+    rewrites = [
+        Rewrite(p.old.unmodified() if p.beneath_modifiers else p.old, p.result.track, p.result.goal) for p in promises
+    ]
+    return dict(zip(promises, greatest_changes(rewrites), strict=True))
 
 
 class Trial:
@@ -62,6 +71,9 @@ class Trial:
         misses = {plan: miss for plan in self.plans if (miss := uncovered(self.file, plan))}
         promises = [(plan, change, promise) for plan in self.plans for change, promise in plan.promises]
         played = anchored([(promise, written[change][1], self.expected[promise]) for _, change, promise in promises])
+        changes = _changes(
+            [promise for plan, _, promise in promises if plan.makes_motion or not promise.result.goal.keeps_motion]
+        )
         for (plan, change, promise), confirmed in zip(promises, played, strict=True):
             result, (place, fcurves), blend = promise.result, written[change], self.blends.get(plan)
             in_blend = (blend.error, blend.frame) if blend and blend.clip is change.clip else (0.0, 0.0)
@@ -73,9 +85,11 @@ class Trial:
             elif error > result.tolerance:
                 outcome.notes.append(Message(place, f"{text}, between keys. Fitted keys would hold the tolerance"))
             if result.track.kind is not LOCATION:
-                keys = promise.keys_before, sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
+                keys = promise.old.key_count, sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
                 errors = math.degrees(error), round(frame, 5), math.degrees(result.between_samples)
-                outcome.edits.append(Edit(place, result.track.kind.name, *keys, *errors))
+                moved, where = changes.get(promise, (error, frame))
+                edit = Edit(place, result.track.kind.name, *keys, *errors, math.degrees(moved), round(where, 5))
+                outcome.edits.append(edit)
         return misses
 
     def culprits(self, guard: Guard, plans: Sequence[Plan], miss: Miss) -> dict[Plan, Miss]:

@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from ..blender.clips import Clip
+from ..blender.originals import store
 from ..blender.targets import REPRESENTATIONS
 from ..blender.transaction import Transaction
-from ..blender.writing import keyed_range, write_curves
+from ..blender.writing import keyed_range, retire, write_curves
 from ..core.report import Message, Place, Report
 from .file import File
 from .plans import Change, Plan
@@ -17,6 +18,10 @@ from .sharing import own_clips
 def _write(change: Change, clip: Clip, transaction: Transaction) -> dict[int, Any]:
     """Gives the curves that the change means to play."""
     fcurves = write_curves(transaction, clip, change.target, change.prop, change.curves, change.drop, change.playing)
+    for channel in change.removed:
+        retire(transaction, clip, fcurves.pop(channel))
+    if change.stored:
+        store(transaction, clip, change.target.bone, change.stored)
     for fcurve in fcurves.values():
         for setting in change.silenced:
             transaction.set(fcurve, *setting)
@@ -39,7 +44,7 @@ def _set(plan: Plan, transaction: Transaction) -> None:
 
 def _may_move_an_end(change: Change) -> bool:
     """A note tells of any curve that goes besides those that played."""
-    if not (change.promise and change.promise.fcurves) or change.notes:
+    if not (change.promise and change.promise.fcurves) or change.notes or change.removed:
         return True
     old, new = change.promise.result.goal.before.frames, change.promise.result.track.frames
     return not (len(old) and len(new) and old[0] == new[0] and old[-1] == new[-1])

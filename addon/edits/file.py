@@ -3,14 +3,25 @@
 from functools import cached_property
 from typing import Any
 
+from ..blender.clips import Clip
 from ..blender.constraints import partial_child_ofs
 from ..blender.drivers import Drivers
 from ..blender.keying_sets import keying_set_paths
+from ..blender.originals import Originals
 from ..blender.targets import Target
 from ..blender.timeline import Timeline
 
 
 class File(Timeline):
+    def __init__(self, patterns: tuple[str, ...] = ()) -> None:
+        super().__init__(patterns)
+        self._originals: dict[Clip, Originals] = {}
+
+    def originals(self, clip: Clip) -> Originals:
+        if clip not in self._originals:
+            self._originals[clip] = Originals(clip)
+        return self._originals[clip]
+
     @cached_property
     def drivers(self) -> Drivers:
         return Drivers()

@@ -14,18 +14,20 @@ from ..core.channels import AXIS_ANGLE, MODES, Channels, Euler
 from ..core.curves.editing import rescaled
 from ..core.curves.track import Track
 from ..core.errors import RotationError
+from ..core.planning.baking import Baked
 from ..core.planning.converting import Conversion, converted
-from ..core.planning.holding import Measured
+from ..core.planning.keeping import converted_with_record
 from ..core.planning.planner import Planner, together
 from ..core.rotation.quaternion import IDENTITY, angle_between
 from .file import File
 from .mode_settings import mode_settings
 from .planning import named
 from .plans import MUTED_REPLACED, Change, Plan, promise_of
+from .recording import Recorded, recorded, unkeyed_settings
 
 MUTED = (("mute", True),)
 _MODE_KEY_VALUES = {mode: -1 if mode == AXIS_ANGLE else number for number, mode in enumerate(MODES.values())}
-Rewriter = Callable[[Clip, Track, Conversion], Planner[Measured]]  # plans one track in the new mode
+Rewriter = Callable[[Recorded, Conversion], Planner[Baked | None]]  # plans one track in the new mode
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +124,25 @@ def _unclaimed_notes(file: File, target: Target, mode: Channels) -> list[str]:
     return [f'the unassigned action "{clip.action.name}" was not converted, though {way_out}' for clip in clips]
 
 
+def _change(
+    file: File, source: Source, conversion: Conversion, rewriter: Rewriter | None, lasting: bool
+) -> Planner[Change]:
+    target, clip, track = source.target, source.clip, source.track
+    if track.keyed and not (source.silenced or target.delta):
+        found = yield from recorded(file, target, clip, source.fcurves, track)
+        done = (yield from rewriter(found, conversion)) if rewriter else None
+        done = done or (yield from converted_with_record(track, found.record, conversion, lasting))
+        result, stored = done.result, found.storing(done.record)
+    else:
+        result, stored = (yield from converted(track, conversion)), None
+    old, new = target.property_for(track.kind), target.property_for(conversion.mode)
+    notes = source.notes + result.notes
+    if old != new and present(clip, target, new):
+        notes += ("its dead curves of the new mode were replaced",)
+    change = Change(target, clip, new, result.track.curves, tuple(dict.fromkeys((old, new))), source.silenced)
+    return replace(change, promise=promise_of(result, source.fcurves, track), notes=notes, stored=stored)
+
+
 def changing_mode(
     file: File,
     target: Target,
@@ -130,7 +151,7 @@ def changing_mode(
     sources: Sequence[Source],
     rewriters: Mapping[Clip, Rewriter] | None = None,
 ) -> Planner[Plan]:
-    """Every source is converted, except in the clips that have a rewriter."""
+    """Every source is converted, except where a rewriter takes its clip. With none, the new mode is there to stay."""
     delta = _delta_to_take_in(target, mode, sources)
     own = {source.clip: source.track for source in sources if not source.target.delta}
     plan = Plan(target, _keyed_mode_changes(file, target, mode), mode_settings(file, target, mode, own, delta))
@@ -146,19 +167,11 @@ def changing_mode(
     for source in sources:
         conversion = Conversion(mode, tolerance, file.seen(target.obj, source.clip), delta, keeps_values)
         rewriter = (rewriters or {}).get(source.clip)
-        if rewriter and source.track.keyed and not (source.silenced or source.target.delta):
-            planner = rewriter(source.clip, source.track, conversion)
-        else:
-            planner = converted(source.track, conversion)
-        planners.append(named(source.clip, planner))
-    for source, result in zip(sources, (yield from together(planners)), strict=True):
-        old, new = source.target.property_for(target.mode), source.target.property_for(mode)
-        notes = source.notes + result.notes
-        if old != new and present(source.clip, source.target, new):
-            notes += ("its dead curves of the new mode were replaced",)
-        change = Change(
-            source.target, source.clip, new, result.track.curves, tuple(dict.fromkeys((old, new))), source.silenced
-        )
-        plan.changes.append(replace(change, promise=promise_of(result, source.fcurves, source.track), notes=notes))
+        planners.append(named(source.clip, _change(file, source, conversion, rewriter, not rewriters)))
+    plan.changes += yield from together(planners)
+    for change, promise in plan.promises:
+        if change.clip and None in (track := promise.result.track).curves:
+            posed = mode.values_near(target.quaternion, track.values_at(track.frames[:1])[0])
+            plan.settings += unkeyed_settings(file, target, change.clip, track, posed)
     plan.changes += _dormant_changes(file, target, mode, sources)
     return plan

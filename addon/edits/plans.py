@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..blender.clips import Clip
+from ..blender.originals import Stored
 from ..blender.targets import Target
 from ..blender.transaction import Setting
 from ..core.curves.curve import Curve
@@ -21,7 +22,7 @@ class Promise:
 
     result: Measured
     fcurves: dict[int, Any] | None  # the old ones, if they play the goal's `before`
-    keys_before: int
+    old: Track
     beneath_modifiers: bool = False  # whether modifiers that stay on top of the keys are left out of it
 
 
@@ -30,7 +31,7 @@ def promise_of(result: Measured, fcurves: dict[int, Any], old: Track) -> Promise
     before = result.goal.before
     pairs = zip(before.curves, old.curves, strict=True)
     is_theirs = all(a.values is b.values if a and b else not (a or b) for a, b in pairs)
-    return Promise(result, fcurves if is_theirs else None, old.key_count, old.is_modified and not before.is_modified)
+    return Promise(result, fcurves if is_theirs else None, old, old.is_modified and not before.is_modified)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ class Change:
     playing: Sequence[Curve | None] = ()  # the property's old curves, if they are edited rather than replaced
     promise: Promise | None = None
     notes: tuple[str, ...] = ()
+    removed: tuple[int, ...] = ()  # channels whose curves go
+    stored: Stored | None = None  # what becomes of the track's record
 
     def same_as(self, other: "Change") -> bool:
         def outline(change: "Change") -> tuple[Any, ...]:
@@ -54,6 +57,8 @@ class Change:
                 change.prop,
                 change.drop,
                 change.silenced,
+                change.removed,
+                change.stored,
                 [curve is None for curve in change.curves],
             )
 

@@ -1,21 +1,31 @@
 """The plan of a job that rewrites tracks in their own mode."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..blender.clips import Clip
+from ..blender.keys import selected_frames
+from ..blender.originals import Stored
 from ..blender.reading import live_fcurves, present, track_in
 from ..blender.targets import Target
 from ..core.curves.track import Track
+from ..core.errors import RotationError
 from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner, together
 from .file import File
 from .planning import named, no_keys_error, workload
 from .plans import MUTED_REPLACED, Change, Plan, promise_of
 
+RECORD_DROPPED = "these keys are its original from now on, so the curves from before its bake cannot be restored"
+
+
+def _has_selected_keys(file: File, target: Target, clip: Clip) -> bool:
+    return bool(len(selected_frames(live_fcurves(file, target, clip, target.mode).values())))
+
 
 def keyed_clips(
-    file: File, targets: Sequence[Target], actions: str
+    file: File, targets: Sequence[Target], actions: str, selected_keys: bool = False
 ) -> tuple[dict[Target, list[Clip]], dict[Target, float]]:
     """The chosen clips that turn each target, and the frames that they span. Other targets are left out."""
     chosen = {obj: file.chosen_clips(obj, actions) for obj in {target.obj for target in targets}}
@@ -24,6 +34,10 @@ def keyed_clips(
     }
     if not clips:
         raise no_keys_error(targets, actions)
+    if selected_keys:
+        clips = {t: own for t in clips if (own := [clip for clip in clips[t] if _has_selected_keys(file, t, clip)])}
+        if not clips:
+            raise RotationError("No rotation key is selected. Select the keys at both ends of a segment")
     return clips, {target: workload(target, own)[0] + 1 for target, own in clips.items()}
 
 
@@ -44,12 +58,17 @@ def change_in_place(
 def rewriting(
     file: File, target: Target, clips: Sequence[Clip], planner_for: Callable[[Clip, Track], Planner[Measured | None]]
 ) -> Planner[Plan]:
+    """The new keys replace the animator's, and so any original that was kept."""
     fcurves = {clip: live_fcurves(file, target, clip, target.mode) for clip in clips}
     tracks = {
         clip: track for clip in clips if (track := track_in(file, target, clip, target.mode, fcurves[clip])).keyed
     }
     results = yield from together([named(clip, planner_for(clip, track)) for clip, track in tracks.items()])
-    pairs = zip(tracks.items(), results, strict=True)
-    return Plan(
-        target, [change_in_place(target, clip, fcurves[clip], track, new) for (clip, track), new in pairs if new]
-    )
+    plan = Plan(target)
+    for (clip, track), new in zip(tracks.items(), results, strict=True):
+        if new:
+            change = change_in_place(target, clip, fcurves[clip], track, new)
+            key, record = file.originals(clip).find(target.bone, track.unmodified())
+            notes = change.notes + (RECORD_DROPPED,) * bool(record and record.is_baked)
+            plan.changes.append(change if key is None else replace(change, stored=Stored(key, None), notes=notes))
+    return plan

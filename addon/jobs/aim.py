@@ -15,7 +15,7 @@ from ..core.arrays import Array, nearest_valid
 from ..core.channels import QUATERNION
 from ..core.curves.track import QUARTER
 from ..core.errors import RotationError
-from ..core.interpolation.keys import Keys
+from ..core.interpolation.keys import Keys, in_time
 from ..core.interpolation.spherical import slerp_keys
 from ..core.limits import check_key_count
 from ..core.planning.aiming import aimed, frames_to_add
@@ -87,7 +87,13 @@ def _plan(
     poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
     if frames is None:
         return Plan(target, settings=[pose_setting(target, poses)], makes_motion=True, guarded=False)
-    move = Move(slerp_keys(Keys(frames, QUATERNION.continuous(poses))), frames[0], frames[-1], QUARTER, even=False)
+    move = Move(
+        in_time(slerp_keys(Keys(frames, QUATERNION.continuous(poses))), frames),
+        frames[0],
+        frames[-1],
+        QUARTER,
+        even=False,
+    )
     change = yield from keying(file, target, target.mode).changed_by(
         move, options.tolerance, file.values_matter(target)
     )

@@ -1,28 +1,31 @@
 """Write an interpolation method into the targets' curves."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..blender.clips import Clip
+from ..blender.facing import horizon_of
+from ..blender.keys import selected_frames
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Span
 from ..core.channels import MODES, Channels
-from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.interpolation.methods import METHODS, easing_named
+from ..core.interpolation.methods import METHODS
 from ..core.limits import check_key_count
-from ..core.planning.baking import TRACED_NOTE, VALUES_NOTE, Baking, baked
+from ..core.planning.baking import TRACED_NOTE, Baked, baked
 from ..core.planning.converting import Conversion
-from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner
 from ..core.planning.recipes import Recipe
+from ..core.planning.refitting import VALUES_NOTE, Writing
 from ..core.report import Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
 from ..edits.planning import Job, no_keys_error, planned
 from ..edits.plans import Plan
-from ..edits.rewriting import keyed_clips, rewriting
+from ..edits.recording import Recorded, rewriting_records
+from ..edits.rewriting import keyed_clips
 from ..options import BakeOptions
 
 
@@ -42,33 +45,37 @@ def _clip_frames(file: File, target: Target, clip: Clip, frames: Span | None) ->
     raise RotationError(f"it does not play from frame {first:g} to {last:g}")
 
 
+def _recipe(options: BakeOptions, target: Target) -> Recipe:
+    easing = (options.easing, options.ease) if options.method == "SLERP" else ("NONE", "IN_OUT")
+    horizon = horizon_of(target) if options.keep_horizon else None
+    return Recipe(options.method, options.timing, *easing, options.path, options.keys, options.tolerance, horizon)
+
+
 def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
-    method, frames, every_frame = METHODS[options.method], options.frames, options.keys == "EVERY_FRAME"
-    recipe = Recipe(
-        method, options.path, easing_named(options.easing, options.ease) if method.name == "SLERP" else None
-    )
-    clips, weights = keyed_clips(file, targets, options.actions)
+    frames, every_frame = options.frames, options.keys == "EVERY_FRAME"
+    clips, weights = keyed_clips(file, targets, options.actions, options.selected_keys)
 
     def mode_of(target: Target) -> Channels:
         return target.mode if options.mode == "KEEP" else MODES[options.mode]
 
     def planner_for(target: Target) -> Planner[Plan]:
-        def follow(clip: Clip, track: Track, to: Conversion) -> Planner[Measured]:
-            span = _clip_frames(file, target, clip, frames)
-            baking = Baking(recipe, to.mode, to.tolerance, to.seen, every_frame, span, to.turn, to.keeps_values)
-            return (yield from baked(track, baking))
+        recipe = _recipe(options, target)
 
-        def in_place(clip: Clip, track: Track) -> Planner[Measured | None]:
-            seen = file.seen(target.obj, clip)
-            return follow(clip, track, Conversion(track.kind, options.tolerance, seen, keeps_values=keeps_values))
+        def follow(found: Recorded, to: Conversion) -> Planner[Baked]:
+            span = _clip_frames(file, target, found.clip, frames)
+            selected = selected_frames(found.fcurves.values()) if options.selected_keys else None
+            own, writing = replace(recipe, tolerance=to.tolerance), Writing(to.mode, to.seen, to.keeps_values, to.turn)
+            return (yield from baked(found.own_record(to.tolerance), found.track, own, writing, span, selected))
+
+        def in_place(found: Recorded) -> Planner[Baked | None]:
+            seen = file.seen(target.obj, found.clip)
+            return follow(found, Conversion(target.mode, options.tolerance, seen, keeps_values=keeps_values))
 
         if mode_of(target) == target.mode:
-            file.drivers.check_undriven(target, target.mode)
             keeps_values = file.values_matter(target)
-            plan = yield from rewriting(file, target, clips[target], in_place)
-        else:
-            sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)
-            plan = yield from changing_mode(file, target, mode_of(target), options.tolerance, sources, rewriters)
+            return (yield from rewriting_records(file, target, clips[target], in_place))
+        sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)
+        plan = yield from changing_mode(file, target, mode_of(target), options.tolerance, sources, rewriters)
         plan.makes_motion = True
         return plan
 
@@ -80,7 +87,8 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
     if not (report.skipped or any(plan.changes for plan in plans)):
         raise no_keys_error(targets, options.actions)
     with Transaction() as transaction:
-        report.headline = f"Baked {method.label} on {counted(len(apply(file, plans, transaction, report)), 'target')}"
+        done, what = apply(file, plans, transaction, report), "the selected keys of " * options.selected_keys
+        report.headline = f"Baked {METHODS[options.method].label} on {what}{counted(len(done), 'target')}"
         if not report.caveat and any(note.text.endswith((TRACED_NOTE, VALUES_NOTE)) for note in report.notes):
             report.caveat = "but some frames stay as they were"
     return report

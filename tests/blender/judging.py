@@ -124,6 +124,10 @@ def action_state(action, keep=lambda path: True):
     return [[curve_state(fc) for fc in bag.fcurves if keep(fc.data_path)] for bag in containers(action)]
 
 
+def records_of(action):
+    return action["rotation_lab"].to_dict() if "rotation_lab" in action else None
+
+
 def data_blocks():
     kinds = ("objects", "actions", "meshes", "curves", "materials", "collections", "scenes")
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
@@ -132,7 +136,7 @@ def data_blocks():
 def file_state(poses=False):
     """All that a job could change. Poses are left out unless asked for, since playback moves them."""
     state = {
-        action.name: (action_state(action), [bag.groups.keys() for bag in containers(action)])
+        action.name: (action_state(action), [bag.groups.keys() for bag in containers(action)], records_of(action))
         for action in bpy.data.actions
     }
     for obj in bpy.data.objects:

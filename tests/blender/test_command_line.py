@@ -72,6 +72,9 @@ def test_a_real_process_never_runs_a_files_scripts(tmp_path):
 def test_every_job_has_help_and_runs(job, arm, capsys):
     assert command(job, "--help") == 0
     assert "--report" in capsys.readouterr().out
+    if job in ("update", "restore"):
+        assert command(job, arm) == 1
+        assert command("bake", arm, "--output", arm, "--overwrite") == 0
     stored = arm.read_bytes()
     assert command(job, arm) == 0
     assert arm.read_bytes() == stored

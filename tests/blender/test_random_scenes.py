@@ -40,7 +40,7 @@ def record(built, frames):
 def keyed_together(owner):
     """The frames on which all of the owner's channels have a key that the animator set."""
     curves = curves_of(owner) if owner.id_data.animation_data.action else []
-    frames = [{point.co[0] for point in curve.keyframe_points if point.type != "GENERATED"} for curve in curves]
+    frames = [{point.co[0] for point in curve.keyframe_points if point.type == "KEYFRAME"} for curve in curves]
     return sorted(set.intersection(*frames)) if frames else []
 
 

@@ -104,7 +104,7 @@ def test_baking_under_half_influence_keeps_the_keyed_values(span):
     strip.fcurves[0].keyframe_points[0].co.y = 0.5
     frames = np.append(subframes(span[1], 50), (1, 21))
     before = playback(obj, frames)
-    run("bake", frame_start=span[0], frame_end=span[1])
+    run("bake", timing="EVEN", frame_start=span[0], frame_end=span[1])
     assert worst(playback(obj, frames), before) < 0.002
     assert playback(obj, [6]).as_rotvec(degrees=True)[0, 2] == pytest.approx(135 / 4, abs=0.1)
 

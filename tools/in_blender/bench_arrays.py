@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
 from bl_ext.user_default.rotation_lab.addon.core.checked import BLOCK
-from bl_ext.user_default.rotation_lab.addon.core.interpolation.keys import Keys
+from bl_ext.user_default.rotation_lab.addon.core.interpolation.keys import Keys, in_time
 from bl_ext.user_default.rotation_lab.addon.core.interpolation.methods import METHODS
 from mathutils import Euler, Matrix, Quaternion
 from scipy.spatial.transform import Rotation, RotationSpline, Slerp
@@ -76,9 +76,9 @@ def _conversions(count: int) -> dict[str, Case]:
 def _bare_method(name: str, times: Any, quaternions: Any, at: Any) -> Work:
     method = METHODS[name]
     if not method.on_angles:
-        return lambda: method.build(Keys(times, quaternions))(at)
+        return lambda: in_time(method.build(Keys(times, quaternions)), times)(at)
     angles = api.continuous_eulers(quaternions)
-    return lambda: api.quaternion_from_euler.__wrapped__(method.build(Keys(times, angles))(at))
+    return lambda: api.quaternion_from_euler.__wrapped__(in_time(method.build(Keys(times, angles)), times)(at))
 
 
 def _interpolations(count: int) -> dict[str, Case]:

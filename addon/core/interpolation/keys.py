@@ -1,13 +1,14 @@
 """What every method interpolates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Array, segment_of
 
-Sampler = Callable[[Array], Array]
+Sampler = Callable[[Array], Array]  # poses by time
+Path = Callable[[Array, Array], Array]  # poses by segment and share of it; a share beyond 0 or 1 overshoots
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,22 +17,29 @@ class Keys:
 
     times: Array
     poses: Array  # quaternions have length one and are signed for the way that they turn
-    handles: Sampler | None = None  # the Bézier curves of the keys' own handles, if they have any
-    easing: Sampler | None = None
-    passing: Array | None = None  # keys that easing runs through without slowing
-
-    def between(self, first: int, last: int) -> "Keys":
-        """The keys from `first` to `last`, both included."""
-        rows = slice(first, last + 1)
-        passing = None if self.passing is None else self.passing[rows]
-        return replace(self, times=self.times[rows], poses=self.poses[rows], passing=passing)
+    cuts: Array | None = None  # the segments that are holds or steps, which have no say in a tangent
+    controls: tuple[Array, Array] | None = None  # per segment, the Bézier control poses, if the keys give them
 
     @property
     def durations(self) -> Array:
         return np.diff(self.times)
+
+    def uncut(self, per_segment: Array) -> Array:
+        """Rows with zeros for the segments that are cut."""
+        return per_segment if self.cuts is None else per_segment * ~self.cuts[:, None]
 
 
 def locate(times: Array, at: Array) -> tuple[Array, Array]:
     """The segment that each time is in, and how far through it. Times outside hold the end keys."""
     segment = segment_of(times, at)
     return segment, np.minimum(np.maximum((at - times[segment]) / (times[1:] - times[:-1])[segment], 0), 1)
+
+
+def in_time(path: Path, times: Array, easing: Sampler | None = None) -> Sampler:
+    """The path at an even pace through each segment, or an eased one."""
+
+    def sample(at: Array) -> Array:
+        segment, share = locate(times, at)
+        return path(segment, easing(share) if easing else share)
+
+    return sample

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..curves.easing import EASE_SIDES, EASINGS, eased
 from ..errors import RotationError
 from . import polynomial, spherical
-from .keys import Keys, Sampler
+from .keys import Keys, Path, Sampler
 from .spline import spline
 
 
@@ -16,9 +16,10 @@ class Method:
     label: str
     description: str
     colour: tuple[float, float, float]  # sRGB
-    build: Callable[[Keys], Sampler]
+    build: Callable[[Keys], Path]
     on_angles: bool = False  # takes and gives Euler angles, not quaternions
     smooth: bool = False  # its angular velocity is continuous at the keys
+    takes_controls: bool = False  # it can leave and enter each key at a given velocity
     hits_keys: bool = True
 
 
@@ -42,8 +43,8 @@ METHODS = {
             (0.20, 0.85, 0.90), spherical.squad, smooth=True,
         ),
         Method(
-            "BEZIER", "Spherical Bézier", "Curve through the keys, easing at the ends and keeping holds still",
-            (0.70, 0.88, 0.25), spherical.de_casteljau, smooth=True,
+            "BEZIER", "Spherical Bézier", "Curve through the keys, leaving and entering each as your curves do",
+            (0.70, 0.88, 0.25), spherical.de_casteljau, smooth=True, takes_controls=True,
         ),
         Method(
             "SPLINE", "Spline", "Curve through the keys with no jolt in acceleration either; may overshoot",
@@ -59,7 +60,7 @@ METHODS = {
         ),
         Method(
             "EULER_BEZIER", "Euler Bézier", "Curve each Euler angle along the keys' own handles",
-            (0.80, 0.58, 0.42), polynomial.own_handles, on_angles=True, smooth=True,
+            (0.80, 0.58, 0.42), polynomial.own_handles, on_angles=True, smooth=True, takes_controls=True,
         ),
         Method(
             "THREE_KEY_CUBIC", "Three-Key (Misses Keys)", "One cubic over each three keys; it misses the middle key",

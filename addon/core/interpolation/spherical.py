@@ -1,12 +1,14 @@
 """Interpolation on the sphere of unit quaternions."""
 
+from functools import partial
+
 import numpy as np
 
-from ..arrays import TURN, Array, ratio, rows_at, segment_of, sin_cos
+from ..arrays import TURN, Array, ratio, rows_at, sin_cos
 from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
 from ..rotation.quaternion import quaternion_log, quaternion_near, quaternion_product, turn_between
 from ..rotation.vector import dot, length, unit
-from .keys import Keys, Sampler, locate
+from .keys import Keys, Path
 from .polynomial import lerp, linear, neighbour_slopes
 
 
@@ -50,39 +52,18 @@ def _on_arcs(arcs: tuple[Array, Array, Array], segment: Array, t: Array) -> Arra
     return _along(rows_at(arcs[0], segment), rows_at(arcs[1], segment), arcs[2][segment] * t)
 
 
-def slerp_keys(keys: Keys) -> Sampler:
-    """Slerp between each pair of keys, eased along the arc if the keys ask for it."""
-    arcs = _arcs(keys.poses[:-1], keys.poses[1:])
-    if keys.easing is None:
-        return lambda at: _on_arcs(arcs, *locate(keys.times, at))
-    easing = keys.easing
-
-    def progress(stops: Array, at: Array) -> tuple[Array, Array]:
-        span, t = locate(keys.times[stops], at)
-        return span, span + easing(t)
-
-    # One ease spans the keys that only carry a spin, unless it would reach them out of order.
-    every = np.arange(len(keys.times))
-    stops = every if keys.passing is None else np.union1d(every[~keys.passing], every[[0, -1]])
-    if (np.diff(progress(stops, keys.times)[1]) <= 0).any():
-        stops = every
-    marks = progress(stops, keys.times)[1]
-
-    def sample(at: Array) -> Array:
-        span, reached = progress(stops, at)
-        segment = segment_of(marks, reached).clip(stops[span], stops[span + 1] - 1)
-        return _on_arcs(arcs, segment, (reached - marks[segment]) / np.diff(marks)[segment])
-
-    return sample
+def slerp_keys(keys: Keys) -> Path:
+    """Slerp between each pair of keys."""
+    return partial(_on_arcs, _arcs(keys.poses[:-1], keys.poses[1:]))
 
 
-def nlerp_keys(keys: Keys) -> Sampler:
+def nlerp_keys(keys: Keys) -> Path:
     """Straight lines between the components, normalised."""
     blend = linear(keys)
-    return lambda at: unit(blend(at))
+    return lambda segment, t: unit(blend(segment, t))
 
 
-def rotation_vector_keys(keys: Keys) -> Sampler:
+def rotation_vector_keys(keys: Keys) -> Path:
     """Straight lines between rotation vectors, each segment ending on the vector nearest to its start."""
     vectors = rotation_vector_from_quaternion(keys.poses)
     starts, ends = np.asfortranarray(vectors[:-1]), vectors[1:]
@@ -93,8 +74,7 @@ def rotation_vector_keys(keys: Keys) -> Sampler:
     nearer = length(other - starts) - length(ends - starts) < np.where(keyed_other, 1e-5, -1e-5)
     ends = np.asfortranarray(np.where(nearer[:, None], other, ends))
 
-    def sample(at: Array) -> Array:
-        segment, t = locate(keys.times, at)
+    def sample(segment: Array, t: Array) -> Array:
         return quaternion_from_rotation_vector(lerp(rows_at(starts, segment), rows_at(ends, segment), t))
 
     return sample
@@ -109,35 +89,39 @@ def _turned(poses: Array, vectors: Array) -> Array:
     return quaternion_product(poses, quaternion_from_rotation_vector(vectors))
 
 
-def squad(keys: Keys) -> Sampler:
+def squad(keys: Keys) -> Path:
     """Shoemake's quadrangle. Each key has a control on either side, so uneven times keep their velocity."""
     turns, durations = turns_of(keys), keys.durations
-    velocities = neighbour_slopes(turns, durations)
+    velocities = neighbour_slopes(keys, turns)
     leaving = _turned(keys.poses[:-1], (velocities[:-1] * durations[:, None] - turns) / 2)
     arriving = _turned(keys.poses[1:], (turns - velocities[1:] * durations[:, None]) / 2)
     outer, inner = _arcs(keys.poses[:-1], keys.poses[1:]), _arcs(leaving, arriving)
 
-    def sample(at: Array) -> Array:
-        segment, t = locate(keys.times, at)
+    def sample(segment: Array, t: Array) -> Array:
         return slerp_as_signed(_on_arcs(outer, segment, t), _on_arcs(inner, segment, t), 2 * t * (1 - t))
 
     return sample
 
 
-def de_casteljau(keys: Keys) -> Sampler:
-    """A cubic Bézier curve built from slerps. It eases at the ends and stops at holds and reversals."""
+def _easing_controls(keys: Keys) -> tuple[Array, Array]:
     durations = keys.durations[:, None]
-    secants = turns_of(keys) / durations
+    secants = keys.uncut(turns_of(keys)) / durations
     speeds = length(secants)[:, None]
     velocities = np.zeros((len(keys.times), 3))
     # Weighting each side by the other's speed gives zero at a hold, and never twice the slower speed.
     velocities[1:-1] = ratio(secants[:-1] * speeds[1:] + secants[1:] * speeds[:-1], speeds[:-1] + speeds[1:])
-    leaving = _turned(keys.poses[:-1], velocities[:-1] * durations / 3)
-    arriving = _turned(keys.poses[1:], -velocities[1:] * durations / 3)
+    return (
+        _turned(keys.poses[:-1], velocities[:-1] * durations / 3),
+        _turned(keys.poses[1:], -velocities[1:] * durations / 3),
+    )
+
+
+def de_casteljau(keys: Keys) -> Path:
+    """A cubic Bézier curve built from slerps. Without controls it eases at the ends, holds and reversals."""
+    leaving, arriving = keys.controls or _easing_controls(keys)
     legs = _arcs(keys.poses[:-1], leaving), _arcs(leaving, arriving), _arcs(arriving, keys.poses[1:])
 
-    def sample(at: Array) -> Array:
-        segment, t = locate(keys.times, at)
+    def sample(segment: Array, t: Array) -> Array:
         a, b, c = (_on_arcs(leg, segment, t) for leg in legs)
         return slerp_as_signed(slerp_as_signed(a, b, t), slerp_as_signed(b, c, t), t)
 

@@ -2,16 +2,16 @@
 
 Each segment is a cubic in the rotation vector θ from its first key. The angular velocity is J(θ)·θ′,
 with J the right Jacobian of the rotation group; the keys' velocities are solved for so that its
-derivative agrees on both sides of every key. The end keys move at their segment's mean velocity.
+derivative agrees on both sides of every key. Keys at an end or a cut move at their segment's mean velocity.
 """
 
 import numpy as np
 
-from ..arrays import Array, rows_at, segment_of, stack_matrix
+from ..arrays import Array, rows_at, stack_matrix
 from ..rotation.axis_angle import quaternion_from_rotation_vector
 from ..rotation.quaternion import quaternion_product
 from ..rotation.vector import dot, length
-from .keys import Keys, Sampler
+from .keys import Keys, Path
 from .polynomial import through_slopes
 from .spherical import turns_of
 
@@ -34,8 +34,9 @@ def _relax(velocities: Array, coupling: Array, known: Array) -> None:
         velocities[start + 1 : -1 : 2] = known[start::2] - _apply(coupling[start::2], neighbours)
 
 
-def _end_rates(turns: Array, durations: Array) -> tuple[Array, Array]:
+def _end_rates(keys: Keys, turns: Array) -> tuple[Array, Array]:
     """θ′ at the start and at the end of each segment."""
+    durations = keys.durations
     secants = turns / durations[:, None]
     if len(turns) == 1:
         return secants, secants
@@ -55,6 +56,10 @@ def _end_rates(turns: Array, durations: Array) -> tuple[Array, Array]:
     known = 6 * (secants[:-1] * weights[:-1] + secants[1:] * weights[1:]) / diagonal
     coupling, bending = np.concatenate([lower, upper], axis=2), k2[:-1, 0] / diagonal
     stretching /= diagonal[..., None]
+    if keys.cuts is not None:
+        ends = keys.cuts[:-1] | keys.cuts[1:]
+        known[ends] = np.where(keys.cuts[:-1, None], secants[1:], secants[:-1])[ends]
+        coupling[ends] = bending[ends] = stretching[ends] = 0
 
     velocities = np.vstack([secants[:1], known / 1.5, secants[-1:]])
     first_guess, size = velocities.copy(), np.abs(secants).max()
@@ -74,11 +79,9 @@ def _end_rates(turns: Array, durations: Array) -> tuple[Array, Array]:
     return velocities[:-1], _apply(inverse, velocities[1:])
 
 
-def spline(keys: Keys) -> Sampler:
+def spline(keys: Keys) -> Path:
     """The spline through the keys."""
     turns, poses = turns_of(keys), np.asfortranarray(keys.poses)
-    start_rates, end_rates = _end_rates(turns, keys.durations)
+    start_rates, end_rates = _end_rates(keys, turns)
     vectors = through_slopes(keys.times, np.zeros_like(turns), start_rates, turns, end_rates)
-    return lambda at: quaternion_product(
-        rows_at(poses, segment_of(keys.times, at)), quaternion_from_rotation_vector(vectors(at))
-    )
+    return lambda i, t: quaternion_product(rows_at(poses, i), quaternion_from_rotation_vector(vectors(i, t)))

@@ -1,196 +1,250 @@
-"""An interpolation method written as keys."""
+"""The jobs that write keys from a record: baking, choosing turns, updating and restoring."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Span, stretches
-from ..channels import Channels
-from ..curves.curve import BREAKDOWN, FINEST_STEP, GENERATED, MERGE_DISTANCE, as_played, uses_only
-from ..curves.soundness import check_sound
+from ..arrays import Array, Span, segment_of
+from ..curves.curve import BREAKDOWN, FINEST_STEP, MERGE_DISTANCE, as_played
+from ..curves.editing import rescaled
+from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
 from ..errors import RotationError
-from ..fitting.request import FitRequest, KeyPolicy, Metric
-from ..interpolation.keys import Sampler
+from ..fitting.request import KeyPolicy, Metric
 from ..measuring.goal import Goal, spans_between, within
-from .beyond_keys import in_other_mode, in_same_mode
+from ..originals.record import Record
 from .converting import Conversion, converted
 from .holding import Draft, Measured, held, measured
-from .own_handles import on_own_handles
-from .paths import Poses
+from .paths import turns_as_seen
 from .planner import Planner
 from .playback import playback_of
-from .recipes import Recipe, requested
-from .short_way import short_way_notes
-from .splicing import keyed_on, on_keyed_values, spliced
-from .tracing import gaps_around, is_pose, traced_gaps
+from .recipes import Recipe
+from .refitting import VALUES_NOTE, Writing, left_notes, refitted
+from .splicing import keyed_on
+from .tracing import is_pose
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
-VALUES_NOTE = "stay as they were where the method cannot arrive at the keyed values, which something else uses"
+NO_RECORD = "its keys now hold the effect of its modifiers, cycles or delta rotation, so no original is kept to restore"
 
 
 @dataclass(frozen=True, eq=False)
-class Baking:
-    recipe: Recipe
-    mode: Channels
-    tolerance: float
-    seen: Span
-    every_frame: bool = False
-    frames: Span | None = None
-    turn: Array | None = None  # a constant rotation to take in, with a change of mode
-    keeps_values: bool = False  # something blends or reads the channels, so each pose keeps its very values
+class Baked:
+    result: Measured
+    record: Record | None  # None if the result is its own original from now on
 
 
-def _inside(frames: Array, first: float, last: float) -> Array:
-    return (frames >= first) & (frames <= last)
+def _judged(drafting: Callable[[], Planner[Draft]], tolerance: float, bounded: bool) -> Planner[Measured]:
+    if bounded:
+        return (yield from held(drafting, tolerance))
+    return (yield from measured((yield from drafting()), tolerance, bounded=False))
 
 
-def _part_of(request: FitRequest, track: Track, first: float, last: float) -> FitRequest:
-    source, kept = request.source, request.kept
-    start = track.values_at(np.array([first]))[0]
-    source = replace(source, joints=source.joints[_inside(source.joints, first, last)], start=start)
-    return replace(request, source=source, kept=kept.keys_at(_inside(kept.frames, first, last)))
+def _refit(record: Record, gaps: Array, writing: Writing, share: float = 1.0) -> Planner[Measured]:
+    """To this share of the recipes' tolerances."""
+    if share != 1:
+        recipes = tuple(replace(recipe, tolerance=share * recipe.tolerance) for recipe in record.recipes)
+        record = replace(record, recipes=recipes, tolerance=share * record.tolerance)
+    recipes = tuple(recipe or Recipe(tolerance=record.tolerance) for recipe, _ in record.groups(gaps))
+    fitted = [recipe for recipe in recipes if not recipe.every_frame]
+    tolerance = max((recipe.tolerance for recipe in fitted or recipes), default=record.tolerance)
+    return _judged(lambda: refitted(record, gaps, writing), tolerance, bool(fitted or not recipes))
 
 
-def _request(track: Track, baking: Baking, mode: Channels) -> tuple[FitRequest, Poses]:
-    request, poses = requested(track, baking.recipe, Metric(mode, baking.tolerance))
-    if baking.every_frame:
-        policy = KeyPolicy(every_frame=True, short_arcs=request.policy.short_arcs)
-        request = FitRequest(request.source, request.kept, request.metric, policy)
-    return request, poses
+def _after(record: Record, gaps: Array, result: Measured) -> Baked:
+    record = replace(record, written=result.track, stale=np.append(record.stale[:-1] & ~gaps, False))
+    # A range that changed nothing has left no pins.
+    if not record.gaps.on_every_key:
+        rows = np.flatnonzero(rows_on(result.track.frames, record.stops) >= 0)
+        record = record.on(record.stops[rows], rows)
+    return Baked(result, record)
 
 
-def _goal(track: Track, baking: Baking, request: FitRequest, asked: Array) -> Goal:
-    source = request.source
-    assert not isinstance(source.motion, Track)
-    values: Sampler = source.motion
-    method = baking.recipe.method
-    if len(asked) and (not method.hits_keys or (method.name == "EULER_BEZIER" and not track.is_aligned)):
-        # Where only some channels have a key, the others follow their own handles through it.
-        apart = asked[1:, 0] != asked[:-1, 1]
-        asked = np.column_stack([asked[np.append(True, apart), 0], asked[np.append(apart, True), 1]])
-    poses = (lambda at: source.kind.poses(values(at))) if method.on_angles else values
-    return Goal(track, baking.seen, asked=asked, motion=poses)
+def _in_new_mode(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
+    if gaps.all() and len(gaps) and not (track.is_modified or track.drifts):
+        return _after(record, gaps, (yield from _refit(record, gaps, writing)))
+    # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.
+    first = yield from _refit(record, gaps, replace(writing, mode=track.kind, turn=None), 0.5)
+    conversion = Conversion(writing.mode, first.tolerance, writing.seen, writing.turn, True, not first.bounded)
+    second = yield from converted(first.track.under_modifiers_of(track), conversion)
+    endless = first.goal.endless and second.goal.endless
+    goal = replace(first.goal, turn=writing.turn, seen=second.goal.seen, endless=endless)
+    # With modifiers, what is asked for is their effect on the baked keys, which the first goal leaves out.
+    draft = Draft(second.track, second.goal if track.is_modified else goal, first.notes + second.notes)
+    result = yield from measured(draft, 2 * first.tolerance, first.bounded)
+    return _after(record, gaps, result) if second.goal.endless else Baked(result, None)
 
 
-def _turned_round(poses: Poses, asked: Array) -> tuple[str, ...]:
-    return short_way_notes(asked[np.isin(asked[:, 0], poses.turned_round)]) if len(poses.turned_round) else ()
-
-
-def _left_notes(gaps: Array, why: str) -> tuple[str, ...]:
-    return (f"frames {gaps[0, 0]:g} to {gaps[-1, 1]:g} {why}",) if len(gaps) else ()
-
-
-def _pinned(track: Track, baking: Baking) -> Planner[tuple[Track, Span]]:
-    """The track with a pose on each end of the range, and those ends."""
-    if baking.frames is None:
-        return track, (track.frames[0], track.frames[-1])
-    first, last = max(baking.frames[0], track.frames[0]), min(baking.frames[1], track.frames[-1])
-    if last <= first + MERGE_DISTANCE:
-        raise RotationError(f"it has no keyed motion from frame {baking.frames[0]:g} to {baking.frames[1]:g}")
-    ends = as_played(np.array([first, last]))
-    nearest = track.frames[np.abs(track.frames - ends[:, None]).argmin(axis=1)]
-    ends = np.where(np.abs(nearest - ends) <= MERGE_DISTANCE, nearest, ends)
-    # The very middle of a flip has no orientation to pin.
-    ends += track.kind.without_pose(track.values_at(ends))[0] * np.array([FINEST_STEP, -FINEST_STEP])
-    if uses_only(track.types, GENERATED):
-        track = track.with_curves([curve and replace(curve, types=0 * curve.types) for curve in track.curves])
-    traced = gaps_around(track.frames[is_pose(track)])[traced_gaps(track)]
-    pins = ends[~within(traced, ends)]
-    if len(pins):
-        track = yield from keyed_on(track, pins, baking.tolerance, BREAKDOWN)
-    return track, (ends[0], ends[1])
-
-
-def _in_own_mode(track: Track, baking: Baking) -> Planner[Draft]:
-    """The method between the poses in range, and the old keys everywhere else."""
-    old, span = yield from _pinned(track, baking)
-    poses = old.frames[is_pose(old)]
-    gaps, traced = spans_between(poses), traced_gaps(old)[1:-1]
-    in_range = _inside(gaps, *span).all(axis=1)
-    notes = _left_notes(gaps[in_range & traced], TRACED_NOTE)
-    if not (in_range & ~traced).any():
-        return Draft(track, Goal(track, baking.seen), notes)
-    request, keyed = _request(old, baking, old.kind)
-    asked = gaps[in_range & ~traced]
-    is_whole = len(asked) == len(gaps) and (poses[0], poses[-1]) == (old.frames[0], old.frames[-1])
-    is_own_curve = baking.recipe.method.name == "EULER_BEZIER" and request.source.kind is old.kind
-    if is_whole and is_own_curve and not (baking.frames or len(keyed.turned_round)):
-        new = yield from on_own_handles(old, request)
-    elif is_whole and not baking.keeps_values:
-        new = old.with_curves((yield [request])[0])
-    else:
-        parts = [_part_of(request, old, *poses[rows]) for rows in stretches(in_range & ~traced)]
-        pieces = [old.with_curves(spline) for spline in (yield parts)]
-        if baking.keeps_values:
-            pieces = [part for piece in pieces for part in on_keyed_values(old, piece, poses, baking.tolerance)]
-        ends = np.array([piece.frames[[0, -1]] for piece in pieces]).reshape(-1, 2)
-        reached = within(ends, asked.mean(axis=1))
-        notes, asked = notes + _left_notes(asked[~reached], VALUES_NOTE), asked[reached]
-        new = track
-        if pieces:
-            new = spliced((yield from keyed_on(old, ends.ravel(), baking.tolerance)), pieces, baking.keeps_values)
-    return Draft(in_same_mode(track, new), _goal(track, baking, request, asked), _turned_round(keyed, asked) + notes)
-
-
-def _unrolled(track: Track, baking: Baking) -> Planner[Draft]:
-    """Channels that cycle apart have no one cycle to bake, so every repeat that is seen becomes poses."""
-    metric, keep = Metric(track.kind, baking.tolerance), is_pose(track)
-    request = playback_of(track, keep, metric, KeyPolicy(), track.key_values[0], span=baking.seen, joint_type=BREAKDOWN)
-    request = replace(request, source=replace(request.source, start=track.values_at(request.source.joints[:1])[0]))
-    draft = yield from _in_own_mode(track.with_curves((yield [request])[0]), baking)
-    first, last = request.source.joints[[0, -1]].tolist()
-    note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
-    goal = replace(draft.goal, before=track, seen=(first, last), endless=False)
-    return Draft(draft.track, goal, (note, *draft.notes))
-
-
-def _under_modifiers(track: Track, baking: Baking) -> Planner[Draft]:
-    """The bake in the track's own mode. Modifiers stay on top of the keys, and are no part of the goal."""
-    bare = track.unmodified()
+def rewritten(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
+    """These gaps made afresh. `track` is the written one with its modifiers, which stay on top in the same mode."""
     if any(c.modified and c.modified.repeats and not track.spans(c) for c in track.keyed):
         raise RotationError(
             "a restricted Cycles modifier repeats a channel with keys of its own. Key all channels alike"
         )
-    if baking.keeps_values or track.is_modified or track.has_offset:
-        # A turn made shorter would arrive at other values.
-        path = "AS_KEYED" if baking.recipe.path == "AUTO" else baking.recipe.path
-        baking = replace(baking, keeps_values=True, recipe=replace(baking.recipe, path=path))
-    return (yield from (_in_own_mode if bare.cycles_as_one else _unrolled)(bare, baking))
+    writing = replace(writing, keeps_values=writing.keeps_values or track.is_modified or track.has_offset)
+    if writing.mode is track.kind:
+        baked = _after(record, gaps, (yield from _refit(record, gaps, writing)))
+        notes = ("its modifiers still act on top of the baked keys",) * track.is_modified
+    else:
+        baked = yield from _in_new_mode(record, gaps, track, writing)
+        baked = baked if writing.turn is None else Baked(baked.result, None)
+        notes = (NO_RECORD,) * (not baked.record)
+    return noting(baked, *notes)
 
 
-def _in_new_mode(track: Track, baking: Baking) -> Planner[Draft]:
-    mode, poses = baking.mode, is_pose(track)
-    goes_on_alike = track.cycles_as_one and not (track.is_modified or track.drifts)
-    if goes_on_alike and not baking.frames and poses[[0, -1]].all() and not traced_gaps(track).any():
-        request, keyed = _request(track, baking, mode)
-        [spline] = yield [replace(request, source=replace(request.source, turn=baking.turn))]
-        asked = spans_between(track.frames[poses])
-        goal = replace(_goal(track, baking, request, asked), turn=baking.turn)
-        return Draft(next(in_other_mode(goal, Track(mode, spline, mode.rest))), goal, _turned_round(keyed, asked))
-    # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.
-    half = baking.tolerance / 2
-    first = yield from _judged(lambda: _under_modifiers(track, replace(baking, tolerance=half)), baking, half)
-    conversion = Conversion(mode, half, baking.seen, baking.turn, True, baking.every_frame)
-    second = yield from converted(first.track.under_modifiers_of(track), conversion)
-    endless = first.goal.endless and second.goal.endless
-    goal = replace(first.goal, turn=baking.turn, seen=second.goal.seen, endless=endless)
-    # With modifiers, what is asked for is their effect on the baked keys, which the first goal leaves out.
-    return Draft(second.track, second.goal if track.is_modified else goal, first.notes + second.notes)
+def noting(baked: Baked, *notes: str) -> Baked:
+    return replace(baked, result=replace(baked.result, notes=(*baked.result.notes, *notes))) if notes else baked
 
 
-def _judged(drafting: Callable[[], Planner[Draft]], baking: Baking, tolerance: float) -> Planner[Measured]:
-    if baking.every_frame:
-        return (yield from measured((yield from drafting()), tolerance, bounded=False))
-    return (yield from held(drafting, tolerance))
+def _unrolled(record: Record, tolerance: float, seen: Span) -> Planner[Record]:
+    """Channels that cycle apart have no one cycle to bake, so every repeat that is seen becomes poses."""
+    track = record.written
+    metric, keep = Metric(track.kind, tolerance), is_pose(track)
+    request = playback_of(track, keep, metric, KeyPolicy(), track.key_values[0], span=seen, joint_type=BREAKDOWN)
+    request = replace(request, source=replace(request.source, start=track.values_at(request.source.joints[:1])[0]))
+
+    def drafting() -> Planner[Draft]:
+        [spline] = yield [request]
+        return Draft(track.with_curves(spline), Goal(track, seen, endless=False))
+
+    return Record.of((yield from held(drafting, tolerance)).track, tolerance)
 
 
-def baked(track: Track, baking: Baking) -> Planner[Measured]:
-    """Curves in the baking's mode that follow its recipe through the animator's poses."""
-    check_sound(track.unmodified())
-    if baking.mode is not track.kind:
-        return (yield from _judged(lambda: _in_new_mode(track, baking), baking, baking.tolerance))
-    result = yield from _judged(lambda: _under_modifiers(track, baking), baking, baking.tolerance)
-    note = "its modifiers still act on top of the baked keys"
-    return replace(result, notes=(*result.notes, note)) if track.is_modified else result
+def on_one_cycle(
+    record: Record, tolerance: float, seen: Span, work: Callable[[Record], Planner[Baked]]
+) -> Planner[Baked]:
+    """The work on the record, or on its repeats as keys if its channels cycle apart."""
+    if record.written.cycles_as_one and record.original.cycles_as_one:
+        return (yield from work(record))
+    unrolled = yield from _unrolled(record, tolerance / 2, seen)
+    baked, (first, last) = (yield from work(unrolled)), unrolled.stops[[0, -1]].tolist()
+    goal = replace(baked.result.goal, seen=(first, last), endless=False)
+    if baked.result.track.kind is record.written.kind:
+        goal = replace(goal, before=record.written)
+    result = yield from measured(Draft(baked.result.track, goal, baked.result.notes), tolerance, baked.result.bounded)
+    note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
+    return noting(replace(baked, result=result), note)
+
+
+def _pinned(record: Record, frames: Span, tolerance: float) -> Planner[tuple[Record, Array]]:
+    """The record with a stop on each end of the range, which holds the pose that plays there, and the gaps between."""
+    track, stops = record.written, record.stops
+    first, last = max(frames[0], stops[0]), min(frames[1], stops[-1])
+    if last <= first + MERGE_DISTANCE:
+        raise RotationError(f"it has no keyed motion from frame {frames[0]:g} to {frames[1]:g}")
+    ends = as_played(np.array([first, last]))
+    ends = np.where(rows_on(track.frames, ends) < 0, ends, track.frames[nearest(track.frames, ends)])
+    # The very middle of a flip has no orientation to pin.
+    ends += track.kind.without_pose(track.values_at(ends))[0] * np.array([FINEST_STEP, -FINEST_STEP])
+    pins = ends[(rows_on(stops, ends) < 0) & ~within(spans_between(stops)[record.gaps.traced], ends)]
+    if len(pins):
+        original = record.original
+        # A pin in a gap that is baked or bent by added keys holds a pose that the original has no key for.
+        values, seen = original.values_at(pins), track.values_at(pins)
+        wanted = seen if track is original else original.kind.values_near(track.kind.poses(seen), values)
+        apart = original.kind.apart(original.kind.poses(values), track.kind.poses(seen)) > 1e-5
+        if apart.any():
+            original = yield from _with_poses(original, pins[apart], wanted[apart], tolerance)
+        stops = np.union1d(stops, pins)
+        rows = record.stops.searchsorted(stops, side="right") - 1
+        record = replace(record.on(stops, rows), original=original)
+        if apart.any() or not np.isnan(record.turns).all():
+            cut = np.flatnonzero(np.isin(stops[1:], pins) | np.isin(stops[:-1], pins))
+            turns = record.turns.copy()
+            turns[cut] = turns_as_seen(record.gaps, track, cut, ~np.isnan(turns[cut]))
+            record = replace(record, turns=turns)
+    return record, (stops[:-1] >= ends[0] - MERGE_DISTANCE) & (stops[1:] <= ends[1] + MERGE_DISTANCE)
+
+
+def _with_poses(track: Track, frames: Array, values: Array, tolerance: float) -> Planner[Track]:
+    whole, curves = (yield from keyed_on(track, frames, tolerance, BREAKDOWN)), []
+    for curve, wanted in zip(whole.keyed, values.T, strict=True):
+        shift, rows = np.zeros(len(curve)), nearest(curve.frames, frames)
+        shift[rows] = wanted - curve.values[rows]
+        curves.append(rescaled(curve, 1.0, shift))
+    return track.with_curves(curves)
+
+
+def _unpinned(record: Record, gaps: Array) -> tuple[Record, Array]:
+    """Without the pins of earlier ranges that lie between two of these gaps."""
+    stays = ~(record.pins & np.append(gaps, False) & np.append(False, gaps)) if not record.gaps.on_every_key else None
+    if stays is None or stays.all():
+        return record, gaps
+    return record.on(record.stops[stays], np.flatnonzero(stays)), gaps[stays[:-1]]
+
+
+def baked(
+    record: Record, track: Track, recipe: Recipe, writing: Writing, frames: Span | None, selected: Array | None = None
+) -> Planner[Baked]:
+    """The recipe in the gaps of a range, or between the keys on the `selected` frames, or else everywhere."""
+
+    def work(record: Record) -> Planner[Baked]:
+        gaps = np.ones(len(record.stops) - 1, dtype=bool)
+        if frames:
+            record, gaps = yield from _pinned(record, frames, recipe.tolerance)
+        if selected is not None:
+            gaps &= selected_gaps(record.stops, selected)
+        traced = gaps & record.gaps.traced
+        notes = left_notes(spans_between(record.stops)[traced], TRACED_NOTE) if traced.any() else ()
+        record, chosen = _unpinned(record, gaps & ~traced)
+        record = record.following(recipe, chosen)
+        is_whole = gaps.all() and writing.mode is not track.kind
+        return noting((yield from rewritten(record, chosen | is_whole, track, writing)), *notes)
+
+    return on_one_cycle(record, recipe.tolerance, writing.seen, work)
+
+
+def selected_gaps(stops: Array, selected: Array) -> Array:
+    """The gaps from one selected pose to the next. Failing any, those that a selected key begins or lies in."""
+    on = rows_on(selected, stops) >= 0
+    gaps = on[1:] & on[:-1]
+    if len(gaps) and not gaps.any():
+        gaps[segment_of(stops, selected + MERGE_DISTANCE)] = True
+    return gaps
+
+
+def with_turns(record: Record, track: Track, turns: int, writing: Writing, selected: Array) -> Planner[Baked]:
+    """The selected gaps going round this many turns more than the short way."""
+
+    def work(record: Record) -> Planner[Baked]:
+        gaps = selected_gaps(record.stops, selected)
+        if not len(gaps):
+            raise RotationError("it has a single pose, and so no segment to turn. Key another pose")
+        for left, why in (
+            (record.gaps.traced, "hold Generated keys that are the only record of their motion. Delete those first"),
+            (record.gaps.stepped, "are stepped, so nothing turns between them. Give the key another interpolation"),
+        ):
+            if not (gaps & ~left).any():
+                raise RotationError(*left_notes(spans_between(record.stops)[gaps], why))
+            gaps &= ~left
+        record = replace(record, turns=np.where(np.append(gaps, False), turns, record.turns))
+        baked = yield from rewritten(record, gaps, track, writing)
+        if any(note.endswith(VALUES_NOTE) for note in baked.result.notes):
+            raise RotationError(
+                "other turns would change its keyed values, which a blend, a driver, a modifier or an offset cycle "
+                "uses. Switch that off first"
+            )
+        return baked
+
+    return on_one_cycle(record, record.tolerance, writing.seen, work)
+
+
+def updated(record: Record, track: Track, writing: Writing) -> Planner[Baked]:
+    """The stale gaps made afresh."""
+    return on_one_cycle(
+        record, record.tolerance, writing.seen, lambda own: rewritten(own, own.stale[:-1], track, writing)
+    )
+
+
+def restored(record: Record, writing: Writing) -> Planner[Baked]:
+    """The original, converted if the mode to write is another."""
+    original, kept = record.original, None
+    if original.kind is writing.mode:
+        result = yield from measured(Draft(original, Goal(original, writing.seen)), record.tolerance)
+    else:
+        result = yield from converted(original, Conversion(writing.mode, record.tolerance, writing.seen))
+        kept = Record.of(original, record.tolerance).converted_to(result)
+        kept = kept and replace(kept, home=writing.mode)
+    # To the file, this is new motion on every frame.
+    goal = replace(result.goal, asked=np.array([[-np.inf, np.inf]]), motion=result.goal.motion or original.poses_at)
+    return Baked(replace(result, goal=goal), kept)

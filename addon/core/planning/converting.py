@@ -38,7 +38,7 @@ def _only_record(track: Track, poses: Array, over_span: bool) -> Array:
     return gaps_around(track.frames[poses])[gaps | track.is_modified | (not track.cycles_as_one)]
 
 
-def _drafted(reference: Reference, conversion: Conversion, over_span: bool) -> Planner[Draft]:
+def drafted_conversion(reference: Reference, conversion: Conversion, over_span: bool) -> Planner[Draft]:
     track, mode, poses = reference.track, conversion.mode, is_pose(reference.track)
     between_orders = isinstance(mode, Euler) and isinstance(track.kind, Euler) and len(track.frames)
     request = playback_of(
@@ -62,14 +62,14 @@ def converted(track: Track, conversion: Conversion) -> Planner[Measured]:
     check_sound(track)
     reference = reference_for(track, conversion.seen, conversion.keeps_values, conversion.turn)
     if not track.is_modified and track.cycles_as_one:
-        inside = yield from held(lambda: _drafted(reference, conversion, False), conversion.tolerance)
+        inside = yield from held(lambda: drafted_conversion(reference, conversion, False), conversion.tolerance)
         for going_on in in_other_mode(reference.goal, inside.track):
             if not track.goes_on:
                 return replace(inside, track=going_on, goal=reference.goal)
             result = yield from measured(Draft(going_on, reference.goal, inside.notes), conversion.tolerance)
             if result.holds:
                 return result
-    return (yield from held(lambda: _drafted(reference, conversion, True), conversion.tolerance))
+    return (yield from held(lambda: drafted_conversion(reference, conversion, True), conversion.tolerance))
 
 
 def nearest_to_lock(track: Track, order: Euler) -> float:

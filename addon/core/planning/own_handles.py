@@ -1,46 +1,87 @@
-"""Euler Bézier in a track's own order, which is the animator's own curves."""
+"""The animator's handles, as curves and as the control poses of a Bézier path."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ..curves.curve import BEZIER, CONSTANT, FREE, MERGE_DISTANCE, Curve, is_added, uses_only
+from ..arrays import Array, ratio
+from ..channels import QUATERNION, Channels
+from ..curves.bezier import parameter_at, playing_handles
+from ..curves.curve import BEZIER, CONSTANT, is_added, uses_only
 from ..curves.editing import with_fixed_handles, with_outer_slopes
+from ..curves.gaps import Gaps, overlapped
 from ..curves.track import Track
-from ..fitting.request import FitRequest
-from .planner import Planner
+from ..interpolation.polynomial import lerp
+from ..interpolation.spherical import slerp_as_signed
+from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
+from ..rotation.quaternion import quaternion_product, turn_between
+from .pacing import KeyedPace, end_rates
+from .paths import Poses
+
+SHORTEST_REACH = 0.02  # of a segment: at the tip of a shorter handle, its slope no longer says how the curve leaves
 
 
 def with_own_handles(track: Track) -> Track:
     """The animator's keys alone, every segment that is not stepped being the Bézier curve of their handles."""
     curves = []
     for curve in track.curves:
-        if curve:
+        if curve and (is_added(curve.types).any() or not uses_only(curve.interpolation, CONSTANT, BEZIER)):
             own, slopes = ~is_added(curve.types), curve.outer_slopes
             curve = curve.keys_at(own) if own.any() else curve
             kinds = np.where(curve.interpolation == CONSTANT, CONSTANT, BEZIER).astype(np.uint8)
-            curve = replace(curve, interpolation=kinds)
+            curve = with_fixed_handles(replace(curve, interpolation=kinds))
             curve = with_outer_slopes(curve, *slopes) if curve.extrapolates else curve
         curves.append(curve)
     return track.with_curves(curves)
 
 
-def _keeping_handles(dense: Curve, own: Curve | None) -> Curve:
-    """Linear keys ignore their handles, so the animator's can stay for the next bake to read."""
-    if not own:
-        return dense
-    rows = dense.frames.searchsorted(own.frames - MERGE_DISTANCE / 2)
-    left, right, handle_types = dense.left.copy(), dense.right.copy(), dense.handle_types.copy()
-    left[rows], right[rows], handle_types[rows] = own.left, own.right, FREE
-    return replace(dense, left=left, right=right, handle_types=handle_types)
+class OwnVelocities:
+    """Bézier segments that leave and enter each pose as the keyed curves do, and are timed by handles as long."""
 
+    def __init__(self, gaps: Gaps, poses: Poses, pace: KeyedPace) -> None:
+        self._gaps, self._poses, self._pace = gaps, poses, pace
+        reaches, eased = self._mean_reaches(), np.zeros(len(gaps.widths), dtype=bool)
+        for curve in gaps.track.moving:
+            rows = curve.interpolation[:-1] > BEZIER
+            eased |= overlapped(gaps.stops, curve.frames[:-1][rows], curve.frames[1:][rows])
+        # Elsewhere the keyed velocities belong to another path, or no cubic has the keyed timing: the arc is taken.
+        self.apply = (poses.parts == 1) & ~(poses.turned_round | eased) & (reaches.min(axis=0) > SHORTEST_REACH)
+        self._reaches = reaches
 
-def on_own_handles(track: Track, request: FitRequest) -> Planner[Track]:
-    """There is nothing to fit, unless each frame is to be keyed."""
-    own = with_own_handles(track)
-    if request.policy.every_frame:
-        [spline] = yield [request]
-        return track.with_curves(list(map(_keeping_handles, spline, own.curves)))
-    if own.key_count == track.key_count and all(uses_only(curve.interpolation, BEZIER) for curve in track.keyed):
-        return track
-    return own.with_curves([curve and with_fixed_handles(curve) for curve in own.curves])
+    def _mean_reaches(self) -> Array:
+        """The lengths in time of each gap's handles, the channels that move most counting most."""
+        gaps = self._gaps
+        total, weight = np.zeros((2, len(gaps.widths))), np.zeros(len(gaps.widths))
+        for curve, chords in zip(gaps.track.curves, gaps.chords.T, strict=True):
+            if curve and gaps.on_every_key and gaps.track.spans(curve):
+                ends = (gaps.stops[:-1], gaps.stops[1:]), (curve.values[:-1], curve.values[1:])
+                reaches = np.array(playing_handles(*ends, curve.right[:-1], curve.left[1:])[:2])
+                total += chords**2 * np.where(curve.interpolation[:-1] == BEZIER, reaches, 1 / 3)
+                weight += chords**2
+        return ratio(total, np.broadcast_to(weight, total.shape), 1 / 3)
+
+    def controls(self, kind: Channels) -> tuple[Array, Array]:
+        """Per segment of the poses, which are values of this kind."""
+        values, rows, own_kind = self._poses.values, self._poses.rows, self._gaps.track.kind
+
+        def change(gap: Array, t: Array, end: int) -> Array:
+            played, key = own_kind.poses(self._pace.values(gap, t)), values[rows[gap + end]]
+            if kind is QUATERNION:
+                return rotation_vector_from_quaternion(turn_between(key, played))
+            return kind.values_near(played, key) - key
+
+        controls = []
+        for end, rates in enumerate(end_rates(self._gaps, change)):
+            thirds = np.full(len(values) - 1, (1 + end) / 3)
+            control = (slerp_as_signed if kind is QUATERNION else lerp)(values[:-1], values[1:], thirds)
+            key, step = values[rows[:-1] + end], rates * self._reaches[end, :, None] * (1 - 2 * end)
+            own = quaternion_product(key, quaternion_from_rotation_vector(step)) if kind is QUATERNION else key + step
+            control[rows[:-1][self.apply]] = own[self.apply]
+            controls.append(control)
+        return controls[0], controls[1]
+
+    def pace(self, gap: Array, t: Array) -> Array:
+        shares = parameter_at(t, *self._reaches.take(gap, axis=1))
+        if len(rows := np.flatnonzero(~self.apply[gap])):
+            shares[rows] = self._pace(gap[rows], t[rows])
+        return shares

@@ -24,7 +24,7 @@ from ..limits import check_key_count, check_range, check_turns
 from .steps import with_steps
 
 
-def _with_shared_easing(keys: Curve, track: Track) -> Curve:
+def with_shared_easing(keys: Curve, track: Track) -> Curve:
     """Keys that interpolate as the channels do, where all that move agree; elsewhere as Bézier keys."""
     curves = [curve for curve in track.moving or track.keyed if len(curve) > 1]
     if all(curve.is_straight for curve in curves):
@@ -53,7 +53,7 @@ def _apart_from(frames: Array, taken: Array, distance: Array | float) -> Array:
     return frames[np.abs(nearest - frames).min(axis=0) > distance]
 
 
-def _with_joints(track: Track, frames: Array) -> Array:
+def with_joints(track: Track, frames: Array) -> Array:
     """These frames, and the track's joints among them, less any that Blender cannot tell from another."""
     others = np.unique(joints_between(track, frames[0], frames[-1]))
     others = others[np.diff(others, append=np.inf) > instant_at(others) / 2]
@@ -91,12 +91,12 @@ def playback_of(
     stays[:1] = stays[-1:] = True
     kept = plain_curve(track.frames, 0 * track.frames, BEZIER, track.types)
     if not track.is_modified:
-        kept = _with_shared_easing(kept, track)
+        kept = with_shared_easing(kept, track)
     kept = kept if stays.all() else kept.keys_at(stays)
     if span:
         kept = _over_span(track, kept, span, joint_type)
     plain = track.is_aligned and not span and track.longest_step == np.inf
-    joints = track.frames if plain else _with_joints(track, kept.frames.astype(float))
+    joints = track.frames if plain else with_joints(track, kept.frames.astype(float))
     check_range(joints[0], joints[-1])
     check_turns(track, joints)
     if track.moving and (track.steps[0].any() or (span and (track.cycles_anywhere or track.is_modified))):

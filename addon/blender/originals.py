@@ -1,0 +1,123 @@
+"""The records of an action's tracks, kept in a custom property of the action, so that they go wherever it does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..core.curves.track import Track
+from ..core.originals.encoding import decoded
+from ..core.originals.reconciling import is_as_written
+from ..core.originals.record import Record
+from .clips import RECORDS, Clip, slots_of
+from .keys import read_keys
+from .transaction import Transaction
+
+FITTING = 0.5  # of the written values: a track that still has this many is the one that was written
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What to keep for a track."""
+
+    key: str | None  # of the entry that this replaces
+    data: bytes | None
+
+
+def _fit(record: Record, values: dict[int, Any]) -> float:
+    """The least share of a moving channel's written values that are still there."""
+    written = record.written
+    shares = (
+        np.isin(curve.values, values.get(channel, ())).mean()
+        for channel, curve in enumerate(written.curves)
+        if curve and curve in written.moving
+    )
+    return float(min(shares, default=0))
+
+
+class Originals:
+    """Those of one clip. Renaming a bone does not tell the record, which is then found again by its keys."""
+
+    def __init__(self, clip: Clip) -> None:
+        self._clip, self._handle = clip, clip.slot.handle if clip.slot else 0
+        self._records: dict[str, Record] = {}
+
+    @cached_property
+    def _names(self) -> dict[str, tuple[int, str]]:
+        """By key, the slot and bone of each entry. A slot that is gone, as in another Blender version, is this one."""
+        entries = self._clip.action.get(RECORDS, {})
+        slots = {slot.handle if slot else 0 for slot in slots_of(self._clip.action)} if entries else set()
+        return {key: (e["slot"] if e["slot"] in slots else self._handle, e["bone"]) for key, e in entries.items()}
+
+    @cached_property
+    def bones(self) -> set[str]:
+        return {bone for slot, bone in self._names.values() if slot == self._handle}
+
+    def _record(self, key: str) -> Record:
+        if key not in self._records:
+            self._records[key] = decoded(self._clip.action[RECORDS][key]["data"])
+        return self._records[key]
+
+    def _fit_of(self, key: str, bone: Any) -> float:
+        fcurves = self._clip.index.get((bone, self._record(key).written.kind.prop), {})
+        return _fit(self._record(key), {channel: read_keys(fcurve).values for channel, fcurve in fcurves.items()})
+
+    @cached_property
+    def _misplaced(self) -> list[str]:
+        """The entries whose bone does not have their keys."""
+        own = ((key, bone) for key, (slot, bone) in self._names.items() if slot == self._handle)
+        return [key for key, bone in own if self._fit_of(key, bone) < FITTING]
+
+    @cached_property
+    def has_orphans(self) -> bool:
+        """Whether an entry names a bone that has no curves, as after renaming."""
+        return bool(self.bones - {""} - self._clip.bones)
+
+    def _candidates(self, bone: str, track: Track) -> Iterator[tuple[str | None, Record]]:
+        values = {channel: curve.values for channel, curve in enumerate(track.curves) if curve}
+
+        def fitting(keys: list[str]) -> Iterator[tuple[str, Record]]:
+            fits = {key: _fit(self._record(key), values) for key in keys}
+            yield from (
+                (key, self._record(key)) for key in sorted(keys, key=lambda k: -fits[k]) if fits[key] >= FITTING
+            )
+
+        own = [key for key, name in self._names.items() if name == (self._handle, bone)]
+        yield from ((key, self._record(key)) for key in own if is_as_written(track, self._record(key).written))
+        yield from fitting(own)
+        if bone:
+            yield from fitting(self._misplaced)
+        # A slot that was duplicated has a record only under the first slot.
+        for key in [key for key, name in self._names.items() if name[1] == bone and key not in own]:
+            record = self._record(key)
+            if is_as_written(track, record.written) and not is_as_written(record.written, record.original):
+                yield None, record
+        # With all its keys changed it is still this track's, unless those keys are under another name now.
+        others = self._clip.bones - {bone} if bone else ()
+        yield from ((k, self._record(k)) for k in own if all(self._fit_of(k, other) < FITTING for other in others))
+
+    def find(self, bone: str, track: Track) -> tuple[str | None, Record | None]:
+        """The key of the entry that is the track's own, and the record that it came from."""
+        return next(self._candidates(bone, track), (None, None)) if self._names else (None, None)
+
+
+def _put(action: Any, key: str, entry: dict[str, Any] | None) -> None:
+    if entry:
+        if RECORDS not in action:
+            action[RECORDS] = {}
+        action[RECORDS][key] = entry
+    elif key in action.get(RECORDS, {}):
+        del action[RECORDS][key]
+        if not len(action[RECORDS]):
+            del action[RECORDS]
+
+
+def store(transaction: Transaction, clip: Clip, bone: str, stored: Stored) -> None:
+    entries, key = clip.action.get(RECORDS, {}), stored.key
+    if key is None:
+        key = next(str(number) for number in range(len(entries), 2 * len(entries) + 1) if str(number) not in entries)
+    transaction.on_rollback(partial(_put, clip.action, key, entries[key].to_dict() if key in entries else None))
+    entry = {"slot": clip.slot.handle if clip.slot else 0, "bone": bone, "data": stored.data}
+    _put(clip.action, key, entry if stored.data else None)

@@ -1,0 +1,122 @@
+"""A record as bytes: the length of a JSON header, the header, then the arrays that it lists, little-endian."""
+
+import json
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..channels import MODES
+from ..curves.curve import AUTO_CLAMPED, CONSTANT, KEY_FIELDS, LINEAR, Curve, Cycles, uses_only
+from ..curves.track import Track
+from ..errors import RotationError
+from ..planning.recipes import Recipe
+from .record import Record
+
+FORMAT = 1
+LENGTH_BYTES = 4
+_KEY_TYPES = dict(zip(KEY_FIELDS, ("<f4", "<f4", "<f4", "<f4", "u1", "u1", "u1", "<f4", "u1"), strict=True))
+_KEY_WIDTHS = {"left": (2,), "right": (2,), "handle_types": (2,), "settings": (3,)}
+_STOP_TYPES = {"stops": "<f4", "choices": "<i4", "turns": "<f4", "stale": "?"}
+
+
+class _Columns:
+    """Arrays that are equal are stored once, and one whose rows are all equal as a single row."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[bytes, int] = {}
+        self._seen: dict[int, tuple[int, Array]] = {}
+
+    def add(self, array: Array, dtype: str) -> int:
+        if id(array) not in self._seen:
+            data = (array if array.strides[0] else array[:1]).astype(dtype, copy=False).tobytes()
+            row = data[: len(data) // len(array)] if array.strides[0] else data
+            data = row if data.endswith(row) and data == row * len(array) else data
+            self._seen[id(array)] = self.numbers.setdefault(data, len(self.numbers)), array
+        return self._seen[id(array)][0]
+
+
+def _curve_entry(curve: Curve, columns: _Columns, whole: bool) -> list[Any]:
+    # Blender places the handles of straight keys itself, and they tell of no edit.
+    bare = (
+        not whole and uses_only(curve.interpolation, CONSTANT, LINEAR) and uses_only(curve.handle_types, AUTO_CLAMPED)
+    )
+    numbers = [
+        None if bare and name in ("left", "right") else columns.add(getattr(curve, name), dtype)
+        for name, dtype in _KEY_TYPES.items()
+    ]
+    return [len(curve), numbers, curve.extrapolates, curve.cycles and asdict(curve.cycles)]
+
+
+def _track_entry(track: Track, columns: _Columns, whole: bool) -> dict[str, Any]:
+    curves = [_curve_entry(curve, columns, whole) if curve else None for curve in track.curves]
+    return {"mode": track.kind.name, "static": track.static.tolist(), "curves": curves}
+
+
+def encoded(record: Record) -> bytes:
+    columns = _Columns()
+    header = {
+        "format": FORMAT,
+        "original": _track_entry(record.original, columns, True),
+        "written": _track_entry(record.written, columns, False),
+        "home": record.home.name,
+        "tolerance": record.tolerance,
+        "recipes": [vars(recipe) for recipe in record.recipes],
+        "stop_count": len(record.stops),
+        "per_stop": {name: columns.add(getattr(record, name), dtype) for name, dtype in _STOP_TYPES.items()},
+        "sizes": [len(data) for data in columns.numbers],
+    }
+    text = json.dumps(header, separators=(",", ":")).encode()
+    return b"".join([len(text).to_bytes(LENGTH_BYTES, "little"), text, *columns.numbers])
+
+
+def _column(data: memoryview, dtype: str, count: int, width: tuple[int, ...] = ()) -> Array:
+    rows = np.frombuffer(data, dtype).reshape(-1, *width)
+    return rows if len(rows) == count else rows.repeat(count, axis=0).reshape(count, *width)
+
+
+def _curve(entry: list[Any], columns: list[memoryview]) -> Curve:
+    count, numbers, extrapolates, cycles = entry
+    arrays: dict[str, Any] = {
+        name: _column(columns[number], dtype, count, _KEY_WIDTHS.get(name, ()))
+        for (name, dtype), number in zip(_KEY_TYPES.items(), numbers, strict=True)
+        if number is not None
+    }
+    if "left" not in arrays:
+        arrays["left"] = arrays["right"] = np.column_stack([arrays["frames"], arrays["values"]])
+    return Curve(**arrays, extrapolates=extrapolates, cycles=cycles and Cycles(**cycles))
+
+
+def _track(entry: dict[str, Any], columns: list[memoryview]) -> Track:
+    curves = tuple(curve and _curve(curve, columns) for curve in entry["curves"])
+    return Track(MODES[entry["mode"]], curves, np.array(entry["static"]))
+
+
+def _recipe(entry: dict[str, Any]) -> Recipe:
+    recipe = Recipe(**entry)
+    return replace(recipe, horizon=tuple(map(tuple, recipe.horizon))) if recipe.horizon else recipe  # type: ignore[arg-type]
+
+
+def _record(header: dict[str, Any], body: memoryview) -> Record:
+    ends = np.cumsum([0, *header["sizes"]]).tolist()
+    columns = [body[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+    stops, choices, turns, stale = (
+        _column(columns[header["per_stop"][name]], dtype, header["stop_count"]) for name, dtype in _STOP_TYPES.items()
+    )
+    tracks = _track(header["original"], columns), _track(header["written"], columns)
+    recipes = tuple(map(_recipe, header["recipes"]))
+    per_stop = stops.astype(float), choices.astype(np.intp), turns.astype(float), stale
+    return Record(*tracks, MODES[header["home"]], header["tolerance"], recipes, *per_stop)
+
+
+def decoded(data: bytes) -> Record:
+    way_out = 'delete the custom property "rotation_lab" of the action to go on from the keys as they are'
+    try:
+        end = LENGTH_BYTES + int.from_bytes(data[:LENGTH_BYTES], "little")
+        header = json.loads(data[LENGTH_BYTES:end])
+        if header["format"] <= FORMAT:
+            return _record(header, memoryview(data)[end:])
+    except (ValueError, KeyError, TypeError, IndexError) as error:
+        raise RotationError(f"its stored original is damaged; {way_out}") from error
+    raise RotationError(f"a later Rotation Lab stored its original. Update the extension, or {way_out}")

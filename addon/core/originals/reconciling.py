@@ -1,0 +1,261 @@
+"""A record brought up to date with the animator's edits. Every frame that holds a key of theirs keeps its pose."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, nearest_valid, ratio, stretches
+from ..channels import Euler
+from ..curves.curve import BEZIER, CONSTANT, GENERATED, KEYFRAME, LINEAR, MERGE_DISTANCE, TRACED, Curve, uses_only
+from ..curves.differences import SAME_VALUE, same_values, unlike
+from ..curves.evaluation import evaluate
+from ..curves.gaps import Gaps, rows_on
+from ..curves.track import Track
+from ..planning.paths import turns_as_seen
+from ..planning.planner import Planner
+from ..planning.splicing import keyed_on, spliced
+from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
+from .handle_edits import is_manual, offsets_of_handles
+from .matching import Match, matched
+from .record import AS_KEYED, Record
+
+Placing = Callable[[int, Curve], Curve]  # gives a channel's curve with its automatic handles where Blender puts them
+
+
+def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
+    if not (curve and written):
+        return not (curve or written)
+    if (len(curve), curve.cycles, curve.extrapolates) != (len(written), written.cycles, written.extrapolates):
+        return False
+    names = ["frames", "values", "types", "interpolation", "handle_types"]
+    names += [] if uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) else ["easing", "settings"]
+    if not all(np.array_equal(getattr(curve, name), getattr(written, name)) for name in names):
+        return False
+    manual = is_manual(curve.handle_types)
+    pairs = (curve.left, written.left), (curve.right, written.right)
+    return not any(((ours != theirs) & manual[:, side, None]).any() for side, (ours, theirs) in enumerate(pairs))
+
+
+def is_as_written(track: Track, written: Track) -> bool:
+    return track.kind is written.kind and all(map(_is_as_written, track.curves, written.curves))
+
+
+def _retyped(track: Track, frames: Array) -> Track:
+    """With its Generated keys on these frames as the animator's."""
+
+    def own(curve: Curve) -> Curve:
+        adopted = (rows_on(frames, curve.frames) >= 0) & (curve.types == GENERATED)
+        return replace(curve, types=np.where(adopted, np.uint8(KEYFRAME), curve.types))
+
+    return track.with_curves([curve and own(curve) for curve in track.curves]) if len(frames) else track
+
+
+class _Edits:
+    def __init__(self, record: Record, track: Track, match: Match) -> None:
+        self.record, self.track, self.match = record, track, match
+        self.same_mode, sources = record.original.kind is track.kind, match.sources
+        # A new stop goes by the one before it.
+        self.guides = sources[nearest_valid(sources >= 0, np.array([0, len(sources)]))].clip(0)
+        self.intact = (sources[:-1] >= 0) & (np.diff(sources) == 1)
+        self.shifts = match.stops - record.stops[self.guides]
+        self.seen, self.once_seen = (
+            Gaps(track, match.stops).values,
+            Gaps(record.written, record.stops).values[self.guides],
+        )
+        self.same = same_values(self.seen, self.once_seen, SAME_VALUE / 100) & (sources >= 0)[:, None]
+        self.kept_ends = self.intact & self.same[1:].all(axis=1) & self.same[:-1].all(axis=1)
+        self.rewritten = ~self.intact | unlike(track, record.written, match.stops, self.shifts[:-1])
+        self.keys = [
+            KeyEdits(curve, old or curve.keys_at(slice(1)), match, record.stops) if curve else None
+            for curve, old in zip(track.curves, record.written.curves, strict=True)
+        ]
+
+    @cached_property
+    def former(self) -> Array:
+        known = self.match.sources >= 0
+        return self.match.stops - (
+            np.interp(self.match.stops, self.match.stops[known], self.shifts[known]) if known.any() else 0
+        )
+
+    @cached_property
+    def symmetry(self) -> tuple[Array, Array, Array]:
+        """Per stop, the scale and shift from written values to the original's, and whether those relate them."""
+        originals = self.record.gaps.values[self.guides]
+        if not self.same_mode:
+            return originals, originals, np.zeros(len(originals), dtype=bool)
+        scale, shift = self.track.kind.rescaling_towards(self.once_seen, originals)
+        scale = np.where(same_values(np.abs(scale), np.ones(1)), np.sign(scale), scale)
+        return scale, shift, np.asarray(same_values(self.once_seen * scale + shift, originals).all(axis=1))
+
+    @cached_property
+    def values(self) -> Array:
+        """The original's values for the pose on each stop."""
+        original, originals = self.record.original, self.record.gaps.values[self.guides]
+        scale, shift, related = self.symmetry
+        values = np.where(self.same, originals, self.seen * scale + shift) if self.same_mode else originals.copy()
+        values[~related] = originals[~related]
+        if len(rows := np.flatnonzero(~related & ~self.same.all(axis=1))):
+            near = original.values_at(self.former[rows])
+            values[rows] = original.kind.values_near(self.track.kind.poses(self.seen[rows]), near)
+        return values
+
+    def _slopes(self, channel: int, edits: KeyEdits, shaped: Array) -> Array:
+        """By side, then stop: the original channel's slope that plays as the edited keys do."""
+        if self.same_mode:
+            offsets = offsets_of_handles(edits.curve, edits.rows)
+            return ratio(offsets[..., 1], offsets[..., 0]) * self.symmetry[0][:, channel]
+        slopes, (sides, rows), kind = np.zeros(shaped.shape), np.nonzero(shaped), self.record.original.kind
+        if len(rows):
+            steps, frames = NUDGE * (2 * sides - 1), self.match.stops[rows]
+            here, near = (
+                kind.values_near(self.track.poses_at(at), self.values[rows]) for at in (frames, frames + steps)
+            )
+            slopes[sides, rows] = (near - here)[:, channel] / steps
+        return slopes
+
+    def _first_keyed(self, channel: int) -> Array:
+        """The stops on which a channel of the original had a key that stays, or gets one from the animator."""
+        curve, sources, edits = (
+            self.record.original.curves[channel],
+            self.match.sources,
+            self.keys[channel % len(self.keys)],
+        )
+        had = (sources >= 0) & (rows_on(curve.frames, self.record.stops[sources]) >= 0) if curve else sources < -1
+        if not self.same_mode:
+            return had | ((sources < 0) & bool(curve))
+        if not edits:
+            return had & (not self.record.written.curves[channel])
+        return (had & ~edits.deleted) | edits.inserted
+
+    def _curve(self, channel: int, keyed: Array, whole: Array, place: Placing) -> Curve | None:
+        if not keyed.any():
+            return None
+        old = self.record.original.curves[channel]
+        carrying = Carrying(self.match, self.record.stops, self.former, whole)
+        keys, rows = carried(old, carrying, keyed, self.values[:, channel])
+        keys = keys.keys_at(np.arange(len(keys)))
+        for edits in filter(None, self.keys[channel : channel + 1] if self.same_mode else self.keys):
+            shaped = edits.shaped
+            if self.same_mode and old and is_manual(old.handle_types).any():
+                shaped = shaped | (
+                    edits.as_in(old) & ~edits.made_automatic & (edits.rows >= 0) & self._beside_rewritten
+                )
+            slopes = self._slopes(channel, edits, shaped) if shaped.any() else np.zeros(shaped.shape)
+            with_key_edits(keys, rows, keyed, edits, shaped, slopes)
+            for name in ("cycles", "extrapolates"):
+                if getattr(edits.curve, name) != getattr(edits.written, name) or not old:
+                    keys = replace(keys, **{name: getattr(edits.curve, name)})
+        return old if old and keys.same_as(old) else place(channel, keys)
+
+    @property
+    def _beside_rewritten(self) -> Array:
+        return (
+            np.array([np.append(self.rewritten[:1], self.rewritten), np.append(self.rewritten, self.rewritten[-1:])])
+            if len(self.rewritten)
+            else np.ones((2, 1), dtype=bool)
+        )
+
+    def original(self, whole: Array, place: Placing) -> Track:
+        """Channels get a key only where the animator set one, or where they would otherwise miss the pose."""
+        old, stops, curves = self.record.original, self.match.stops, []
+        keyed = np.array([self._first_keyed(channel) for channel in range(old.kind.width)])
+        # The outermost stops, and those that stay in the original alone, must be keys of some channel.
+        is_pin = self.record.pins[self.match.sources] & (self.match.sources >= 0)
+        is_pin[[0, -1]] = False
+        keyed[keyed.sum(axis=1).argmax()] |= ~keyed.any(axis=0) & ~is_pin
+        static = (
+            np.where([curve is None for curve in self.track.curves], self.track.static, old.static)
+            if self.same_mode
+            else old.static
+        )
+        for channel, own in enumerate(keyed):
+            for last_try in (False, False, True):
+                own |= last_try
+                curve = self._curve(channel, own, whole, place)
+                if own.all():
+                    break
+                played = evaluate(curve, stops[~own]) if curve else static[channel]
+                if not (missed := ~same_values(played, self.values[~own, channel])).any():
+                    break
+                own[np.flatnonzero(~own)[missed]] = True
+            curves.append(curve)
+        return Track(old.kind, tuple(curves), static)
+
+    def turns(self, original: Track) -> Array:
+        """Where the original's keys do not tell the way round that the animator sees, that becomes a choice."""
+        record, stops, (scale, shift, related) = self.record, self.match.stops, self.symmetry
+        turns = np.where(np.append(self.intact, False), record.turns[self.guides], np.nan)
+        were_chosen = ~np.isnan(record.turns[self.guides[:-1]]) | ~np.isnan(
+            record.turns[(self.guides[1:] - 1).clip(0)]
+        ) & (self.match.sources[1:] > 0)
+        were_chosen &= ~self.intact & (stops[1:] > record.stops[0] + self.shifts[0])
+        alike = (
+            related[1:] & related[:-1] & ((np.diff(scale, axis=0) ** 2 + np.diff(shift, axis=0) ** 2).sum(axis=1) < 1)
+        )
+        if len(gaps := np.flatnonzero(np.isnan(turns[:-1]) & ~self.kept_ends & (were_chosen | ~alike))):
+            turns[gaps] = turns_as_seen(Gaps(original, stops), self.track, gaps, were_chosen[gaps])
+        return turns
+
+
+def _spread(record: Record, stale: Array) -> Array:
+    """The stale gaps, and those whose method listens to them."""
+    spread = stale.copy()
+    for recipe, own in record.groups(np.ones(len(stale), dtype=bool)) if stale.any() else ():
+        heard, count = np.flatnonzero(stale)[:, None], len(stale)
+        if recipe and (reach := count if recipe.easing != "NONE" and record.gaps.breakdowns.any() else recipe.reach):
+            near = heard[: None if reach < count else 1] + np.arange(-reach, reach + 1)
+            near = near % count if record.original.cycles or reach == count else near.clip(0, count - 1)
+            spread[near] |= own[near]
+    return spread
+
+
+def _in_order_of(record: Record, track: Track) -> Record | None:
+    """An Euler order that was changed by hand reads the same angles anew."""
+    if record.written.kind is track.kind:
+        return record
+    if not (isinstance(track.kind, Euler) and isinstance(record.written.kind, Euler)):
+        return None
+    if record.original.kind is not record.written.kind:
+        return None
+    original, written = (replace(own, kind=track.kind) for own in (record.original, record.written))
+    return replace(record, original=original, written=written, home=track.kind, stale=~np.zeros_like(record.stale))
+
+
+def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record | None]:
+    """None if the track no longer comes from the record, and is its own original."""
+    record = _in_order_of(stored, track)
+    if not (record and track.keyed):
+        return None
+    unkeyed = [curve is None for curve in track.curves]
+    if is_as_written(track, record.written) and same_values(track.static, record.written.static)[unkeyed].all():
+        return replace(record, written=track)
+    match = matched(track, record.written, record.stops)
+    if not len(stops := match.stops) or (len(match.retraced) and record.original.kind is not track.kind):
+        return None
+    is_own_original = is_as_written(record.written, record.original)
+    edits, track = _Edits(record, track, match), _retyped(track, stops[match.adopted])
+    seen, was_traced = Gaps(track, stops), np.append(record.gaps.traced, False)[edits.guides[:-1]]
+    is_traced = seen.hold_any(track.frames[track.types == TRACED])
+    retraced = is_traced & edits.rewritten & edits.same_mode
+    original = track
+    if not is_own_original:
+        original = edits.original(edits.kept_ends & (is_traced | ~was_traced) & ~retraced, place)
+        if len(spans := stops[stretches(retraced)]):
+            whole = yield from keyed_on(track, spans.ravel(), record.tolerance)
+            pieces = [whole.with_curves([curve.between(*span) for curve in whole.keyed]) for span in spans]
+            original = spliced((yield from keyed_on(original, spans.ravel(), record.tolerance)), pieces, False)
+
+    stale = edits.rewritten | record.stale[edits.guides[:-1]] | (edits.shifts[:-1] % 1 != 0)
+    stale |= ~edits.kept_ends | unlike(original, record.original, stops, edits.shifts[:-1])
+    goes_on_alike = all(
+        (a.cycles, a.extrapolates) == (b.cycles, b.extrapolates)
+        for a, b in zip(track.keyed, record.written.keyed, strict=False)
+    )
+    for end, source in ((0, 0), (-1, len(record.stops) - 1)) if len(stale) else ():
+        is_outermost = abs(track.frames[end] - stops[end]) <= MERGE_DISTANCE
+        stale[end] |= not (goes_on_alike and is_outermost and match.sources[end] == source)
+    record = replace(record.on(stops, edits.guides), original=original, written=track, turns=edits.turns(original))
+    record = replace(record, choices=np.where(np.append(record.gaps.traced, False), AS_KEYED, record.choices))
+    return replace(record, stale=np.append(_spread(record, stale), not len(stale)))

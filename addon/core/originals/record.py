@@ -1,0 +1,86 @@
+"""What is kept of a bake or a conversion."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from ..channels import Channels
+from ..curves.gaps import Gaps, rows_on
+from ..curves.track import Track
+from ..planning.holding import Measured
+from ..planning.recipes import Recipe
+from ..planning.tracing import is_pose
+
+AS_KEYED = -1  # the choice of a gap that has no recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The arrays have an entry for each stop, which is about the gap that follows it, now or once it is keyed."""
+
+    original: Track  # in the mode that it was keyed in, and without modifiers other than Cycles
+    written: Track  # the keys as they were last seen
+    home: Channels  # the mode that `restore` goes back to
+    tolerance: float  # for gaps that have no recipe
+    recipes: tuple[Recipe, ...]
+    stops: Array  # the frames of the poses, and those on which a range was pinned
+    choices: Array  # the index of a recipe
+    turns: Array  # NaN unless the way round was chosen
+    stale: Array  # whether the written keys are behind the original
+
+    @staticmethod
+    def of(track: Track, tolerance: float) -> "Record":
+        """For a track that is its own original."""
+        is_stop = is_pose(track)
+        is_stop[[0, -1]] = True
+        count = np.count_nonzero(is_stop)
+        stops = track.frames if count == len(is_stop) else track.frames[is_stop]
+        per_stop = np.full(count, AS_KEYED), np.full(count, np.nan), np.zeros(count, dtype=bool)
+        return Record(track, track, track.kind, tolerance, (), stops, *per_stop)
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        return Gaps(self.original, self.stops)
+
+    @property
+    def is_baked(self) -> bool:
+        return bool((self.choices != AS_KEYED).any() or not np.isnan(self.turns).all())
+
+    @property
+    def pins(self) -> Array:
+        """Which stops are no key of the original."""
+        return rows_on(self.original.frames, self.stops) < 0
+
+    def on(self, stops: Array, rows: Array) -> "Record":
+        """With other stops, each taking over from one of the old ones."""
+        return replace(self, stops=stops, choices=self.choices[rows], turns=self.turns[rows], stale=self.stale[rows])
+
+    def converted_to(self, result: Measured) -> "Record | None":
+        """Once the written keys are in another mode. None if they hold more than the original's keys can remake."""
+        goal, track = result.goal, result.track
+        if goal.turn is not None or not goal.endless or (rows_on(track.frames, self.stops) < 0).any():
+            return None
+        return replace(self, written=track, tolerance=result.tolerance)
+
+    def following(self, recipe: Recipe, gaps: Array) -> "Record":
+        """With this recipe in these gaps. Recipes that no gap follows any more are dropped."""
+        recipes = self.recipes if recipe in self.recipes else (*self.recipes, recipe)
+        choices = np.where(np.append(gaps, gaps[-1:].all()), recipes.index(recipe), self.choices)
+        used = np.flatnonzero(np.bincount(choices + 1)[1:])
+        choices = np.where(choices == AS_KEYED, AS_KEYED, used.searchsorted(choices))
+        return replace(self, recipes=tuple(recipes[i] for i in used), choices=choices)
+
+    def groups(self, gaps: Array) -> Iterator[tuple[Recipe | None, Array]]:
+        """These gaps by the recipe that they follow. Chosen turns need an arc, so they make that a slerp."""
+        choices = np.where(self.gaps.traced, AS_KEYED, self.choices[:-1])
+        chosen = ~np.isnan(self.turns[:-1]) & ~self.gaps.traced
+        for choice, recipe in enumerate((None, *self.recipes), AS_KEYED):
+            own = gaps & (choices == choice)
+            if (not recipe or recipe.way.on_angles) and (own & chosen).any():
+                yield replace(recipe or Recipe(tolerance=self.tolerance), method="SLERP"), own & chosen
+                own &= ~chosen
+            if own.any():
+                yield recipe, own

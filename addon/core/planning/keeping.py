@@ -1,0 +1,47 @@
+"""What becomes of a record when a job other than a bake writes the track."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..curves.gaps import overlapped
+from ..curves.track import Track
+from ..measuring.goal import Goal, spans_between
+from ..originals.reconciling import Placing, reconciled
+from ..originals.record import Record
+from .baking import NO_RECORD, Baked, noting
+from .converting import Conversion, converted
+from .holding import Draft, Measured, measured
+from .planner import Planner
+
+
+def _way_back(track: Track, record: Record, conversion: Conversion) -> Planner[Measured | None]:
+    """The original itself, if the track was only converted from it and still plays as it does."""
+    original = record.original
+    if original.kind is not conversion.mode or record.is_baked or conversion.turn is not None or track.is_modified:
+        return None
+    result = yield from measured(Draft(original.completed(), Goal(track, conversion.seen)), conversion.tolerance)
+    return result if result.holds else None
+
+
+def converted_with_record(track: Track, record: Record | None, conversion: Conversion, lasting: bool) -> Planner[Baked]:
+    """A `lasting` conversion is the animator's choice of mode. Any other is a bake's, which `restore` takes back."""
+    if record and (back := (yield from _way_back(track, record, conversion))):
+        return Baked(back, None)
+    result = yield from converted(record.written.under_modifiers_of(track) if record else track, conversion)
+    if track.is_modified or (lasting and not record and len(result.track.frames) <= len(track.frames)):
+        kept = None
+    else:
+        kept = (record or Record.of(track, conversion.tolerance)).converted_to(result)
+    done = Baked(result, replace(kept, home=conversion.mode) if kept and lasting else kept)
+    return noting(done, NO_RECORD) if record and record.is_baked and not kept else done
+
+
+def taken_in(record: Record, result: Measured, place: Placing) -> Planner[Baked]:
+    """New motion as part of the original, with nothing more to update than there was."""
+    kept = yield from reconciled(record, result.track, place)
+    if not kept:
+        note = "its original was keyed in another mode, and is no longer kept"
+        return noting(Baked(result, None), *[note] * record.is_baked)
+    stale = overlapped(kept.stops, *spans_between(record.stops)[record.stale[:-1]].T)
+    return Baked(replace(result, track=kept.written), replace(kept, stale=np.append(stale, False)))

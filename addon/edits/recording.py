@@ -1,0 +1,118 @@
+"""Tracks with their records: finding the original, and keeping it beside what a job writes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..blender.clips import RECORDS, Clip
+from ..blender.originals import Stored
+from ..blender.reading import live_fcurves, track_in
+from ..blender.scratch import with_placed_handles
+from ..blender.targets import Target
+from ..blender.transaction import Setting
+from ..core.arrays import Array
+from ..core.curves.curve import Curve
+from ..core.curves.soundness import check_sound
+from ..core.curves.track import Track
+from ..core.errors import RotationError
+from ..core.originals.encoding import encoded
+from ..core.originals.reconciling import is_as_written, reconciled
+from ..core.originals.record import Record
+from ..core.planning.baking import Baked
+from ..core.planning.planner import Planner, together
+from .file import File
+from .planning import named
+from .plans import Change, Plan
+from .rewriting import change_in_place, keyed_clips
+
+NOT_BAKED = "The selection has no stored original. Bake it first, or choose All actions"
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """A track as the file has it."""
+
+    target: Target
+    clip: Clip
+    fcurves: dict[int, Any]
+    track: Track
+    key: str | None = None  # of its entry in the action
+    record: Record | None = None  # with the animator's edits carried over
+    is_edited: bool = False  # since the record was stored
+
+    def placed(self, channel: int, curve: Curve) -> Curve:
+        fcurve = self.fcurves.get(channel) or next(iter(self.fcurves.values()))
+        return with_placed_handles(curve, fcurve.auto_smoothing)
+
+    def own_record(self, tolerance: float) -> Record:
+        """Its record, or one that takes the track for its own original."""
+        check_sound(bare := self.track.unmodified())
+        return self.record or Record.of(bare, tolerance)
+
+    def storing(self, record: Record | None) -> Stored | None:
+        return Stored(self.key, encoded(record) if record else None) if record or self.key is not None else None
+
+
+Work = Callable[[Recorded], Planner[Baked | None]]
+
+
+def recorded_clips(
+    file: File, targets: Sequence[Target], actions: str
+) -> tuple[dict[Target, list[Clip]], dict[Target, float]]:
+    """Like `keyed_clips`, for the clips that keep any original."""
+    keyed, weights = keyed_clips(file, targets, actions)
+    clips = {target: own for target in keyed if (own := [c for c in keyed[target] if RECORDS in c.action])}
+    if not clips:
+        raise RotationError(NOT_BAKED)
+    return clips, {target: weights[target] for target in clips}
+
+
+def recorded(file: File, target: Target, clip: Clip, fcurves: dict[int, Any], track: Track) -> Planner[Recorded]:
+    bare = track.unmodified()
+    key, stored = file.originals(clip).find(target.bone, bare) if not target.delta else (None, None)
+    found = Recorded(target, clip, fcurves, track, key)
+    if not stored:
+        return found
+    check_sound(bare)
+    record = yield from reconciled(stored, bare, found.placed)
+    return replace(found, record=record, is_edited=not is_as_written(bare, stored.written))
+
+
+def unkeyed_settings(file: File, target: Target, clip: Clip, result: Track, values: Array) -> list[Setting]:
+    """A channel that loses its keys would stay wherever they last put it."""
+    if not any(use.clip is clip for use in file.playing(target.obj)):
+        return []
+    values = np.where([curve is None for curve in result.curves], result.static, values)
+    return [(target.owner, target.property_for(result.kind), values.tolist())]
+
+
+def _rewritten(file: File, target: Target, clip: Clip, work: Work) -> Planner[Change | None]:
+    fcurves = live_fcurves(file, target, clip, target.mode)
+    if not (track := track_in(file, target, clip, target.mode, fcurves)).keyed:
+        return None
+    found = yield from recorded(file, target, clip, fcurves, track)
+    if not (done := (yield from work(found))):
+        return None
+    result, record = done.result, done.record
+    lost = [i for i, (old, new) in enumerate(zip(track.curves, result.track.curves, strict=True)) if old and not new]
+    if any(fcurves[channel].modifiers for channel in lost if track.is_modified):
+        result, lost = replace(result, track=result.track.completed()), []
+        record = record and replace(record, written=result.track)
+    change = change_in_place(target, clip, fcurves, track, result)
+    return replace(change, removed=tuple(lost), stored=found.storing(record))
+
+
+def rewriting_records(file: File, target: Target, clips: Sequence[Clip], work: Work) -> Planner[Plan]:
+    """The plan of a job that writes a target's tracks from their records, in their own mode."""
+    changes = yield from together([named(clip, _rewritten(file, target, clip, work)) for clip in clips])
+    plan = Plan(target, list(filter(None, changes)), makes_motion=True)
+    if plan.changes:
+        file.drivers.check_undriven(target, target.mode)
+    for change, promise in plan.promises:
+        if change.removed and change.clip:
+            plan.settings += unkeyed_settings(
+                file, target, change.clip, promise.result.track, target.values(target.mode)
+            )
+    return plan
