@@ -11,6 +11,8 @@ from .options import Option, built, declared
 
 JOBS: dict[str, tuple[type, str]] = {
     "bake": (options.BakeOptions, "Join the rotation keys with an interpolation method"),
+    "update": (options.RecordOptions, "Refit baked and converted tracks whose keys have been edited since"),
+    "restore": (options.RecordOptions, "Bring back the curves from before a bake, with later edits"),
     "compare": (options.CompareOptions, "Add a row of copies, one per method, for the target that turns most"),
     "convert": (options.ConvertOptions, "Change the rotation mode without changing the motion"),
     "reduce": (options.ReduceOptions, "Remove the rotation keys that the motion does not need"),
@@ -53,7 +55,7 @@ def _add_option(parser: Any, name: str, default: Any, option: Option) -> None:
         )
     elif option.kind == "FLAG":
         parser.add_argument(flag, action="store_const", const=True, help=option.help)
-    elif option.kind == "FRAME":
+    elif option.kind == "INTEGER":
         parser.add_argument(flag, type=int, metavar="FRAME", help=option.help)
     elif option.kind == "SET":
         text = f"{option.help}: {choices} (default: {','.join(sorted(default)).lower() or 'none'})"

@@ -28,13 +28,17 @@ from .jobs.convert import convert
 from .jobs.cross_check import cross_check
 from .jobs.reduce import reduce
 from .jobs.repair import repair
+from .jobs.restore import restore
 from .jobs.scan import scan
+from .jobs.update import update
 from .options import ConvertOptions
 
 DONE, ATTENTION, FAILED = 0, 1, 2
 TABLE_ROWS, PROGRESS_SECONDS = 8, 2.0
 JOBS: dict[str, Any] = {
     "bake": bake,
+    "update": update,
+    "restore": restore,
     "compare": lambda *given: compare(*given, bpy.context.scene, bpy.context.view_layer),  # type: ignore[call-arg]
     "convert": convert,
     "reduce": reduce,

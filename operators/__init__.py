@@ -3,6 +3,6 @@
 They import their jobs when they run, which keeps enabling the add-on quick.
 """
 
-from . import comparing, editing, faults
+from . import baking, comparing, editing, faults
 
-CLASSES = (*editing.CLASSES, *comparing.CLASSES, *faults.CLASSES)
+CLASSES = (*baking.CLASSES, *editing.CLASSES, *comparing.CLASSES, *faults.CLASSES)

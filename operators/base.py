@@ -90,15 +90,15 @@ class JobOperator(bpy.types.Operator):
     def done(self, context: Any, report: Report) -> None:
         """A hook for what else the result changes in the interface."""
 
+    def given(self, context: Any) -> dict[str, Any]:
+        """The options that the caller has set."""
+        names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]
+        return {name: getattr(self, name) for name in names}
+
     def _steps(self, context: Any) -> "Job":
         from ..addon.edits.file import File
 
-        names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]
-        return (
-            yield from self.start(
-                context, File(), built(self.job_options, {name: getattr(self, name) for name in names})
-            )
-        )
+        return (yield from self.start(context, File(), built(self.job_options, self.given(context))))
 
     def _advance(self, context: Any, seconds: float) -> set[str]:
         deadline = time.perf_counter() + seconds

@@ -14,21 +14,6 @@ if TYPE_CHECKING:
 
 
 @with_options
-class ROTATION_LAB_OT_bake(JobOperator):
-    """Join the rotation keys with an interpolation method, written as ordinary F-curves"""
-
-    bl_idname = "rotation_lab.bake"
-    bl_label = "Bake Rotation"
-    job_options = options.BakeOptions
-    needs_keys = True
-
-    def start(self, context: Any, file: "File", options: options.BakeOptions) -> "Job":
-        from ..addon.jobs.bake import bake
-
-        return bake(file, self.targets(context), options)
-
-
-@with_options
 class ROTATION_LAB_OT_convert(JobOperator):
     """Change the rotation mode, and every action with it, without changing the motion"""
 
@@ -121,7 +106,6 @@ class ROTATION_LAB_OT_copy_report(bpy.types.Operator):
 
 CLASSES = (
     ROTATION_LAB_OT_copy_report,
-    ROTATION_LAB_OT_bake,
     ROTATION_LAB_OT_convert,
     ROTATION_LAB_OT_rank_orders,
     ROTATION_LAB_OT_reduce,

@@ -137,6 +137,11 @@ def pace_of(scene: Any) -> float:
     return float(scene.render.frame_map_old / scene.render.frame_map_new)
 
 
+def present_frame(scene: Any) -> float:
+    """The frame of its animation that a scene shows now."""
+    return float(scene.frame_current + scene.frame_subframe) * pace_of(scene)
+
+
 def shown_frames(scene: Any) -> Span:
     """The frames of its animation that a scene plays or renders, time remapping included."""
     ends = [scene.frame_start, scene.frame_end]

@@ -1,0 +1,91 @@
+"""The operators that write a track from the animator's original."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..addon import options
+from ..addon.blender.editors import in_key_editor, shown_targets
+from ..addon.blender.targets import Target
+from .base import JobOperator, has_selection, in_working_mode, with_options
+
+if TYPE_CHECKING:
+    from ..addon.edits.file import File
+    from ..addon.edits.planning import Job
+
+
+class SegmentOperator(JobOperator):
+    """From an animation editor, it acts on the selected keys that the editor shows."""
+
+    needs_keys = True
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return in_working_mode(cls, context) if in_key_editor(context) else has_selection(cls, context, True)
+
+    def given(self, context: Any) -> dict[str, Any]:
+        if not self.properties.is_property_set("selected_keys", ghost=False):
+            self.selected_keys = in_key_editor(context)
+        return super().given(context)
+
+    def targets(self, context: Any) -> list[Target]:
+        return shown_targets(context) if self.selected_keys and in_key_editor(context) else super().targets(context)
+
+
+@with_options
+class ROTATION_LAB_OT_bake(SegmentOperator):
+    """Join the rotation keys with an interpolation method, written as ordinary F-curves. Your own curves are kept"""
+
+    bl_idname = "rotation_lab.bake"
+    bl_label = "Bake Rotation"
+    job_options = options.BakeOptions
+
+    def start(self, context: Any, file: "File", options: options.BakeOptions) -> "Job":
+        from ..addon.jobs.bake import bake
+
+        return bake(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_set_turns(SegmentOperator):
+    """Choose the way round, and the extra turns, of the segment under the playhead or between the selected keys"""
+
+    bl_idname = "rotation_lab.set_turns"
+    bl_label = "Set Turns"
+    job_options = options.TurnsOptions
+
+    def start(self, context: Any, file: "File", options: options.TurnsOptions) -> "Job":
+        from ..addon.jobs.set_turns import set_turns
+
+        return set_turns(file, self.targets(context), options, context.scene)
+
+
+@with_options
+class ROTATION_LAB_OT_update(JobOperator):
+    """Refit baked and converted curves where you have keyed or retimed them since"""
+
+    bl_idname = "rotation_lab.update"
+    bl_label = "Update Baked Rotation"
+    job_options = options.RecordOptions
+    needs_keys = True
+
+    def start(self, context: Any, file: "File", options: options.RecordOptions) -> "Job":
+        from ..addon.jobs.update import update
+
+        return update(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_restore(JobOperator):
+    """Bring back your own curves from before the bake, with the poses and times that you have edited since"""
+
+    bl_idname = "rotation_lab.restore"
+    bl_label = "Restore Original Rotation"
+    job_options = options.RecordOptions
+    needs_keys = True
+
+    def start(self, context: Any, file: "File", options: options.RecordOptions) -> "Job":
+        from ..addon.jobs.restore import restore
+
+        return restore(file, self.targets(context), options)
+
+
+CLASSES = (ROTATION_LAB_OT_bake, ROTATION_LAB_OT_set_turns, ROTATION_LAB_OT_update, ROTATION_LAB_OT_restore)
