@@ -6,7 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, joined_ranges, ratio
-from ..curves.curve import ALIGNED, AUTO_CLAMPED, BEZIER, FREE, KEYFRAME, MERGE_DISTANCE, Curve, is_added, plain_curve
+from ..curves.curve import (
+    ALIGNED,
+    AUTO_CLAMPED,
+    BEZIER,
+    FREE,
+    KEYFRAME,
+    MERGE_DISTANCE,
+    VECTOR,
+    Curve,
+    is_added,
+    plain_curve,
+)
 from ..curves.editing import joined
 from ..curves.evaluation import evaluate
 from ..curves.gaps import rows_on
@@ -73,7 +84,7 @@ class KeyEdits:
     def made_automatic(self) -> Array:
         """By side, then stop."""
         types = self.curve.handle_types[self.rows].T
-        changed = (self.origins < 0) | (types != self.written.handle_types[self.origins].T)
+        changed = types != np.where(self.origins < 0, AUTO_CLAMPED, self.written.handle_types[self.origins].T)
         return changed & ~is_manual(types) & (self.rows >= 0)
 
     @cached_property
@@ -115,6 +126,7 @@ class Carrying:
     old_stops: Array
     former: Array  # per stop, the frame that stood for it before the edits
     whole: Array  # per gap, whether the original's keys inside it still belong there
+    passing: Array  # per stop, whether a new key there lies in a turn that the original's values do not spell out
 
 
 def _inner_keys(original: Curve, carrying: Carrying) -> tuple[Array, Array]:
@@ -160,8 +172,10 @@ def carried(original: Curve | None, carrying: Carrying, keyed: Array, values: Ar
     keys, origins = keys.keys_at(order), np.append(origins, inner)[order]
     offsets, new = _travelled(original, np.where(origins < 0, -2, origins).clip(-len(original)), keys), origins < 0
     keys.handle_types[new], keys.types[new], offsets[:, new] = AUTO_CLAMPED, KEYFRAME, [[[-1, 0]], [[1, 0]]]
+    rows = order.argsort()[: len(frames)]
+    keys.handle_types[rows[carrying.passing[keyed] & new[rows]]] = VECTOR
     left, right = (points_of(keys) + offsets).astype(np.float32)
-    return replace(keys, left=left, right=right), order.argsort()[: len(frames)]
+    return replace(keys, left=left, right=right), rows
 
 
 def with_key_edits(keys: Curve, rows: Array, keyed: Array, edits: KeyEdits, shaped: Array, slopes: Array) -> None:

@@ -175,4 +175,5 @@ def matched(track: Track, written: Track, stops: Array) -> Match:
     retraced = changed & ~own & (new.types == TRACED)
     adopted = changed & ~own & ~retraced
     own |= adopted
+    adopted |= own & ~known & (rows_on(old_added.frames[old_added.types == BREAKDOWN], new.frames) >= 0)
     return Match(new.frames[own], sources[own], adopted[own], new.frames[retraced])

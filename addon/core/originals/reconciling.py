@@ -6,16 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, nearest_valid, ratio, stretches
+from ..arrays import TURN, Array, nearest_valid, offsets_of, ratio, stretches
 from ..channels import Euler
 from ..curves.curve import BEZIER, CONSTANT, GENERATED, KEYFRAME, LINEAR, MERGE_DISTANCE, TRACED, Curve, uses_only
 from ..curves.differences import SAME_VALUE, same_values, unlike
 from ..curves.evaluation import evaluate
 from ..curves.gaps import Gaps, rows_on
 from ..curves.track import Track
-from ..planning.paths import turns_as_seen
+from ..diagnosis.jumps import find_jumps
+from ..diagnosis.mending import mended
+from ..planning.paths import short_arcs, turns_as_seen
 from ..planning.planner import Planner
 from ..planning.splicing import keyed_on, spliced
+from ..rotation.vector import length
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
 from .handle_edits import is_manual, offsets_of_handles
 from .matching import Match, matched
@@ -101,6 +104,23 @@ class _Edits:
             values[rows] = original.kind.values_near(self.track.kind.poses(self.seen[rows]), near)
         return values
 
+    @cached_property
+    def in_chosen_turn(self) -> Array:
+        """Per stop, whether it is new, and inside a gap whose turns were chosen."""
+        stops = self.record.stops
+        inside = (self.match.sources < 0) & (self.former > stops[0]) & (self.former < stops[-1])
+        return inside & ~np.isnan(self.record.turns[self.guides])
+
+    @cached_property
+    def _gearing(self) -> Array:
+        """By side, then stop: the share of the written turn that the original's keys make."""
+        record = self.record
+        if np.isnan(record.turns).all():
+            return np.ones(1)
+        arcs = np.append(length(short_arcs(record.gaps)), 0)
+        shares = np.where(np.isnan(record.turns), 1, ratio(arcs, arcs + TURN * np.nan_to_num(record.turns)))
+        return np.array([shares[self.guides - (self.match.sources > 0)], shares[self.guides]])
+
     def _slopes(self, channel: int, edits: KeyEdits, shaped: Array) -> Array:
         """By side, then stop: the original channel's slope that plays as the edited keys do."""
         if self.same_mode:
@@ -133,7 +153,7 @@ class _Edits:
         if not keyed.any():
             return None
         old = self.record.original.curves[channel]
-        carrying = Carrying(self.match, self.record.stops, self.former, whole)
+        carrying = Carrying(self.match, self.record.stops, self.former, whole, self.in_chosen_turn)
         keys, rows = carried(old, carrying, keyed, self.values[:, channel])
         keys = keys.keys_at(np.arange(len(keys)))
         for edits in filter(None, self.keys[channel : channel + 1] if self.same_mode else self.keys):
@@ -142,7 +162,7 @@ class _Edits:
                 shaped = shaped | (
                     edits.as_in(old) & ~edits.made_automatic & (edits.rows >= 0) & self._beside_rewritten
                 )
-            slopes = self._slopes(channel, edits, shaped) if shaped.any() else np.zeros(shaped.shape)
+            slopes = self._slopes(channel, edits, shaped) * self._gearing if shaped.any() else np.zeros(shaped.shape)
             with_key_edits(keys, rows, keyed, edits, shaped, slopes)
             for name in ("cycles", "extrapolates"):
                 if getattr(edits.curve, name) != getattr(edits.written, name) or not old:
@@ -187,15 +207,19 @@ class _Edits:
         """Where the original's keys do not tell the way round that the animator sees, that becomes a choice."""
         record, stops, (scale, shift, related) = self.record, self.match.stops, self.symmetry
         turns = np.where(np.append(self.intact, False), record.turns[self.guides], np.nan)
-        were_chosen = ~np.isnan(record.turns[self.guides[:-1]]) | ~np.isnan(
-            record.turns[(self.guides[1:] - 1).clip(0)]
-        ) & (self.match.sources[1:] > 0)
-        were_chosen &= ~self.intact & (stops[1:] > record.stops[0] + self.shifts[0])
+        # A gap that is split, or that takes in another, shares out the turns that were chosen there.
+        chosen, inside = offsets_of(~np.isnan(record.turns)), record.stops.searchsorted(self.former + MERGE_DISTANCE)
+        ends = record.stops.searchsorted(self.former[1:] - MERGE_DISTANCE)
+        were_chosen = ~self.intact & (chosen[ends] > chosen[(inside[:-1] - 1).clip(0)])
         alike = (
             related[1:] & related[:-1] & ((np.diff(scale, axis=0) ** 2 + np.diff(shift, axis=0) ** 2).sum(axis=1) < 1)
         )
-        if len(gaps := np.flatnonzero(np.isnan(turns[:-1]) & ~self.kept_ends & (were_chosen | ~alike))):
-            turns[gaps] = turns_as_seen(Gaps(original, stops), self.track, gaps, were_chosen[gaps])
+        keyed = Gaps(original, stops)
+        if len(gaps := np.flatnonzero(were_chosen)):
+            turns[gaps] = turns_as_seen(keyed, Gaps(record.written, self.former), gaps, were_chosen[gaps])
+        if len(gaps := np.flatnonzero(np.isnan(turns[:-1]) & ~(self.kept_ends | alike))):
+            sound = mended(self.track, [fault for fault in find_jumps(self.track) if fault.safe])
+            turns[gaps] = turns_as_seen(keyed, Gaps(sound, stops), gaps, were_chosen[gaps])
         return turns
 
 

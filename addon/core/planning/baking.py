@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, Span, segment_of
 from ..curves.curve import BREAKDOWN, FINEST_STEP, MERGE_DISTANCE, as_played
 from ..curves.editing import rescaled
-from ..curves.gaps import nearest, rows_on
+from ..curves.gaps import Gaps, nearest, rows_on
 from ..curves.track import Track
 from ..errors import RotationError
 from ..fitting.request import KeyPolicy, Metric
@@ -151,7 +151,7 @@ def _pinned(record: Record, frames: Span, tolerance: float) -> Planner[tuple[Rec
         if apart.any() or not np.isnan(record.turns).all():
             cut = np.flatnonzero(np.isin(stops[1:], pins) | np.isin(stops[:-1], pins))
             turns = record.turns.copy()
-            turns[cut] = turns_as_seen(record.gaps, track, cut, ~np.isnan(turns[cut]))
+            turns[cut] = turns_as_seen(record.gaps, Gaps(track, stops), cut, ~np.isnan(turns[cut]))
             record = replace(record, turns=turns)
     return record, (stops[:-1] >= ends[0] - MERGE_DISTANCE) & (stops[1:] <= ends[1] + MERGE_DISTANCE)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, nearest_valid
 from ..channels import EULERS
 from ..interpolation.keys import Keys, Path
-from ..interpolation.polynomial import linear, own_handles
+from ..interpolation.polynomial import catmull_rom, linear, own_handles
 from ..rotation.euler import euler_from_quaternion
 from ..rotation.quaternion import quaternion_conjugate, quaternion_from_matrix, quaternion_product
 from ..rotation.vector import cross
@@ -43,14 +43,15 @@ def levelled(path: Path, keys: Keys, space: Array, axes: Array, smooth: bool) ->
     Staying level on a pass near the vertical would whip round, so such segments pan and tilt instead.
     """
     angles = _key_angles(level_angles(keys.poses, space, axes))
-    panning = (own_handles if smooth else linear)(replace(keys, poses=angles, controls=None))
+    keys = replace(keys, poses=angles, controls=None)
+    panning, rolling = (catmull_rom(keys), own_handles(keys)) if smooth else (linear(keys),) * 2
     shares, count = np.concatenate([[0], PROBES, [1]]), len(angles) - 1
     pitches = level_angles(path(np.arange(count).repeat(len(shares)), np.tile(shares, count)), space, axes)[:, PITCH]
     steep = np.abs(pitches).reshape(count, -1).max(axis=1) > np.pi / 2 - OVERHEAD
 
     def sample(segment: Array, t: Array) -> Array:
         plain, own = panning(segment, t), level_angles(path(segment, t), space, axes)
-        own[:, ROLL] = plain[:, ROLL]
+        own[:, ROLL] = plain[:, ROLL] = rolling(segment, t)[:, ROLL]
         level = LEVEL.poses(np.where(steep[segment, None], plain, own))
         return quaternion_product(quaternion_product(quaternion_conjugate(space), level), quaternion_conjugate(axes))
 

@@ -10,9 +10,7 @@ from ..channels import QUATERNION, Channels
 from ..curves.curve import FINEST_STEP, MERGE_DISTANCE, SAMPLE_SPACING
 from ..curves.editing import chained
 from ..curves.gaps import Gaps
-from ..curves.track import Track
 from ..diagnosis.jumps import HALF_TURN, find_jumps
-from ..diagnosis.mending import mended
 from ..diagnosis.spins import FULL_TURN, sampled_spins
 from ..errors import RotationError
 from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
@@ -101,9 +99,8 @@ def axis_of(gaps: Gaps, gap: int) -> Array:
     raise RotationError("all its keys hold one pose, which gives no axis to turn about. Use Rotate About Axis")
 
 
-def turns_as_seen(keyed: Gaps, seen: Track, gaps: Array, chosen: Array) -> Array:
-    """The turns that make these gaps go round as another track plays them. NaN where they do, unless `chosen`."""
-    played = Gaps(mended(seen, [fault for fault in find_jumps(seen) if fault.safe]), keyed.stops)
+def turns_as_seen(keyed: Gaps, played: Gaps, gaps: Array, chosen: Array) -> Array:
+    """The turns that make these gaps go round as those of another track. NaN where they do, unless `chosen`."""
     arcs, turns = short_arcs(keyed), np.full(len(gaps), np.nan)
     has_axis = length(arcs).max() > SURE_AXIS
     for number, gap in enumerate(gaps.tolist()):
