@@ -105,7 +105,7 @@ def check_job(random, poses):
         assert file_state() == state
         return
     assert errors(playback(subject(), frames), before).max() < 0.003, (job, options)
-    assert poses <= set(frames_of(subject())) - set(frames_of(subject(), "GENERATED")) | set(poses_of(subject()))
+    assert not report.edits or poses <= {*poses_of(subject()), *frames_of(subject(), "BREAKDOWN")}
     moved = worst(playback(subject(), between), played)
     assert moved <= 1.2 * max((edit.change for edit in report.edits), default=0) + 0.01, (job, options)
     if job == "update":

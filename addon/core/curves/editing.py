@@ -71,6 +71,14 @@ def with_key_at(curve: Curve, frame: float, key_type: int = GENERATED) -> Curve:
     return result
 
 
+def can_be_cut(curve: Curve, key: int, frame: float) -> bool:
+    """Whether `with_key_at` keeps the shape of the segment after this key. A half's handle may be too long for it."""
+    if curve.interpolation[key] != BEZIER:
+        return bool(curve.interpolation[key] < BEZIER)
+    first, *_, last = _split_handles(curve.keys_at(slice(key, key + 1)), curve.keys_at(slice(key + 1, key + 2)), frame)
+    return bool(first[0] <= frame <= last[0])
+
+
 def _split_handles(before: Curve, after: Curve, frame: float) -> tuple[Array, ...]:
     """De Casteljau's subdivision: the four handles of the two halves of a segment."""
     start, end = before.frames.astype(float), after.frames.astype(float)

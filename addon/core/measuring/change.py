@@ -7,14 +7,14 @@ import numpy as np
 
 from ..arrays import Array, joined_ranges, offsets_of
 from ..batches import in_batches
-from ..curves.curve import as_played
+from ..curves.curve import SAMPLE_SPACING, as_played
 from ..curves.track import Track, player_of
-from .goal import Goal
+from .goal import Goal, within
 from .nodes import GOLDEN
 from .peaks import find_peaks
 
-# For each span: enough for the two humps of a cubic's error, more where spans are few, and more for each old key.
-LEAST_NODES, MOST_NODES, NODE_BUDGET, NODES_PER_KEY = 4, 48, 200, 2
+# Between two keys: enough for the two humps of a cubic's error, fewer between samples, and more where keys are few.
+LEAST_NODES, SAMPLE_NODES, MOST_NODES, NODE_BUDGET = 4, 2, 48, 200
 MOST_DETAIL = 4096
 
 
@@ -27,15 +27,20 @@ class Rewrite:
 
 def _nodes(rewrite: Rewrite) -> Array:
     old, new, goal = rewrite.old, rewrite.new, rewrite.goal
-    ends = [track.frames[end] for track in (old, new) if len(track.frames) for end in (0, -1)] or [0.0]
-    spans = np.concatenate([goal.asked, goal.free]) if not goal.keeps_motion else np.array([[min(ends), max(ends)]])
-    starts, ends_ = spans[spans[:, 0].argsort()].clip(min(ends), max(ends)).T
-    widths, step = ends_ - starts, min(goal.longest_step, old.longest_step, new.longest_step)
-    inner = old.frames.searchsorted(ends_) - old.frames.searchsorted(starts, side="right")
-    if goal.keeps_motion:
-        inner = inner + len(new.frames)
-    counts = min(max(NODE_BUDGET // len(spans), LEAST_NODES), MOST_NODES) + NODES_PER_KEY * inner.clip(0)
-    counts = np.maximum(counts, np.minimum(widths / step, MOST_DETAIL)).astype(np.intp)
+    spans = np.concatenate([goal.asked, goal.free])
+    # New keys that follow the goal's motion add no shape of their own.
+    is_own_shape = goal.keeps_motion or len(goal.free) or not np.isfinite(spans).all()
+    breaks = np.unique(np.concatenate([spans[np.isfinite(spans)], old.frames, new.frames if is_own_shape else []]))
+    starts, widths = breaks[:-1], np.diff(breaks)
+    if len(spans) and old.kind is new.kind:
+        changing = within(goal.asked, starts + widths / 2) | within(goal.free, starts + widths / 2)
+        starts, widths = starts[changing], widths[changing]
+    if not len(starts):
+        return np.append(breaks, 0.0)[:1]
+    least = np.where(widths > SAMPLE_SPACING, LEAST_NODES, SAMPLE_NODES)
+    detail = widths / min(goal.longest_step, old.longest_step, new.longest_step)
+    counts = np.maximum(np.maximum(least, min(NODE_BUDGET // len(starts), MOST_NODES)), np.minimum(detail, MOST_DETAIL))
+    counts = counts.astype(np.intp)
     shares = (joined_ranges(0 * counts, counts) + 1 - GOLDEN) / counts.repeat(counts)
     return as_played(starts.repeat(counts) + widths.repeat(counts) * shares)
 

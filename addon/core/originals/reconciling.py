@@ -68,6 +68,8 @@ class _Edits:
             Gaps(record.written, record.stops).values[self.guides],
         )
         self.same = same_values(self.seen, self.once_seen, SAME_VALUE / 100) & (sources >= 0)[:, None]
+        # A pin that is left at an end is a pose from now on.
+        self.same[[0, -1]] &= ~record.pins[self.guides[[0, -1]], None]
         self.kept_ends = self.intact & self.same[1:].all(axis=1) & self.same[:-1].all(axis=1)
         self.rewritten = ~self.intact | unlike(track, record.written, match.stops, self.shifts[:-1])
         self.keys = [
@@ -181,9 +183,9 @@ class _Edits:
         """Channels get a key only where the animator set one, or where they would otherwise miss the pose."""
         old, stops, curves = self.record.original, self.match.stops, []
         keyed = np.array([self._first_keyed(channel) for channel in range(old.kind.width)])
-        # The outermost stops, and those that stay in the original alone, must be keys of some channel.
-        is_pin = self.record.pins[self.match.sources] & (self.match.sources >= 0)
-        is_pin[[0, -1]] = False
+        # Every stop but an untouched pin has to be a key of some channel.
+        is_pin = self.record.pins[self.match.sources] & self.same.all(axis=1)
+        is_pin &= ~keyed.any(axis=0)
         keyed[keyed.sum(axis=1).argmax()] |= ~keyed.any(axis=0) & ~is_pin
         static = (
             np.where([curve is None for curve in self.track.curves], self.track.static, old.static)
@@ -192,14 +194,12 @@ class _Edits:
         )
         for channel, own in enumerate(keyed):
             for last_try in (False, False, True):
-                own |= last_try
-                curve = self._curve(channel, own, whole, place)
-                if own.all():
+                own |= last_try & ~is_pin
+                curve, rows = self._curve(channel, own, whole, place), np.flatnonzero(~(own | is_pin))
+                played = evaluate(curve, stops[rows]) if curve and len(rows) else static[channel]
+                if not (missed := ~same_values(played, self.values[rows, channel])).any():
                     break
-                played = evaluate(curve, stops[~own]) if curve else static[channel]
-                if not (missed := ~same_values(played, self.values[~own, channel])).any():
-                    break
-                own[np.flatnonzero(~own)[missed]] = True
+                own[rows[missed]] = True
             curves.append(curve)
         return Track(old.kind, tuple(curves), static)
 

@@ -49,9 +49,11 @@ class Record:
     def is_baked(self) -> bool:
         return bool((self.choices != AS_KEYED).any() or not np.isnan(self.turns).all())
 
-    @property
+    @cached_property
     def pins(self) -> Array:
         """Which stops are no key of the original."""
+        if self.gaps.on_every_key:
+            return np.zeros(len(self.stops), dtype=bool)
         return rows_on(self.original.frames, self.stops) < 0
 
     def on(self, stops: Array, rows: Array) -> "Record":

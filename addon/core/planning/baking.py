@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Array, Span, segment_of
 from ..curves.curve import BREAKDOWN, FINEST_STEP, MERGE_DISTANCE, as_played
-from ..curves.editing import rescaled
 from ..curves.gaps import Gaps, nearest, rows_on
 from ..curves.track import Track
 from ..errors import RotationError
@@ -20,8 +19,7 @@ from .paths import turns_as_seen
 from .planner import Planner
 from .playback import playback_of
 from .recipes import Recipe
-from .refitting import VALUES_NOTE, Writing, left_notes, refitted
-from .splicing import keyed_on
+from .refitting import VALUES_NOTE, Writing, left_notes, refitted, through_pins
 from .tracing import is_pose
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
@@ -126,7 +124,7 @@ def on_one_cycle(
     return noting(replace(baked, result=result), note)
 
 
-def _pinned(record: Record, frames: Span, tolerance: float) -> Planner[tuple[Record, Array]]:
+def _pinned(record: Record, frames: Span) -> Planner[tuple[Record, Array]]:
     """The record with a stop on each end of the range, which holds the pose that plays there, and the gaps between."""
     track, stops = record.written, record.stops
     first, last = max(frames[0], stops[0]), min(frames[1], stops[-1])
@@ -138,31 +136,14 @@ def _pinned(record: Record, frames: Span, tolerance: float) -> Planner[tuple[Rec
     ends += track.kind.without_pose(track.values_at(ends))[0] * np.array([FINEST_STEP, -FINEST_STEP])
     pins = ends[(rows_on(stops, ends) < 0) & ~within(spans_between(stops)[record.gaps.traced], ends)]
     if len(pins):
-        original = record.original
-        # A pin in a gap that is baked or bent by added keys holds a pose that the original has no key for.
-        values, seen = original.values_at(pins), track.values_at(pins)
-        wanted = seen if track is original else original.kind.values_near(track.kind.poses(seen), values)
-        apart = original.kind.apart(original.kind.poses(values), track.kind.poses(seen)) > 1e-5
-        if apart.any():
-            original = yield from _with_poses(original, pins[apart], wanted[apart], tolerance)
         stops = np.union1d(stops, pins)
-        rows = record.stops.searchsorted(stops, side="right") - 1
-        record = replace(record.on(stops, rows), original=original)
-        if apart.any() or not np.isnan(record.turns).all():
-            cut = np.flatnonzero(np.isin(stops[1:], pins) | np.isin(stops[:-1], pins))
-            turns = record.turns.copy()
-            turns[cut] = turns_as_seen(record.gaps, Gaps(track, stops), cut, ~np.isnan(turns[cut]))
+        record = record.on(stops, record.stops.searchsorted(stops, side="right") - 1)
+        if record.is_baked:
+            cut, turns = np.flatnonzero(np.isin(stops[1:], pins) | np.isin(stops[:-1], pins)), record.turns.copy()
+            keyed = (yield from through_pins(record)).gaps
+            turns[cut] = turns_as_seen(keyed, Gaps(track, stops), cut, ~np.isnan(turns[cut]))
             record = replace(record, turns=turns)
     return record, (stops[:-1] >= ends[0] - MERGE_DISTANCE) & (stops[1:] <= ends[1] + MERGE_DISTANCE)
-
-
-def _with_poses(track: Track, frames: Array, values: Array, tolerance: float) -> Planner[Track]:
-    whole, curves = (yield from keyed_on(track, frames, tolerance, BREAKDOWN)), []
-    for curve, wanted in zip(whole.keyed, values.T, strict=True):
-        shift, rows = np.zeros(len(curve)), nearest(curve.frames, frames)
-        shift[rows] = wanted - curve.values[rows]
-        curves.append(rescaled(curve, 1.0, shift))
-    return track.with_curves(curves)
 
 
 def _unpinned(record: Record, gaps: Array) -> tuple[Record, Array]:
@@ -181,7 +162,7 @@ def baked(
     def work(record: Record) -> Planner[Baked]:
         gaps = np.ones(len(record.stops) - 1, dtype=bool)
         if frames:
-            record, gaps = yield from _pinned(record, frames, recipe.tolerance)
+            record, gaps = yield from _pinned(record, frames)
         if selected is not None:
             gaps &= selected_gaps(record.stops, selected)
         traced = gaps & record.gaps.traced

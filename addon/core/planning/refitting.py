@@ -9,6 +9,7 @@ from ..arrays import Array, Span, segment_of, stretches
 from ..channels import QUATERNION, Channels
 from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, Curve, plain_curve
 from ..curves.differences import unlike
+from ..curves.editing import rescaled
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
 from ..fitting.request import FitRequest, KeyPolicy, Metric, Source
@@ -19,7 +20,7 @@ from ..originals.record import Record
 from .beyond_keys import in_other_mode, in_same_mode
 from .converting import Conversion, drafted_conversion
 from .holding import Draft
-from .paths import spin_step
+from .paths import NO_ARC, spin_step
 from .planner import Planner, together
 from .playback import with_joints, with_shared_easing
 from .recipes import Recipe
@@ -64,8 +65,25 @@ def cropped(track: Track, first: float, last: float, tolerance: float) -> Planne
     return track.with_curves([curve.between(first, last) for curve in whole.keyed])
 
 
+def through_pins(record: Record) -> Planner[Record]:
+    """With an original that passes through its pins. One that cuts a baked gap holds a pose of the method's."""
+    original, written = record.original, record.written
+    if written is original or record.gaps.on_every_key or not len(pins := record.stops[record.pins]):
+        return record
+    values, poses = original.values_at(pins), written.poses_at(pins)
+    apart = original.kind.apart(original.kind.poses(values), poses) > NO_ARC
+    if not apart.any():
+        return record
+    whole, curves = (yield from keyed_on(original, pins[apart], record.tolerance, BREAKDOWN)), []
+    for curve, wanted in zip(whole.keyed, original.kind.values_near(poses, values)[apart].T, strict=True):
+        shift, rows = np.zeros(len(curve)), nearest(curve.frames, pins[apart])
+        shift[rows] = wanted - curve.values[rows]
+        curves.append(rescaled(curve, 1.0, shift))
+    return replace(record, original=original.with_curves(curves))
+
+
 class _Refit:
-    def __init__(self, record: Record, writing: Writing) -> None:
+    def __init__(self, record: Record, writing: Writing, pins: Array) -> None:
         self.record, self.writing, self.stops, written = record, writing, record.stops, record.written
         self.is_in_place = writing.mode is written.kind
         self.types, self.unpinned = written.types, self.stops[:0]
@@ -73,9 +91,7 @@ class _Refit:
             rows = rows_on(written.frames, self.stops)
             self.types = written.types[rows]
             # Generated keys stand in for poses only in a track that has no others.
-            is_new_pin = (rows < 0) | (
-                (self.types == GENERATED) & (record.pins | (GENERATED not in self.types[[0, -1]]))
-            )
+            is_new_pin = (rows < 0) | ((self.types == GENERATED) & (pins | (GENERATED not in self.types[[0, -1]])))
             self.types, self.unpinned = np.where(is_new_pin, np.uint8(BREAKDOWN), self.types), self.stops[is_new_pin]
 
     def _start(self, stop: int) -> Array:
@@ -223,7 +239,7 @@ def _asked(record: Record, chosen: Array) -> Array:
 
 def refitted(record: Record, gaps: Array, writing: Writing) -> Planner[Draft]:
     """A new mode needs every gap."""
-    refit, stops = _Refit(record, writing), record.stops
+    refit, stops = _Refit((yield from through_pins(record)), writing, record.pins), record.stops
     base = (yield from refit.base(gaps)) if refit.is_in_place else record.original
     pieces = sorted((yield from together(list(refit.planners(gaps)))), key=lambda piece: piece.first)
     if not pieces:

@@ -19,7 +19,7 @@ from ..curves.curve import (
     is_added,
 )
 from ..curves.differences import same_values
-from ..curves.editing import joined, rescaled, with_fixed_handles, with_key_at
+from ..curves.editing import can_be_cut, joined, rescaled, with_fixed_handles, with_key_at, with_keys_at
 from ..curves.track import Track
 from ..fitting.request import KeyPolicy, Metric
 from .planner import Planner, together
@@ -52,20 +52,22 @@ def _joined_on_keys(left: Curve, right: Curve, keep_left: bool) -> Curve:
     return curve.keys_at(np.arange(len(curve)) != seam + 1)
 
 
-def _without_easing_on(curve: Curve, frames: Array, tolerance: float) -> Planner[Curve]:
-    """Blender's easing shapes cannot be cut in two, so those that span these frames become Bézier keys."""
+def _ready_to_cut(curve: Curve, frames: Array, tolerance: float) -> Planner[Curve]:
+    """Segments that span these frames and cannot be cut in two, as Blender's easing shapes cannot, are fitted."""
     keys = curve.frames.searchsorted(frames) - 1
     inside = (keys >= 0) & (keys < len(curve) - 1)
     keys, frames = keys[inside], frames[inside]
-    cut = (np.minimum(frames - curve.frames[keys], curve.frames[keys + 1] - frames) > MERGE_DISTANCE) & (
-        curve.interpolation[keys] > BEZIER
-    )
-    for key in np.unique(keys[cut])[::-1].tolist():
+    apart = np.minimum(frames - curve.frames[keys], curve.frames[keys + 1] - frames) > MERGE_DISTANCE
+    cut = [key for key, frame in zip(keys[apart], frames[apart], strict=True) if not can_be_cut(curve, key, frame)]
+    for key in sorted(set(cut), reverse=True):
         segment = Track(
             SCALAR, (replace(curve.keys_at(slice(key, key + 2)), cycles=None, extrapolates=False),), SCALAR.rest
         )
         request = playback_of(segment, np.ones(2, dtype=bool), Metric(SCALAR, tolerance), KeyPolicy(), SCALAR.rest)
-        [[fitted]] = yield [replace(request, kept=replace(request.kept, interpolation=np.full(2, BEZIER, np.uint8)))]
+        kept = replace(request.kept, interpolation=np.full(2, BEZIER, np.uint8))
+        cuts = np.unique(frames[apart & (keys == key)])
+        source = replace(request.source, joints=np.union1d(request.source.joints, cuts))
+        [[fitted]] = yield [replace(request, source=source, kept=with_keys_at(kept, cuts, BEZIER))]
         head = _joined_on_keys(curve.keys_at(slice(key + 1)), fitted, True)
         curve = with_fixed_handles(_joined_on_keys(head, curve.keys_at(slice(key + 1, None)), False))
     return curve
@@ -79,7 +81,7 @@ def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENE
     shares = track.kind.shares(track.key_values, track.kind.width, tolerance)
     pairs = zip(track.completed().keyed, shares, strict=True)
     curves = []
-    for curve in (yield from together([_without_easing_on(curve, frames, share) for curve, share in pairs])):
+    for curve in (yield from together([_ready_to_cut(curve, frames, share) for curve, share in pairs])):
         for frame in (*track.frames[[0, -1]], *frames):
             curve = with_key_at(curve, frame)
         types, rows = curve.types.copy(), [np.abs(curve.frames - frame).argmin() for frame in frames]
