@@ -200,7 +200,15 @@ class NoOptions:
 
 
 @dataclass(frozen=True)
-class RotateOptions(_Range):
+class _Posing(_Range):
+    blend_frames: int = _option(
+        8, "Blend Frames", "Frames before and after the range over which the old motion gives way", "INTEGER",
+        limits=(1, 10_000),
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class RotateOptions(_Posing):
     angle: float = _option(math.pi / 2, "Angle", "How far to turn; any number of turns", "ANGLE")
     axis: tuple[float, float, float] = _option((0.0, 0.0, 1.0), "Axis", "The direction to turn about", "VECTOR")
     space: str = _choice(
@@ -218,16 +226,34 @@ class RotateOptions(_Range):
         ),
     )
     pivot: tuple[float, float, float] = _option((0.0, 0.0, 0.0), "Pivot", "A point on the axis, in the world", "POINT")
+    blend: str = _choice(
+        "Blend",
+        "What the turn does with the motion in the range",
+        (
+            ("REPLACE", "Replace", "Turn from the pose on the first frame, in place of the motion"),
+            ("OFFSET", "Offset", "Turn the motion by the whole angle on every frame"),
+            ("ADD", "Add", "Add a growing turn on top of the motion"),
+        ),
+    )
+    easing: str = _easing("How the turn speeds up and slows down")
+    ease: str = _ease()
     tolerance: float = _tolerance(0.1)
 
 
 @dataclass(frozen=True)
-class AimOptions(_Range):
+class AimOptions(_Posing):
     target: str = _option("", "Target", "The object to look at. With none, the 3D cursor", "NAME")
+    bone: str = _option("", "Bone", "A bone of the target, to look at its head", "BONE")
     forward: str = _choice(
-        "Forward", "The axis to point", (("AUTO", "Auto", "-Z for cameras and lights, else Y"), *_AXES)
+        "Forward",
+        "The axis to point",
+        (("AUTO", "Auto", "-Z for cameras and lights, the front for a head or a spine, else Y"), *_AXES),
     )
-    up: str = _choice("Up", "The axis to keep upright", (("AUTO", "Auto", "Y if Z points, else Z"), *_AXES))
+    up: str = _choice(
+        "Up",
+        "The axis to keep upright",
+        (("AUTO", "Auto", "Y if Z points, else Z; for a bone, the axis that is up at rest"), *_AXES),
+    )
     tolerance: float = _tolerance(0.1)
 
 

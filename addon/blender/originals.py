@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.curves.differences import is_as_written
 from ..core.curves.track import Track
 from ..core.originals.encoding import decoded
-from ..core.originals.reconciling import is_as_written
 from ..core.originals.record import Record
 from .clips import RECORDS, Clip, slots_of
 from .keys import read_keys
@@ -92,7 +92,7 @@ class Originals:
         # A slot that was duplicated has a record only under the first slot.
         for key in [key for key, name in self._names.items() if name[1] == bone and key not in own]:
             record = self._record(key)
-            if is_as_written(track, record.written) and not is_as_written(record.written, record.original):
+            if is_as_written(track, record.written) and not record.is_own_original:
                 yield None, record
         # With all its keys changed it is still this track's, unless those keys are under another name now.
         others = self._clip.bones - {bone} if bone else ()

@@ -14,7 +14,7 @@ from .channels import AXIS_ANGLE, QUATERNION, Channels
 from .curves.curve import as_played, instant_at
 from .curves.track import Track
 from .interpolation.keys import Sampler
-from .rotation.quaternion import quaternion_power, quaternion_product, shown_as
+from .rotation.quaternion import quaternion_power, quaternion_product, shown_as, turn_between
 
 WHOLE_REPEAT = 1e-6  # a repeat count this near a whole number ends on the clip's last frame, not its first
 
@@ -155,7 +155,7 @@ def base_values(kind: Channels) -> Array:
     return kind.rest * (kind is not AXIS_ANGLE)
 
 
-def _blended(kind: Channels, blend_type: str, lower: Array, upper: Array, influence: Array) -> Array:
+def blended(kind: Channels, blend_type: str, lower: Array, upper: Array, influence: Array) -> Array:
     if blend_type == "COMBINE" and kind is QUATERNION:
         return quaternion_product(shown_as(lower), quaternion_power(shown_as(upper), influence))
     change = {
@@ -166,6 +166,17 @@ def _blended(kind: Channels, blend_type: str, lower: Array, upper: Array, influe
         "MULTIPLY": lower * upper - lower,
     }[blend_type]
     return lower + influence[:, None] * change
+
+
+def upper_for(kind: Channels, blend_type: str, lower: Array, wanted: Array, influence: float) -> Array:
+    """The values with which a layer makes `wanted` of `lower`: the reverse of `blended`, but for Multiply."""
+    if blend_type == "COMBINE" and kind is QUATERNION:
+        turn = turn_between(shown_as(lower), shown_as(wanted))
+        return turn if influence == 1 else quaternion_power(turn, np.full(len(turn), 1 / influence))
+    change = (wanted - lower) / influence
+    return {"REPLACE": lower + change, "COMBINE": base_values(kind) + change, "ADD": change, "SUBTRACT": -change}[
+        blend_type
+    ]
 
 
 def channels_of(track: Track) -> Array:
@@ -185,8 +196,8 @@ def _play(layers: Sequence[Layer], tracks: Mapping[Hashable, Track], values: Arr
                 values[layer.rows],
                 Track(track.kind, track.curves, base_values(track.kind)).values_at(layer.times),
             )
-            blended = _blended(track.kind, layer.strip.blend_type, lower, upper, layer.influence)
-            values[layer.rows] = np.where(channels_of(track), blended, lower)
+            mixed = blended(track.kind, layer.strip.blend_type, lower, upper, layer.influence)
+            values[layer.rows] = np.where(channels_of(track), mixed, lower)
     return values
 
 

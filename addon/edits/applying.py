@@ -78,6 +78,8 @@ class Trial:
             result, (place, fcurves), blend = promise.result, written[change], self.blends.get(plan)
             in_blend = (blend.error, blend.frame) if blend and blend.clip is change.clip else (0.0, 0.0)
             error, frame = max((result.reading.error, result.reading.frame), confirmed, in_blend)
+            if promise.in_layer and error <= result.tolerance:
+                (error, frame), changes[promise] = promise.in_layer
             text = f"Blender plays frame {frame:g} {math.degrees(error):.3f}° off"
             if error > result.tolerance and result.bounded:
                 way_out = "Try a larger tolerance, or another mode or range"

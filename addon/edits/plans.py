@@ -24,6 +24,8 @@ class Promise:
     fcurves: dict[int, Any] | None  # the old ones, if they play the goal's `before`
     old: Track
     beneath_modifiers: bool = False  # whether modifiers that stay on top of the keys are left out of it
+    # For keys that are solved for a layer, the stack's own error and change, each with its frame.
+    in_layer: tuple[tuple[float, float], tuple[float, float]] | None = None
 
 
 def promise_of(result: Measured, fcurves: dict[int, Any], old: Track) -> Promise:

@@ -14,11 +14,12 @@ from ..blender.targets import Target
 from ..blender.transaction import Setting
 from ..core.arrays import Array
 from ..core.curves.curve import Curve
+from ..core.curves.differences import is_as_written
 from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.originals.encoding import encoded
-from ..core.originals.reconciling import is_as_written, reconciled
+from ..core.originals.reconciling import reconciled
 from ..core.originals.record import Record
 from ..core.planning.baking import Baked
 from ..core.planning.planner import Planner, together

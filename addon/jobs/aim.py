@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..blender.facing import facing
 from ..blender.spaces import ancestors_of, inverse_of, rotation_space, world_matrix
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -26,20 +27,16 @@ from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.planning import Job, finish, no_keys_error, planned
 from ..edits.plans import Plan
-from ..edits.posing import keying, pose_setting
+from ..edits.posing import key_poses, keyed_plan, keying, posed_plan
 from ..options import AimOptions
 
 Sightings = tuple[Array, Array]
 CLOSER_LOOKS = 3  # each is four times as close, which takes a quarter frame down to 1/256
 
 
-def _axes(target: Target, options: AimOptions) -> tuple[str, str]:
-    looks_down_z = not target.bone and target.obj.type in ("CAMERA", "LIGHT", "SPEAKER")
-    forward = options.forward if options.forward != "AUTO" else "NEGATIVE_Z" if looks_down_z else "Y"
-    return forward, options.up if options.up != "AUTO" else "Y" if forward.endswith("Z") else "Z"
-
-
-def _sightings(targets: Sequence[Target], mark: Any, scene: Any, view_layer: Any, frames: Array | None) -> Sightings:
+def _sightings(
+    targets: Sequence[Target], mark: Target | None, scene: Any, view_layer: Any, frames: Array | None
+) -> Sightings:
     """Per target and frame: the line of sight in the world, and the space of the rotation channels."""
     lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
     try:
@@ -48,7 +45,7 @@ def _sightings(targets: Sequence[Target], mark: Any, scene: Any, view_layer: Any
                 view_layer.update()
             else:
                 scene.frame_set(int(frame // 1), subframe=frame % 1)
-            point = np.array(mark.matrix_world.translation if mark else scene.cursor.location)
+            point = world_matrix(mark)[:3, 3] if mark else np.array(scene.cursor.location)
             lines.append([point - world_matrix(target)[:3, 3] for target in targets])
             spaces.append([rotation_space(target) for target in targets])
     finally:
@@ -81,23 +78,30 @@ def _plan(
         raise RotationError("it is exactly where it should look. Move it or the target")
     into_own = np.array([inverse_of(space) for space in spaces])
     lines = lines[nearest_valid(apart, np.array([0, len(lines)]))]
-    forward, up = _axes(target, options)
+    forward, up = facing(target, options.forward, options.up)
     # An axis with a negative scale points the other way.
     forward, up = (_flipped(axis) if target.owner.scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
     poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
     if frames is None:
-        return Plan(target, settings=[pose_setting(target, poses)], makes_motion=True, guarded=False)
-    move = Move(
-        in_time(slerp_keys(Keys(frames, QUATERNION.continuous(poses))), frames),
-        frames[0],
-        frames[-1],
-        QUARTER,
-        even=False,
+        return posed_plan(target, poses)
+    path = in_time(slerp_keys(Keys(frames, QUATERNION.continuous(poses))), frames)
+    move = Move(path, frames[0], frames[-1], QUARTER, options.blend_frames, glides=True)
+    return keyed_plan(
+        file, target, [(yield from keying(file, target, target.mode).changed_by(move, options.tolerance))]
     )
-    change = yield from keying(file, target, target.mode).changed_by(
-        move, options.tolerance, file.values_matter(target)
-    )
-    return Plan(target, [change], makes_motion=True, extends_range=True)
+
+
+def _mark(options: AimOptions) -> Target | None:
+    if not options.target:
+        if options.bone:
+            raise RotationError(f'Name the armature that has the bone "{options.bone}" as the target')
+        return None
+    obj: Any = bpy.data.objects.get(options.target)
+    if not obj:
+        raise RotationError(f'There is no object "{options.target}" to aim at')
+    if options.bone and not (obj.pose and options.bone in obj.pose.bones):
+        raise RotationError(f'"{obj.name}" has no bone "{options.bone}" to aim at')
+    return Target(obj, options.bone)
 
 
 def _flipped(axis: str) -> str:
@@ -105,14 +109,12 @@ def _flipped(axis: str) -> str:
 
 
 def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, view_layer: Any) -> Job:
-    mark = bpy.data.objects.get(options.target)
-    if options.target and not mark:
-        raise RotationError(f'There is no object "{options.target}" to aim at')
-    targets = [target for target in targets if target != Target(mark)]
+    mark = _mark(options)
+    targets = [target for target in targets if target != mark]
     if not targets:
         raise no_keys_error(targets)
-    if mark and (carrier := next((t for t in ancestors_of(Target(mark)) if t in targets), None)):
-        raise RotationError(f'"{mark.name}" moves with {carrier.place}, which can never face it. Clear its parent')
+    if mark and (carrier := next((t for t in ancestors_of(mark) if t in targets), None)):
+        raise RotationError(f"{mark.place} moves with {carrier.place}, which can never face it. Clear its parent")
     frames = None
     if span := options.frames:
         check_key_count(16 * (span[1] - span[0]) * len(targets))
@@ -133,7 +135,9 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
                 _plan, file, options, seen_on, dict(zip(members, zip(*found, strict=True), strict=True))
             )
             plans = finish(planned(file, report, planner_for, dict.fromkeys(members, 1.0)))
-            count += len(apply(file, plans, transaction, report))
+            done = apply(file, plans, transaction, report)
+            key_poses(done, scene, transaction)
+            count += len(done)
             file = File()
-        report.headline = f"Aimed {counted(count, 'target')} at {Target(mark).place if mark else 'the 3D cursor'}"
+        report.headline = f"Aimed {counted(count, 'target')} at {mark.place if mark else 'the 3D cursor'}"
     return report

@@ -11,8 +11,10 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array
 from ..core.channels import LOCATION
+from ..core.curves.track import STEPS_PER_EASE
 from ..core.errors import RotationError
 from ..core.interpolation.keys import Sampler
+from ..core.interpolation.methods import easing_named
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Move, step_for_turn
 from ..core.report import Report, counted
@@ -24,57 +26,97 @@ from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.planning import Job, no_keys_error, planned
 from ..edits.plans import Plan
-from ..edits.posing import keying, pose_setting
+from ..edits.posing import Keying, key_poses, keyed_plan, keying, posed_plan
 from ..options import RotateOptions
 
+ON_AXIS = 1e-6
+RADIUS_READINGS = 65
 
-def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | None) -> Planner[Plan]:
-    file.drivers.check_undriven(target, target.mode)
-    frames, angle, plan = (
-        options.frames,
-        options.angle,
-        Plan(target, makes_motion=True, extends_range=True, guarded=options.use_range),
-    )
-    pose, location = target.quaternion, np.array(target.owner.location)
-    if frames:
-        turning, placing = keying(file, target, target.mode), keying(file, target, LOCATION)
-        start = np.array(frames[:1], dtype=float)
-        pose, location = turning.track.poses_at(start)[0], placing.track.values_at(start)[0]
 
-    space, axis = rotation_space(target), unit(np.array(options.axis))
-    # An axis is a pseudovector: a mirroring parent reverses the sense of a turn about it.
-    sense = np.sign(np.linalg.det(space))
-    own_axis = rotate_by_quaternion(axis, pose) if options.space == "LOCAL" else unit(inverse_of(space) @ axis) * sense
-    world_axis = unit(space @ own_axis) * sense
-    to_world = location_space(target)
-    arm = np.zeros(3) if pivot is None else transform_points(location, to_world) - pivot
-    radius = float(length(part_across(arm, world_axis)))
-    if radius > 1e-6 and target.bone and target.owner.bone.use_connect:
+class _Turn:
+    """The job's turn of one target, applied to any of its poses and locations."""
+
+    def __init__(self, target: Target, options: RotateOptions, pivot: Array | None) -> None:
+        self._options, self._pivot = options, pivot
+        self._space, self._to_world = rotation_space(target), location_space(target)
+        # An axis is a pseudovector: a mirroring parent reverses the sense of a turn about it.
+        self._sense, self._axis = np.sign(np.linalg.det(self._space)), unit(np.array(options.axis))
+        if options.space == "WORLD":
+            self._axis = unit(inverse_of(self._space) @ self._axis) * self._sense
+
+    def _own_axes(self, poses: Array) -> Array:
+        return rotate_by_quaternion(self._axis, poses) if self._options.space == "LOCAL" else self._axis
+
+    def _arms_and_axes(self, poses: Array, locations: Array) -> tuple[Array, Array]:
+        arms = 0 * locations if self._pivot is None else transform_points(locations, self._to_world) - self._pivot
+        return arms, unit(self._own_axes(poses) @ self._space.T) * self._sense
+
+    def radius(self, poses: Array, locations: Array) -> float:
+        """The greatest distance from the axis, in the units of the location channels."""
+        across = length(part_across(*self._arms_and_axes(poses, locations))).max()
+        return float(across / np.linalg.norm(self._to_world[:3, :3], 2)) if across > ON_AXIS else 0.0
+
+    def turned(self, poses: Array, shares: Array) -> Array:
+        vectors = self._options.angle * shares[:, None] * self._own_axes(poses)
+        return quaternion_product(quaternion_from_rotation_vector(vectors), poses)
+
+    def moved(self, poses: Array, locations: Array, shares: Array) -> Array:
+        arms, axes = self._arms_and_axes(poses, locations)
+        steps = rotate_about_axis(arms, axes, self._options.angle * shares) - arms
+        return locations + steps @ inverse_of(self._to_world[:3, :3]).T
+
+
+def _check_free(target: Target) -> None:
+    if target.bone and target.owner.bone.use_connect:
         raise RotationError(
             "it is connected to its parent, so it cannot move round a pivot. Turn it around its own origin"
         )
 
-    def turned(shares: Array) -> Array:
-        return quaternion_product(quaternion_from_rotation_vector(angle * shares[:, None] * own_axis), pose)
 
-    def moved(shares: Array) -> Array:
-        return location + (rotate_about_axis(arm, world_axis, angle * shares) - arm) @ inverse_of(to_world[:3, :3]).T
+def _posed(target: Target, turn: _Turn, angle: float) -> Plan:
+    pose, location = target.quaternion[None], target.values(LOCATION)[None]
+    path = turn.turned(pose, np.linspace(0, 1, 2 + int(abs(angle) / 0.2)))
+    if not turn.radius(pose, location):
+        return posed_plan(target, path)
+    _check_free(target)
+    return posed_plan(target, path, turn.moved(pose, location, np.ones(1)))
 
-    if not frames:
-        plan.settings.append(pose_setting(target, turned(np.linspace(0, 1, 2 + int(abs(angle) / 0.2)))))
-        plan.settings += [(target.owner, "location", moved(np.ones(1))[0].tolist())] if radius > 1e-6 else []
-        return plan
-    first, last = frames
-    step = step_for_turn(first, last, angle)
 
-    def move(path: Sampler) -> Move:
-        return Move(lambda at: path((at - first) / (last - first)), first, last, step, even=True)
+def _keyed(file: File, target: Target, turn: _Turn, options: RotateOptions) -> Planner[Plan]:
+    first, last, blend = options.frame_start, options.frame_end, options.blend
+    easing = easing_named(options.easing, options.ease) if blend != "OFFSET" else None
+    turning = keying(file, target, target.mode)
 
-    plan.changes.append((yield from turning.changed_by(move(turned), options.tolerance, file.values_matter(target))))
-    if radius > 1e-6:
-        slack = options.tolerance * radius / np.linalg.norm(to_world[:3, :3], 2)
-        plan.changes.append((yield from placing.changed_by(move(moved), float(slack), keeps_values=True)))
-    return plan
+    def shares(at: Array) -> Array:
+        elapsed = (at - first) / (last - first)
+        return np.ones(len(at)) if blend == "OFFSET" else easing(elapsed) if easing else elapsed
+
+    def basis(own: Keying, at: Array) -> Array:
+        """What is turned: the pose on the first frame, or the motion."""
+        return own.poses_at(np.full(1, float(first)) if blend == "REPLACE" else at)
+
+    def move(poses: Sampler) -> Move:
+        step = np.inf if blend == "OFFSET" else step_for_turn(first, last, options.angle)
+        step = min(step / 2, (last - first) / STEPS_PER_EASE) if easing else step
+        is_even, keeps_keys = blend == "REPLACE" and not easing, blend != "REPLACE"
+        return Move(poses, first, last, step, options.blend_frames, is_even, blend == "OFFSET", keeps_keys)
+
+    changes = [
+        (yield from turning.changed_by(move(lambda at: turn.turned(basis(turning, at), shares(at))), options.tolerance))
+    ]
+    if options.around != "ORIGIN":
+        placing, frames = keying(file, target, LOCATION), np.linspace(first, last, RADIUS_READINGS)
+        if radius := turn.radius(basis(turning, frames), basis(placing, frames)):
+            _check_free(target)
+            orbit = move(lambda at: turn.moved(basis(turning, at), basis(placing, at), shares(at)))
+            changes.append((yield from placing.changed_by(orbit, options.tolerance * radius)))
+    return keyed_plan(file, target, changes)
+
+
+def _plan(file: File, target: Target, options: RotateOptions, pivot: Array | None) -> Planner[Plan]:
+    file.drivers.check_undriven(target, target.mode)
+    turn = _Turn(target, options, pivot)
+    return (yield from _keyed(file, target, turn, options)) if options.frames else _posed(target, turn, options.angle)
 
 
 def rotate(file: File, targets: Sequence[Target], options: RotateOptions, scene: Any, view_layer: Any) -> Job:
@@ -95,5 +137,6 @@ def rotate(file: File, targets: Sequence[Target], options: RotateOptions, scene:
     )
     with Transaction() as transaction:
         done = apply(file, plans, transaction, report)
+        key_poses(done, scene, transaction)
         report.headline = f"Turned {counted(len(done), 'target')} by {math.degrees(options.angle):g}°"
     return report

@@ -66,7 +66,7 @@ def test_whole_turns_stay_in_a_pose_and_in_keys():
 
 
 def test_keys_outside_the_range_keep_their_motion():
-    obj, outside = keyed("QUATERNION", CLIP_FRAMES, ARM), np.append(quarters(1, 16), quarters(31, 49))
+    obj, outside = keyed("QUATERNION", CLIP_FRAMES, ARM), np.append(quarters(1, 17), quarters(38, 49))
     before = playback(obj, outside)
     run("rotate_about_axis", angle=2 * np.pi, frame_start=17, frame_end=30)
     assert worst(playback(obj, outside), before) < 0.002

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import addon_utils
 import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
@@ -127,3 +128,24 @@ def bake_then_decimate() -> None:
 
 def rigify_convert(mode: str) -> None:
     ops.pose.convert_rotation(target_rotation_mode=mode, affected_bones="ALL", affected_actions="ALL")
+
+
+def add_rigify_character() -> Any:
+    """Rigify's human, generated, in Pose mode. Gives the rig."""
+    addon_utils.enable("rigify", default_set=True)
+    ops.object.armature_human_metarig_add()
+    metarig = context.object
+    ops.pose.rigify_generate()
+    bpy.data.objects.remove(metarig)
+    ops.object.mode_set(mode="POSE")
+    return context.object
+
+
+def key_controls(rig: Any, frames: int) -> None:
+    """A Bézier pose on the location and rotation of every control, each eighth frame."""
+    clip, at, random = new_clip(Transaction(), rig), np.arange(1, frames + 8, 8), np.random.default_rng(frames)
+    for bone in [bone for bone in rig.pose.bones if bone.custom_shape and bone.rotation_mode != "AXIS_ANGLE"]:
+        target, sway = Target(rig, bone.name), random.normal(0, 0.25, (2, len(at), 3))
+        _key(target, clip, bone.rotation_mode, at, sway[0], BEZIER)
+        places = [plain_curve(at, channel / 50, BEZIER) for channel in sway[1].T]
+        write_curves(Transaction(), clip, target, "location", places)

@@ -13,5 +13,18 @@ XYZ = EULERS["XYZ"]
 MODES: dict[str, Channels] = {mode.name: mode for mode in (QUATERNION, *EULERS.values(), AXIS_ANGLE)}
 LOCATION = Vector("location", (0.0, 0.0, 0.0))
 SCALAR = Vector("value", (0.0,))  # any one channel, judged by its own value
+# A mode's channels as plain numbers, which is what they are to a layer that adds them.
+AS_NUMBERS = {mode: Vector(mode.prop, tuple(mode.rest), mode.name) for mode in MODES.values()}
 
-__all__ = ["AXIS_ANGLE", "EULERS", "LOCATION", "MODES", "QUATERNION", "SCALAR", "XYZ", "Channels", "Euler"]
+__all__ = [
+    "AS_NUMBERS",
+    "AXIS_ANGLE",
+    "EULERS",
+    "LOCATION",
+    "MODES",
+    "QUATERNION",
+    "SCALAR",
+    "XYZ",
+    "Channels",
+    "Euler",
+]

@@ -8,8 +8,8 @@ from .kind import Channels, channel_dot
 
 
 class Vector(Channels):
-    def __init__(self, prop: str, rest: tuple[float, ...]) -> None:
-        self.name, self.label, self.prop, self._rest = prop.upper(), prop.title(), prop, rest
+    def __init__(self, prop: str, rest: tuple[float, ...], name: str = "") -> None:
+        self.name, self.label, self.prop, self._rest = name or prop.upper(), prop.title(), prop, rest
 
     def poses(self, values: Array) -> Array:
         return values

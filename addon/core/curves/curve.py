@@ -47,6 +47,11 @@ def is_added(types: Array) -> Array:
     return (types == GENERATED) | (types == TRACED)
 
 
+def is_manual(handle_types: Array) -> Array:
+    """Which of these handles stay where they are put."""
+    return (handle_types == FREE) | (handle_types == ALIGNED)
+
+
 def instant_at(frames: Array) -> Array:
     """The shortest time that Blender tells apart near these frames."""
     return INSTANT + np.spacing(np.abs(frames).astype(np.float32)).astype(float)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, segment_of
-from .curve import BEZIER, Curve
+from .curve import BEZIER, CONSTANT, LINEAR, Curve, is_manual, uses_only
 from .gaps import nearest, overlapped
 from .track import Track
 
@@ -63,3 +63,22 @@ def unlike(new: Track, old: Track, stops: Array, shifts: Array | None = None) ->
                     ends = np.append(ends, max(beyond, ours.frames[end]))
             found |= overlapped(stops, starts, ends)
     return found
+
+
+def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
+    if not (curve and written):
+        return not (curve or written)
+    if (len(curve), curve.cycles, curve.extrapolates) != (len(written), written.cycles, written.extrapolates):
+        return False
+    names = ["frames", "values", "types", "interpolation", "handle_types"]
+    names += [] if uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) else ["easing", "settings"]
+    if not all(np.array_equal(getattr(curve, name), getattr(written, name)) for name in names):
+        return False
+    manual = is_manual(curve.handle_types)
+    pairs = (curve.left, written.left), (curve.right, written.right)
+    return not any(((ours != theirs) & manual[:, side, None]).any() for side, (ours, theirs) in enumerate(pairs))
+
+
+def is_as_written(track: Track, written: Track) -> bool:
+    """Whether the keys are the same in all but what Blender fills in by itself."""
+    return track.kind is written.kind and all(map(_is_as_written, track.curves, written.curves))

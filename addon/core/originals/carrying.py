@@ -16,12 +16,13 @@ from ..curves.curve import (
     VECTOR,
     Curve,
     is_added,
+    is_manual,
     plain_curve,
 )
 from ..curves.editing import joined
 from ..curves.evaluation import evaluate
 from ..curves.gaps import rows_on
-from .handle_edits import SAME_SLOPE, alike, dragged, is_manual, offsets_of_handles, points_of, steps_beside
+from .handle_edits import SAME_SLOPE, alike, dragged, offsets_of_handles, points_of, steps_beside
 from .matching import Match
 
 NUDGE = 0.01  # frames over which a slope is read

@@ -3,15 +3,11 @@
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import ALIGNED, FREE, Curve
+from ..curves.curve import Curve, is_manual
 
 LEFT, RIGHT = 0, 1
 SAME_SLOPE = 1e-3  # the sine of the angle between two handles
 CLAMPED = 0.002  # frames: Blender pulls a handle that points backwards this near to its key
-
-
-def is_manual(handle_types: Array) -> Array:
-    return (handle_types == FREE) | (handle_types == ALIGNED)
 
 
 def points_of(curve: Curve, rows: Array | slice = slice(None)) -> Array:

@@ -8,8 +8,15 @@ import numpy as np
 
 from ..arrays import TURN, Array, nearest_valid, offsets_of, ratio, stretches
 from ..channels import Euler
-from ..curves.curve import BEZIER, CONSTANT, GENERATED, KEYFRAME, LINEAR, MERGE_DISTANCE, TRACED, Curve, uses_only
-from ..curves.differences import SAME_VALUE, same_values, unlike
+from ..curves.curve import (
+    GENERATED,
+    KEYFRAME,
+    MERGE_DISTANCE,
+    TRACED,
+    Curve,
+    is_manual,
+)
+from ..curves.differences import SAME_VALUE, is_as_written, same_values, unlike
 from ..curves.evaluation import evaluate
 from ..curves.gaps import Gaps, rows_on
 from ..curves.track import Track
@@ -20,29 +27,11 @@ from ..planning.planner import Planner
 from ..planning.splicing import keyed_on, spliced
 from ..rotation.vector import length
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
-from .handle_edits import is_manual, offsets_of_handles
+from .handle_edits import offsets_of_handles
 from .matching import Match, matched
 from .record import AS_KEYED, Record
 
 Placing = Callable[[int, Curve], Curve]  # gives a channel's curve with its automatic handles where Blender puts them
-
-
-def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
-    if not (curve and written):
-        return not (curve or written)
-    if (len(curve), curve.cycles, curve.extrapolates) != (len(written), written.cycles, written.extrapolates):
-        return False
-    names = ["frames", "values", "types", "interpolation", "handle_types"]
-    names += [] if uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) else ["easing", "settings"]
-    if not all(np.array_equal(getattr(curve, name), getattr(written, name)) for name in names):
-        return False
-    manual = is_manual(curve.handle_types)
-    pairs = (curve.left, written.left), (curve.right, written.right)
-    return not any(((ours != theirs) & manual[:, side, None]).any() for side, (ours, theirs) in enumerate(pairs))
-
-
-def is_as_written(track: Track, written: Track) -> bool:
-    return track.kind is written.kind and all(map(_is_as_written, track.curves, written.curves))
 
 
 def _retyped(track: Track, frames: Array) -> Track:
@@ -258,13 +247,12 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
     match = matched(track, record.written, record.stops)
     if not len(stops := match.stops) or (len(match.retraced) and record.original.kind is not track.kind):
         return None
-    is_own_original = is_as_written(record.written, record.original)
     edits, track = _Edits(record, track, match), _retyped(track, stops[match.adopted])
     seen, was_traced = Gaps(track, stops), np.append(record.gaps.traced, False)[edits.guides[:-1]]
     is_traced = seen.hold_any(track.frames[track.types == TRACED])
     retraced = is_traced & edits.rewritten & edits.same_mode
     original = track
-    if not is_own_original:
+    if not record.is_own_original:
         original = edits.original(edits.kept_ends & (is_traced | ~was_traced) & ~retraced, place)
         if len(spans := stops[stretches(retraced)]):
             whole = yield from keyed_on(track, spans.ravel(), record.tolerance)

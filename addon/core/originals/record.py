@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import Channels
+from ..curves.differences import is_as_written
 from ..curves.gaps import Gaps, rows_on
 from ..curves.track import Track
 from ..planning.holding import Measured
@@ -48,6 +49,10 @@ class Record:
     @property
     def is_baked(self) -> bool:
         return bool((self.choices != AS_KEYED).any() or not np.isnan(self.turns).all())
+
+    @property
+    def is_own_original(self) -> bool:
+        return is_as_written(self.written, self.original)
 
     @cached_property
     def pins(self) -> Array:

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Array
+from ..curves.curve import FREE, GENERATED, TRACED, Curve
 from ..curves.gaps import overlapped
 from ..curves.track import Track
-from ..measuring.goal import Goal, spans_between
+from ..measuring.goal import Goal, spans_between, within
 from ..originals.reconciling import Placing, reconciled
 from ..originals.record import Record
 from .baking import NO_RECORD, Baked, noting
@@ -37,11 +39,36 @@ def converted_with_record(track: Track, record: Record | None, conversion: Conve
     return noting(done, NO_RECORD) if record and record.is_baked and not kept else done
 
 
+def _with_type(track: Track, frames: Array, old: int, new: int) -> Track:
+    def retyped(curve: Curve) -> Curve:
+        return replace(
+            curve, types=np.where(np.isin(curve.frames, frames) & (curve.types == old), np.uint8(new), curve.types)
+        )
+
+    return track.with_curves([curve and retyped(curve) for curve in track.curves])
+
+
+def _held_beside(curve: Curve, first: float, last: float) -> Curve:
+    """Automatic handles would follow new keys between these frames, and pass that on along the curve."""
+    types = curve.handle_types.copy()
+    types[max(curve.frames.searchsorted(first) - 1, 0) : curve.frames.searchsorted(last, side="right") + 1] = FREE
+    return replace(curve, handle_types=types)
+
+
 def taken_in(record: Record, result: Measured, place: Placing) -> Planner[Baked]:
     """New motion as part of the original, with nothing more to update than there was."""
-    kept = yield from reconciled(record, result.track, place)
+    track = replace(result.track, kind=record.written.kind)
+    # The original takes traced keys just as they are.
+    added = track.frames[within(result.goal.asked, track.frames) & (track.types == GENERATED)]
+    held = [curve and _held_beside(curve, *result.goal.seen) for curve in record.original.curves]
+    record = record if record.is_own_original else replace(record, original=record.original.with_curves(held))
+    kept = yield from reconciled(record, _with_type(track, added, GENERATED, TRACED), place)
     if not kept:
         note = "its original was keyed in another mode, and is no longer kept"
         return noting(Baked(result, None), *[note] * record.is_baked)
-    stale = overlapped(kept.stops, *spans_between(record.stops)[record.stale[:-1]].T)
-    return Baked(replace(result, track=kept.written), replace(kept, stale=np.append(stale, False)))
+    original, written = (_with_type(own, added, TRACED, GENERATED) for own in (kept.original, kept.written))
+    stale = np.append(overlapped(kept.stops, *spans_between(record.stops)[record.stale[:-1]].T), False)
+    return Baked(
+        replace(result, track=replace(written, kind=result.track.kind)),
+        replace(kept, original=original, written=written, stale=stale),
+    )

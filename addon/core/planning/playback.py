@@ -100,7 +100,7 @@ def playback_of(
     check_range(joints[0], joints[-1])
     check_turns(track, joints)
     if track.moving and (track.steps[0].any() or (span and (track.cycles_anywhere or track.is_modified))):
-        kept, joints = with_steps(track, kept, joints, metric.tolerance)
+        kept, joints = with_steps(track.values_at, kept, joints, metric.tolerance)
     cornered = all(curve.is_straight and not curve.modified for curve in track.moving)
     return FitRequest(
         Source(track, track.kind, joints, start, cornered, track.longest_step, turn), kept, metric, policy

@@ -91,17 +91,16 @@ def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENE
     return track.with_curves(curves)
 
 
-def _pieces(old: Track, new: Sequence[Track], gap: float) -> list[_Piece]:
+def _pieces(old: Track, new: Sequence[Track]) -> list[_Piece]:
     """The new tracks in order, and what is left of the old one around them."""
     pieces, reached = [], -np.inf
     for track in (*new, None):
-        start = track.frames[0] - gap if track else np.inf
-        first, last = (max(reached, old.frames[0]), min(start, old.frames[-1])) if len(old.frames) else (1, 0)
-        if last > first or (gap and last >= first):
+        first, last = max(reached, old.frames[0]), min(track.frames[0] if track else np.inf, old.frames[-1])
+        if last > first:
             pieces.append(_Piece([curve.between(first, last) for curve in old.keyed], False))
         if track:
             pieces.append(_Piece(track.keyed, True))
-            reached = track.frames[-1] + gap
+            reached = track.frames[-1]
     return pieces
 
 
@@ -114,23 +113,20 @@ def _an_instant_apart(left: Curve, right: Curve, move_left: bool) -> Curve:
     return curve
 
 
-def spliced(old: Track, new: Sequence[Track], keeps_values: bool, gap: float = 0.0) -> Track:
-    """The new tracks among the old keys. The old motion holds up to `gap` frames from each, and has keys there.
+def spliced(old: Track, new: Sequence[Track], keeps_values: bool) -> Track:
+    """The new tracks among the old keys. The old track has keys on their ends.
 
     Unless it `keeps_values`, each piece takes the signs and turns that carry on from the one before.
     """
-    whole, *pieces = _pieces(old, new, gap)
+    whole, *pieces = _pieces(old, new)
     for piece in pieces:
         reached = whole.values(-1)
         # Elastic swings by an amplitude of its own, which would not follow its keys.
         is_elastic = any(ELASTIC in curve.interpolation[:-1].tobytes() for curve in piece.curves)
         if not (keeps_values or is_elastic or _same_values(piece.values(0), reached)):
-            towards = old.kind.symmetry_towards if gap else old.kind.rescaling_towards
-            piece = piece.rescaled(*towards(piece.values(0), reached))
+            piece = piece.rescaled(*old.kind.rescaling_towards(piece.values(0), reached))
         pairs = list(zip(whole.curves, piece.curves, strict=True))
-        if gap:
-            curves = [joined(pair) for pair in pairs]
-        elif _same_values(piece.values(0), reached):
+        if _same_values(piece.values(0), reached):
             curves = [_joined_on_keys(left, right, piece.is_new) for left, right in pairs]
         else:  # at gimbal lock, one pose has values that no symmetry relates
             curves = [_an_instant_apart(left, right, whole.is_new) for left, right in pairs]

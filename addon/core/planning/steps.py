@@ -1,4 +1,4 @@
-"""Where a track holds and where it jumps, as keys that do the same."""
+"""Where a motion holds and where it jumps, as keys that do the same."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..curves.curve import BEZIER, CONSTANT, FINEST_STEP, GENERATED, Curve, as_played, instant_at
 from ..curves.editing import with_keys_at
-from ..curves.track import Track
+from ..interpolation.keys import Sampler
 
 JUMP = 4  # a change this many times that of the instant beside it is a jump; a vertical tangent makes just over 3
 ROUNDING = 2e-6  # per unit of value: Blender evaluates modifiers in float32
@@ -27,15 +27,15 @@ def _differ(a: Array, b: Array) -> Array:
     return np.abs(a - b).max(axis=-1)
 
 
-def _values(track: Track, frames: Array) -> Array:
-    return track.values_at(as_played(frames).ravel()).reshape(*frames.shape, -1)
+def _values(values_at: Sampler, frames: Array) -> Array:
+    return values_at(as_played(frames).ravel()).reshape(*frames.shape, -1)
 
 
-def _level(track: Track, joints: Array) -> Array:
+def _level(values_at: Sampler, joints: Array) -> Array:
     """Whether the values stand still from each joint until the instant before the next."""
     start, end = joints[:-1], joints[1:]
     last_instant = np.maximum(end - instant_at(end), start)
-    values = _values(track, np.vstack([start, start + _INSIDE * (last_instant - start), last_instant]))
+    values = _values(values_at, np.vstack([start, start + _INSIDE * (last_instant - start), last_instant]))
     return np.append(_differ(values[1:], values[0]).max(axis=0, initial=0) <= _noise(values[0]) / 10, False)
 
 
@@ -43,10 +43,10 @@ def _noise(values: Array) -> Array:
     return ROUNDING * (1 + np.abs(values).max(axis=-1))
 
 
-def _course(track: Track, joints: Array, tolerance: float) -> Course:
+def _course(values_at: Sampler, joints: Array, tolerance: float) -> Course:
     instant = instant_at(joints)
     offsets = np.vstack([instant * np.array([[-2, -1, -0.5, 0, 1, 2]]).T, np.full(len(joints), -FINEST_STEP)])
-    early, before, halfway, here, after, late, well_before = _values(track, joints + offsets)
+    early, before, halfway, here, after, late, well_before = _values(values_at, joints + offsets)
     room = np.diff(joints, prepend=joints[0], append=joints[-1])
     # A stepped key jumps on reaching its frame. The seam of a cycle, or a mirrored step, jumps on leaving it.
     # A joint an instant after another has no glide to go by, but a jump shows in that it takes no time.
@@ -60,7 +60,7 @@ def _course(track: Track, joints: Array, tolerance: float) -> Course:
     landings = as_played(np.append(joints[arrives], (joints + instant)[leaves]))
     joints = np.unique(np.concatenate([joints, as_played(takeoffs), landings]))
     leaps = np.isin(joints, landings)
-    return Course(joints, leaps, _level(track, joints) | np.append(leaps[1:], False))
+    return Course(joints, leaps, _level(values_at, joints) | np.append(leaps[1:], False))
 
 
 def _guards(course: Course, stepping: Array) -> Array:
@@ -72,9 +72,9 @@ def _guards(course: Course, stepping: Array) -> Array:
     return np.setdiff1d(as_played(np.append(joints[before] - FINEST_STEP, joints[after] + FINEST_STEP)), joints)
 
 
-def with_steps(track: Track, kept: Curve, joints: Array, tolerance: float) -> tuple[Curve, Array]:
-    """The kept keys and joints with what the track's jumps need. Keys stay stepped only where the pose is held."""
-    course = _course(track, joints, tolerance)
+def with_steps(values_at: Sampler, kept: Curve, joints: Array, tolerance: float) -> tuple[Curve, Array]:
+    """The kept keys and joints with what a motion's jumps need. Keys stay stepped only where the pose is held."""
+    course = _course(values_at, joints, tolerance)
     joints, leaps, held = course.joints, course.leaps, course.held
     was_stepped = kept.interpolation[kept.frames.searchsorted(joints, side="right") - 1] == CONSTANT
     # A hold is a step if it begins or ends with a leap. Otherwise it is only a curve that happens to be level.

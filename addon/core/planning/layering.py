@@ -1,0 +1,81 @@
+"""Keys in an action that is blended over NLA strips, solved so that the stack plays what is wanted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, ratio
+from ..channels import AS_NUMBERS, LOCATION, QUATERNION, Channels
+from ..curves.curve import as_played
+from ..curves.track import Track
+from ..interpolation.keys import Sampler
+from ..measuring.nodes import GOLDEN
+from ..measuring.peaks import find_peaks
+from ..rotation.vector import length
+from ..stack import blended, upper_for
+
+NUMBERS_SHARE = 0.4  # of the tolerance: no offset of the channels turns a pose by more than 2.5 times its length
+NODES_PER_FRAME, MOST_NODES = 6, 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One property of a target under the active action."""
+
+    kind: Channels
+    blend_type: str
+    influence: float
+    below: Sampler  # the values that the strips play
+    played: Sampler  # those of the whole stack, as it is now
+    strips: tuple[Track, ...]
+
+    @property
+    def own_kind(self) -> Channels:
+        """What the layer's channels are: a rotation only where they are multiplied in whole."""
+        is_turn = self.kind is QUATERNION and self.blend_type == "COMBINE" and self.influence == 1
+        return self.kind if is_turn or self.kind is LOCATION else AS_NUMBERS[self.kind]
+
+    @property
+    def share(self) -> float:
+        return 1.0 if self.own_kind is self.kind else NUMBERS_SHARE
+
+    def _solved(self, wanted: Array, at: Array) -> Array:
+        return upper_for(self.kind, self.blend_type, self.below(at), wanted, self.influence)
+
+    def keys_for(self, wanted: Sampler, own: Track) -> Sampler:
+        """A quaternion or axis keeps the length that it had, so that the new keys join the old."""
+        kind = self.kind
+
+        def as_long_as(values: Array, old: Array) -> Array:
+            kind.direction(values)[:] *= ratio(length(kind.direction(old)), length(kind.direction(values)), 1.0)[
+                :, None
+            ]
+            return values
+
+        def values(at: Array) -> Array:
+            if not kind.direction(kind.rest).size or self.own_kind is kind:
+                return self._solved(wanted(at), at)
+            solved = self._solved(as_long_as(wanted(at), self.played(at)), at)
+            is_turn = kind is QUATERNION and self.blend_type == "COMBINE"
+            return as_long_as(solved, own.values_at(at)) if is_turn else solved
+
+        return values
+
+    def own_track(self, track: Track, frame: float) -> Track:
+        """With channels that have no keys where they leave the stack as it plays."""
+        at = np.array([frame])
+        return Track(self.own_kind, track.curves, self._solved(self.played(at), at)[0])
+
+    def furthest(self, track: Track, poses: Sampler, first: float, last: float) -> tuple[float, float]:
+        """How far the stack plays from some poses with this track in the layer, and on which frame."""
+
+        def apart(at: Array, _runs: Array) -> Array:
+            values = blended(
+                self.kind, self.blend_type, self.below(at), track.values_at(at), np.full(len(at), self.influence)
+            )
+            return np.nan_to_num(self.kind.apart(self.kind.poses(values), poses(at)), nan=np.pi)
+
+        count = int(min(NODES_PER_FRAME * (last - first), MOST_NODES))
+        nodes = as_played(first + (last - first) * (np.arange(count) + GOLDEN) / count)
+        peaks = find_peaks(apart, nodes, np.array([0, count]), np.array([np.inf]))
+        return float(peaks.errors[peaks.worst[0]]), float(peaks.frames[peaks.worst[0]])

@@ -1,0 +1,246 @@
+"""Rotate and aim among other motion: blends, locks, Auto Key, layers and characters."""
+
+import addon_utils
+import bpy
+import numpy as np
+import pytest
+from animating import key_pose, poses_of
+from judging import errors, file_state, go_to, ops, playback, quarters, run, steps, subframes, worst
+from mathutils import Vector
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    MILD,
+    curves_of,
+    euler,
+    frames_of,
+    key,
+    keyed,
+    new_object,
+    new_rig,
+    push_down,
+    select,
+    select_bones,
+)
+from scipy.spatial.transform import Rotation
+
+AXIS = np.array([1, -2, 2]) / 3
+INSIDE, OUTSIDE = subframes(15, 35, 300), np.append(subframes(-9, 7, 40), subframes(43, 70, 40))
+RANGE = {"frame_start": 15, "frame_end": 35}
+
+
+def turns(degrees):
+    return Rotation.from_rotvec(AXIS * np.reshape(degrees, (-1, 1)), degrees=True)
+
+
+def asked(owner, blend, degrees):
+    shares = 1 if blend == "OFFSET" else (INSIDE - 15) / 20
+    return turns(degrees * shares) * playback(owner, [15] if blend == "REPLACE" else INSIDE)
+
+
+def test_a_swing_is_held_further_out():
+    frames = np.arange(1, 50)
+    obj = keyed("XYZ", frames.tolist(), 30 * np.sin(np.pi * frames / 12)[:, None] * [1, 0, 0])
+    before = playback(obj, subframes(1, 49))
+    run("rotate_about_axis", blend="OFFSET", angle=np.radians(20), axis=(0, 1, 0), frame_start=1, frame_end=49)
+    assert worst(playback(obj, subframes(1, 49)), euler((0, 20, 0)) * before) <= 0.1
+    assert frames_of(obj) == frames.tolist()
+
+
+@pytest.mark.parametrize("interpolation", ["BEZIER", "LINEAR", "CONSTANT", "BOUNCE"])
+@pytest.mark.parametrize("blend", ["REPLACE", "OFFSET", "ADD"])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION", "AXIS_ANGLE"])
+def test_a_turn_blends_in_and_out_of_its_range(mode, blend, interpolation):
+    obj = keyed(mode, CLIP_FRAMES, MILD, interpolation)
+    expected, outside, before = asked(obj, blend, 400), playback(obj, OUTSIDE), playback(obj, quarters(1, 49))
+    run("rotate_about_axis", blend=blend, angle=np.radians(400), axis=AXIS, **RANGE)
+    assert worst(playback(obj, INSIDE), expected) <= 0.1
+    assert worst(playback(obj, OUTSIDE), outside) <= 0.1 * (interpolation == "BOUNCE") + 0.002
+    margins = (quarters(1, 48.75) < 15) | (quarters(1, 48.75) >= 35)
+    assert (steps(playback(obj, quarters(1, 49))) - steps(before))[margins].max() < 5
+    assert {13, 37} | ({25} if blend != "REPLACE" else set()) <= set(poses_of(obj))
+
+
+@pytest.mark.parametrize("blend", ["REPLACE", "ADD"])
+def test_an_orbit_is_eased(blend):
+    obj = key(keyed("XYZ", (1, 41), MILD[:2]), (1, 41), [(2, 0, 0), (3, 1, 1)], prop="location")
+    frames, pivot = subframes(1, 41), np.array([0, 1, -1.0])
+
+    def places(at):
+        return np.array([(go_to(frame), obj.location[:])[1] for frame in at])
+
+    basis, turn = frames if blend == "ADD" else [1], turns(250 * (1 - np.cos(np.pi * (frames - 1) / 40)) / 2)
+    poses, arms = playback(obj, basis), places(basis) - pivot
+    options = {"angle": np.radians(250), "axis": AXIS, "pivot": pivot, "frame_start": 1, "frame_end": 41}
+    run("rotate_about_axis", easing="SINE", blend=blend, **options)
+    assert np.abs(places(frames) - pivot - turn.apply(arms)).max() < 0.007
+    run("bake")
+    assert worst(playback(obj, frames), turn * poses) <= 0.1
+
+
+def moving_camera():
+    mark = key(new_object(name="Mark"), (1, 120), [(-6, 8, 1), (6, 9, 3)], prop="location")
+    camera = new_object(name="Camera", data=bpy.data.cameras.new("Camera"))
+    select(key(camera, (1, 120), np.radians([(80, 0, 30), (100, 0, 10)])))
+    return camera, mark
+
+
+def test_an_aim_blends_in_and_out():
+    (camera, mark), frames = moving_camera(), np.arange(1, 121)
+    before = playback(camera, frames)
+    run("aim", target="Mark", frame_start=40, frame_end=80)
+    after = playback(camera, frames)
+    assert errors(after, before)[[39, 79]].min() > 10
+    assert errors(after, before)[(frames <= 32) | (frames >= 88)].max() < 0.002
+    assert steps(after).max() < 7 and np.abs(np.diff(steps(after))).max() < 3.5
+    go_to(40)
+    assert np.degrees((camera.matrix_world.to_3x3() @ Vector((0, 0, -1))).angle(mark.location)) <= 0.1
+
+
+@pytest.mark.parametrize("job", ["aim", "rotate_about_axis"])
+def test_new_motion_on_a_baked_track_joins_its_original(job):
+    obj = keyed("XYZ", (1, 11, 21, 61, 71), ARM)
+    original = playback(obj, subframes(1, 11))
+    bpy.context.scene.cursor.location = (3, 2, 1)
+    run("bake")
+    run(job, frame_start=35, frame_end=45, **({"blend": "OFFSET"} if job != "aim" else {}))
+    before, poses = playback(obj, subframes(21, 61)), poses_of(obj)
+    assert run("update").headline == "Already up to date"
+    key_pose(obj, 71, (0, 10, 150))
+    run("update")
+    run("restore")
+    assert poses_of(obj) == poses
+    assert worst(playback(obj, subframes(21, 61))[150:230], before[150:230]) < 0.002
+    assert worst(playback(obj, subframes(1, 11)), original) < 0.01
+
+
+def blenders_rotate(angle, axis):
+    area = next(area for area in bpy.context.window_manager.windows[0].screen.areas if area.type == "VIEW_3D")
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0], area=area, region=area.regions[-1]):
+        bpy.ops.transform.rotate(value=angle, orient_axis=axis, orient_type="GLOBAL")
+
+
+@pytest.mark.skipif(bpy.app.version < (5, 0), reason="its transform operators crash without a window")
+@pytest.mark.parametrize("locks", [(True, False, False), (False, True, True)], ids=str)
+@pytest.mark.parametrize(("mode", "in_4d"), [("XYZ", True), ("ZXY", True), ("QUATERNION", True), ("QUATERNION", False)])
+def test_locks_act_as_in_blenders_own_rotate(mode, in_4d, locks):
+    played = []
+    for turn in (
+        lambda: run("rotate_about_axis", angle=0.5, axis=(0, 1, 0)),
+        *(lambda s=s: blenders_rotate(s, "Y") for s in (0.5, -0.5)),
+    ):
+        select(obj := keyed(mode, [1], [MILD[1]]))
+        obj.animation_data_clear()
+        obj.lock_rotation, obj.lock_rotations_4d = locks, in_4d
+        bpy.context.view_layer.update()
+        turn()
+        played.append(playback(obj, [1]))
+    # The sense of Blender's angle differs between its versions.
+    assert min(worst(played[0], theirs) for theirs in played[1:]) < 0.01
+    assert worst(played[0], euler((0, 28.648, 0)) * euler(MILD[1])) > 1
+
+
+def test_a_turret_aims_about_its_free_axis_alone():
+    mark = key(new_object(name="Mark"), (1, 41), [(-5, -3, 4), (5, -3, 4)], "LINEAR", "location")
+    select(turret := new_object())
+    turret.lock_rotation = (True, True, False)
+    assert "locked axes" in run("aim", target="Mark", frame_start=1, frame_end=41).notes[0].text
+    assert [fcurve.array_index for fcurve in curves_of(turret)] == [2]
+    for frame in subframes(1, 41, 40):
+        go_to(frame)
+        assert np.degrees(turret.matrix_world.col[1].xy.angle(mark.location.xy)) <= 0.1
+    turret.lock_rotation[2] = True
+    with pytest.raises(RuntimeError, match="rotation is locked"):
+        ops.aim(target="Mark")
+
+
+@pytest.mark.parametrize("layered", [False, True])
+@pytest.mark.parametrize("job", ["aim", "rotate_about_axis"])
+def test_auto_key_keys_the_pose(job, layered):
+    obj = keyed("QUATERNION", CLIP_FRAMES, MILD)
+    if layered:
+        push_down(obj)
+        obj.animation_data.action_blend_type = "COMBINE"
+    bpy.context.scene.cursor.location, before = (3, 2, 1), playback(obj, [20])
+    bpy.context.preferences.edit.use_keyframe_insert_available = False
+    run(job)
+    assert worst(playback(obj, [20]), before) < 1e-4
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    run(job)
+    posed = Rotation.from_quat(obj.rotation_quaternion, scalar_first=True)
+    assert 20 in frames_of(obj)
+    assert worst(playback(obj, [1, 20])[1], posed) < 0.01 < worst(posed, before)
+
+
+@pytest.mark.parametrize("blend", ["REPLACE", "OFFSET", "ADD"])
+@pytest.mark.parametrize(
+    ("blend_type", "influence", "has_keys"),
+    [("COMBINE", 1, False), ("COMBINE", 1, True), ("COMBINE", 0.6, True), ("ADD", 1, False), ("REPLACE", 1, False)],
+)
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_keys_in_a_layer_make_the_stack_play_what_was_asked(mode, blend_type, influence, has_keys, blend):
+    obj = keyed(mode, CLIP_FRAMES, MILD)
+    push_down(obj, scale=1.2)
+    if has_keys:
+        key_pose(obj, 1, (5, 10, 0)), key_pose(obj, 49, (-10, 0, 15))
+    obj.animation_data.action_blend_type, obj.animation_data.action_influence = blend_type, influence
+    expected, outside, before = asked(obj, blend, 70), playback(obj, OUTSIDE), playback(obj, subframes(7, 43))
+    [edit] = run("rotate_about_axis", blend=blend, angle=np.radians(70), axis=AXIS, **RANGE).edits
+    assert worst(playback(obj, INSIDE), expected) <= min(0.1, 1.2 * edit.worst_error + 0.002)
+    assert worst(playback(obj, OUTSIDE), outside) < 0.002
+    assert edit.change == pytest.approx(worst(playback(obj, subframes(7, 43)), before), rel=0.03)
+    assert edit.mode == mode
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_an_aim_in_a_layer_stays_on_its_target(mode):
+    mark = key(new_object(name="Mark"), (1, 49), [(-6, 8, 1), (6, 9, 3)], prop="location")
+    select(obj := keyed(mode, CLIP_FRAMES, MILD))
+    push_down(obj)
+    run("aim", target="Mark", **RANGE)
+    for frame in INSIDE[::4]:
+        go_to(frame)
+        assert np.degrees(obj.matrix_world.col[1].xyz.angle(mark.location)) <= 0.11
+
+
+def test_keys_that_would_hide_the_strips_are_refused():
+    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    push_down(obj)
+    key(obj, (1, 9), [(0, 0, 0), (1, 1, 1)], prop="location")
+    before = file_state()
+    with pytest.raises(RuntimeError, match="would hide the NLA strips"):
+        ops.rotate_about_axis(**RANGE)
+    assert file_state() == before
+
+
+def test_aim_takes_a_bone_as_its_target():
+    rig = new_rig(("Eye", 'Fly "one"'))
+    key(rig.pose.bones[1], (1, 21), [(0, 0, 0), (1, 2, 3)], prop="location")
+    select(obj := new_object())
+    obj.location = (0, -4, 0)
+    run("aim", target="Rig", bone='Fly "one"', frame_start=1, frame_end=21)
+    go_to(13.3)
+    assert np.degrees(obj.matrix_world.col[1].xyz.angle(rig.pose.bones[1].head - obj.location)) <= 0.1
+    with pytest.raises(RuntimeError, match='no bone "Moth"'):
+        ops.aim(target="Rig", bone="Moth")
+
+
+@pytest.mark.parametrize("y_up", [False, True])
+@pytest.mark.parametrize(("name", "faces"), [("spine.006", True), ("spine.003", True), ("forearm.L", False)])
+def test_a_character_aims_its_face_and_a_limb_its_tip(name, faces, y_up):
+    assert addon_utils.enable("rigify", default_set=True)
+    bpy.ops.object.armature_basic_human_metarig_add()
+    rig, point = bpy.context.object, Vector((3, -4, 2))
+    addon_utils.disable("rigify", default_set=True)
+    if y_up:
+        rig.rotation_euler.x = -np.pi / 2
+        bpy.ops.object.transform_apply()
+        rig.rotation_euler.x = np.pi / 2
+    select_bones(rig, name)
+    bone, bpy.context.scene.cursor.location = rig.pose.bones[name], point
+    rest = rig.matrix_world @ bone.matrix
+    run("aim")
+    bpy.context.view_layer.update()
+    turn, line = (rig.matrix_world @ bone.matrix @ rest.inverted()).to_3x3(), point - rest.translation
+    assert np.degrees((turn @ (Vector((0, -1, 0)) if faces else rest.col[1].xyz)).angle(line)) < (8 if faces else 0.1)
+    assert not faces or (turn @ Vector((0, 0, 1))).z > 0.9
