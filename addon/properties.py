@@ -7,6 +7,7 @@ import bpy
 from bpy import props
 from bpy.types import PropertyGroup
 
+from . import live
 from . import options as declarations
 from .options import Option, declared
 
@@ -52,6 +53,22 @@ _GROUPS = {
     name: type(f"ROTATION_LAB_PG_{name}", (PropertyGroup,), {"__annotations__": properties_of(options)})
     for name, options in SETTINGS.items()
 }
+
+
+def _keeps_horizon(settings: Any) -> bool:
+    from .blender.facing import are_level_cameras
+
+    return bool(settings.keep_horizon if settings.is_property_set("keep_horizon") else are_level_cameras(bpy.context))
+
+
+# The panel's own switch, which follows the selection until the user sets it.
+_GROUPS["bake"].__annotations__["shown_horizon"] = props.BoolProperty(
+    name="Keep Horizon",
+    description="Add no roll about the line of sight. It starts on for a level camera",
+    options=set(),
+    get=_keeps_horizon,
+    set=lambda settings, value: setattr(settings, "keep_horizon", value),
+)
 
 
 class ROTATION_LAB_PG_row(PropertyGroup):
@@ -109,10 +126,19 @@ _KEPT = {
     "focus": ROTATION_LAB_PG_comparison,
     "overlay": ROTATION_LAB_PG_overlay,
 }
+_LIVE = props.BoolProperty(
+    name="Live",
+    description="Update baked curves by themselves as you key and retime",
+    options=set(),
+    update=live.switched,
+)
 ROTATION_LAB_PG_scene = type(
     "ROTATION_LAB_PG_scene",
     (PropertyGroup,),
-    {"__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}},
+    {
+        "__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}
+        | {"live": _LIVE}
+    },
 )
 
 

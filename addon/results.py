@@ -26,6 +26,7 @@ def record(report: Report) -> None:
         rankings.clear()
     if report.job in ("scan", "repair"):
         reports.pop("repair", None)
+    reports.pop(report.job, None)  # the latest comes last
     reports[report.job] = report
 
 

@@ -1,7 +1,7 @@
 """A clip: the F-curves of a legacy action, or of one slot of a slotted action."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import bpy
@@ -16,6 +16,7 @@ SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 
 
+@lru_cache(maxsize=8192)
 def parsed_path(path: str) -> tuple[str | int, str] | None:
     """The bone (a name, an index, or "" for the object) and the property that a data path names."""
     match = _PATH.fullmatch(path)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import bpy
+
 from .targets import Target, selected_targets, targets_of
 
 
@@ -37,3 +39,27 @@ def shown_targets(context: Any) -> list[Target]:
         for clip in file.chosen_clips(target.obj, "ACTIVE")[:1]
         if not all(fcurve.hide for fcurve in clip.fcurves(target, target.mode.prop).values())
     ]
+
+
+def _is_on_a_key(context: Any, window: Any, area: Any) -> bool:
+    """A field that is being dragged or typed in points into the keys, and is no operator."""
+    for region in area.regions if area.type == "GRAPH_EDITOR" and area.spaces.active.show_region_ui else ():
+        if region.type == "UI":
+            with context.temp_override(window=window, area=area, region=region):
+                if (field := context.property) and "keyframe_points" in field[1]:
+                    return True
+    return False
+
+
+def what_is_running(context: Any) -> str:
+    """The name of anything during which curves must not be edited."""
+    if bpy.app.is_job_running("RENDER") or context.window_manager.is_interface_locked:
+        return "the render"
+    for window in context.window_manager.windows:
+        if window.screen.is_animation_playing or window.screen.is_scrubbing:
+            return "playback"
+        for operator in window.modal_operators:
+            return operator.name if operator else "an operator"
+        if any(_is_on_a_key(context, window, area) for area in window.screen.areas):
+            return "the key's field"
+    return ""

@@ -7,15 +7,18 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.planning.aiming import AXES
-from ..core.planning.horizon import ROLL, level_angles, sight_axes
+from ..core.planning.horizon import level_angles, sight_axes
 from ..core.planning.recipes import Quaternion
 from ..core.rotation.vector import cross, unit
+from .reading import live_fcurves, played
 from .spaces import orientation_of, rotation_space
 from .targets import Target
+from .usage import Usage
 
 UPRIGHT = np.cos(np.radians(45))
 ALIGNED = np.cos(np.radians(1))
 LEVEL = np.radians(0.5)
+MOST_KEYS = 40  # that are looked at to tell a level camera, as a panel asks on each redraw
 _LEFT = re.compile(r"(?i:left)|(?<![A-Za-z])[Ll](?![A-Za-z])|^[Ll](?=[A-Z])")
 _FACE = re.compile(r"head|neck|face|eye", re.IGNORECASE)
 _RIGHT = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
@@ -68,6 +71,19 @@ def horizon_of(target: Target) -> tuple[Quaternion, Quaternion]:
     return tuple(orientation_of(rotation_space(target)).tolist()), tuple(sight_axes(*facing(target)).tolist())
 
 
-def is_level(target: Target, poses: Array) -> bool:
+def _is_level(target: Target) -> bool:
+    usage, poses = Usage(), target.quaternion[None]
+    for clip in usage.chosen_clips(target.obj, "ACTIVE")[:1]:
+        if fcurves := live_fcurves(usage, target, clip, target.mode):
+            points = next(iter(fcurves.values())).keyframe_points[:MOST_KEYS]
+            frames = np.array([point.co[0] for point in points if point.type != "GENERATED"])
+            poses = played(fcurves, target.values(target.mode), target.mode, frames) if len(frames) else poses
     space, axes = np.array(horizon_of(target))
-    return bool(np.abs(level_angles(poses, space, axes)[:, ROLL]).max() < LEVEL)
+    pitches, rolls, _ = level_angles(poses, space, axes).T
+    return bool(np.abs(rolls * np.cos(pitches)).max() < LEVEL)
+
+
+def are_level_cameras(context: Any) -> bool:
+    """Whether the selection is cameras whose poses have no roll."""
+    objects = context.view_layer.objects.selected
+    return bool(objects) and all(obj.type == "CAMERA" and _is_level(Target(obj)) for obj in objects)

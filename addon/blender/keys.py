@@ -1,6 +1,6 @@
 """The keys of one F-curve, in and out of arrays."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -15,6 +15,7 @@ from ..core.curves.curve import (
     CONSTANT,
     FREE,
     GENERATED,
+    KEY_FIELDS,
     LINEAR,
     MERGE_DISTANCE,
     TRACED,
@@ -110,6 +111,14 @@ def selected_frames(fcurves: Collection[Any]) -> Array:
     """The frames of the selected keys. Curves that are hidden beside others that are not have no say."""
     selections = map(selection_of, [fcurve for fcurve in fcurves if not fcurve.hide] or fcurves)
     return np.unique(np.concatenate([own.frames[own.flags[0]] for own in selections])).astype(float)
+
+
+def fingerprint(fcurves: Iterable[Any]) -> int:
+    """A number that changes with any edit of these curves' keys."""
+    parts: list[Any] = []
+    for curve in map(read_keys, fcurves):
+        parts += [curve.extrapolates, curve.cycles, *(getattr(curve, name).tobytes() for name in KEY_FIELDS)]
+    return hash(tuple(parts))
 
 
 def _put_back(points: Any, old: Curve, settings: Array, flags: Array) -> None:

@@ -110,11 +110,11 @@ def read_stack(usage: Usage, obj: Any) -> Stack:
         return Stack((), False)
     top_kind = "STORED" if animation.use_tweak_mode else "ASSIGNED"
     solo = any(track.is_solo for track in live_tracks(animation))
-    top = next((use.clip for use in usage.uses(obj) if use.kind == top_kind and not solo), None)
+    top = next((use.clip for use in usage.animation_uses(obj) if use.kind == top_kind and not solo), None)
     if not usage.under_nla(obj):
         return Stack(((Strip("the active action", *top.frame_range, top),),) if top else (), False)
     animated = _animated_settings(usage, obj)
-    clips = {use.holder: use.clip for use in usage.uses(obj) if use.kind == "STRIP"}
+    clips = {use.holder: use.clip for use in usage.animation_uses(obj) if use.kind == "STRIP"}
     unsure = any("nla_tracks" in path for path in animated)
     tracks = [tuple(_strip(s, clips, unsure) for s in track.strips) for track in live_tracks(animation) if track.strips]
     if top:
@@ -124,7 +124,7 @@ def read_stack(usage: Usage, obj: Any) -> Stack:
         tracks.append(
             (replace(strip, extrapolation=animation.action_extrapolation, blend_type=animation.action_blend_type),)
         )
-    retimed = any(use.holder.modifiers for use in usage.uses(obj) if use.kind == "STRIP")
+    retimed = any(use.holder.modifiers for use in usage.animation_uses(obj) if use.kind == "STRIP")
     return Stack(tuple(tracks), True, not (animated or retimed or animation.use_tweak_mode))
 
 

@@ -75,6 +75,9 @@ class Originals:
         """Whether an entry names a bone that has no curves, as after renaming."""
         return bool(self.bones - {""} - self._clip.bones)
 
+    def may_have(self, bone: str) -> bool:
+        return bone in self.bones or self.has_orphans
+
     def _candidates(self, bone: str, track: Track) -> Iterator[tuple[str | None, Record]]:
         values = {channel: curve.values for channel, curve in enumerate(track.curves) if curve}
 

@@ -72,6 +72,7 @@ class Usage:
         self._patterns = patterns
         self._clips: dict[tuple[Any, int], Clip] = {}
         self._uses: dict[Any, list[Use]] = {}
+        self._animation_uses: dict[Any, list[Use]] = {}
 
     def _clip(self, action: Any, slot: Any) -> Clip:
         return self._clips.setdefault((action, slot.handle if slot else 0), Clip(action, slot))
@@ -79,24 +80,30 @@ class Usage:
     def uses(self, obj: Any) -> list[Use]:
         """Where the object holds clips: NLA strips from the bottom up, then the rest."""
         if obj not in self._uses:
-            self._uses[obj] = list(self._find_uses(obj))
+            holders = [constraint for constraint in constraints_of(obj) if constraint.type == "ACTION"]
+            found = (self._use(holder, "CONSTRAINT", False) for holder in holders)
+            self._uses[obj] = [*self.animation_uses(obj), *filter(None, found)]
         return self._uses[obj]
 
-    def _find_uses(self, obj: Any) -> Iterator[Use]:
-        animation = obj.animation_data
-        holders: list[tuple[Any, str, bool, Any]] = []
+    def animation_uses(self, obj: Any) -> list[Use]:
+        """The same without Action constraints, which take a walk through every bone to find."""
+        if obj not in self._animation_uses:
+            self._animation_uses[obj] = list(filter(None, self._find_uses(obj.animation_data)))
+        return self._animation_uses[obj]
+
+    def _use(self, holder: Any, *how: Any) -> Use | None:
+        is_set = holder.action and (slot_of(holder) or not SLOTTED)
+        return Use(self._clip(holder.action, slot_of(holder)), holder, *how) if is_set else None
+
+    def _find_uses(self, animation: Any) -> Iterator[Use | None]:
+        if not animation:
+            return
         live = live_tracks(animation)
-        if animation:
-            for track in animation.nla_tracks:
-                holders += [(strip, "STRIP", audible, track) for strip, audible in _strips(track.strips, track in live)]
-            holders.append((animation, "ASSIGNED", animation.use_tweak_mode or not any(t.is_solo for t in live), None))
-        holders += [
-            (constraint, "CONSTRAINT", False, None) for constraint in constraints_of(obj) if constraint.type == "ACTION"
-        ]
-        for holder, kind, playing, track in holders:
-            if holder.action and (slot_of(holder) or not SLOTTED):
-                yield Use(self._clip(holder.action, slot_of(holder)), holder, kind, playing, track, track in live)
-        if animation and animation.use_tweak_mode and (stored := animation.action_tweak_storage):
+        for track in animation.nla_tracks:
+            for strip, audible in _strips(track.strips, track in live):
+                yield self._use(strip, "STRIP", audible, track, track in live)
+        yield self._use(animation, "ASSIGNED", animation.use_tweak_mode or not any(t.is_solo for t in live))
+        if animation.use_tweak_mode and (stored := animation.action_tweak_storage):
             for slot in slots_of(stored):
                 if slot is None or slot.handle == animation.action_slot_handle_tweak_storage:
                     yield Use(self._clip(stored, slot), animation, "STORED", False)
@@ -132,16 +139,17 @@ class Usage:
         return [*dict.fromkeys(use.clip for use in reversed(self.uses(obj))), *loose]
 
     def playing(self, obj: Any) -> list[Use]:
-        return [use for use in self.uses(obj) if use.playing]
+        return [use for use in self.animation_uses(obj) if use.playing]
 
     def chosen_clips(self, obj: Any, actions: str) -> list[Clip]:
         """ALL of an object's clips, or the ACTIVE one: the assigned clip, else those that play, else its only one."""
         if actions == "ALL":
             clips = self.all_clips(obj)
         else:
-            assigned = [use for use in self.uses(obj) if use.kind == "ASSIGNED"]
-            held = list(dict.fromkeys(use.clip for use in self.uses(obj)))
-            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj))) or held * (len(held) == 1)
+            assigned = [use for use in self.animation_uses(obj) if use.kind == "ASSIGNED"]
+            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj)))
+            if not clips and len(held := {use.clip for use in self.uses(obj)}) == 1:
+                clips = list(held)
         return [clip for clip in clips if self.is_wanted(clip)]
 
     def is_wanted(self, clip: Clip) -> bool:

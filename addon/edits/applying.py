@@ -109,7 +109,7 @@ class Trial:
 def _keep_unkeyed_poses(file: File, plans: Sequence[Plan], transaction: Transaction) -> set[tuple[Any, str]]:
     """Gives the data-blocks and paths that hold an unkeyed value."""
     actions = {change.clip.action for plan in plans for change in plan.changes if change.clip}
-    if not actions:
+    if not actions or file.is_live:
         return set()
     blocks = {obj for clip, users in file.users.items() if clip.action in actions for obj in users}
     blocks.update(file.drivers.animated if file.drivers.run_python else ())

@@ -13,8 +13,10 @@ from ..blender.timeline import Timeline
 
 
 class File(Timeline):
-    def __init__(self, patterns: tuple[str, ...] = ()) -> None:
+    def __init__(self, patterns: tuple[str, ...] = (), is_live: bool = False) -> None:
+        """Live follows edits of an action itself, for all who share it, and sees to unkeyed poses on its own."""
         super().__init__(patterns)
+        self.is_live = is_live
         self._originals: dict[Clip, Originals] = {}
 
     def originals(self, clip: Clip) -> Originals:

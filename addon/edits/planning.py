@@ -57,7 +57,8 @@ def _check_writable(file: File, plan: Plan) -> None:
                 ):
                     raise RotationError("its curves are locked. Unlock them in the Graph Editor")
             obj = plan.target.obj
-            if obj.animation_data and obj.animation_data.use_tweak_mode and len(file.users.get(change.clip, ())) > 1:
+            is_tweaked = obj.animation_data and obj.animation_data.use_tweak_mode
+            if is_tweaked and not file.is_live and len(file.users.get(change.clip, ())) > 1:
                 raise RotationError("the action is shared, and cannot be copied in tweak mode. Leave tweak mode first")
 
 

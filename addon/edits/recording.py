@@ -109,8 +109,6 @@ def rewriting_records(file: File, target: Target, clips: Sequence[Clip], work: W
     """The plan of a job that writes a target's tracks from their records, in their own mode."""
     changes = yield from together([named(clip, _rewritten(file, target, clip, work)) for clip in clips])
     plan = Plan(target, list(filter(None, changes)), makes_motion=True)
-    if plan.changes:
-        file.drivers.check_undriven(target, target.mode)
     for change, promise in plan.promises:
         if change.removed and change.clip:
             plan.settings += unkeyed_settings(

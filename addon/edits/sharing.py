@@ -38,6 +38,9 @@ def own_clips(
     }
     for clip, by_object in wanted.items():
         assert clip
+        if file.is_live:
+            owned |= {(obj, clip): clip for obj in by_object}
+            continue
         groups: list[list[Any]] = []
         for obj, changes in by_object.items():
             alike = (

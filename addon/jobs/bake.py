@@ -72,6 +72,7 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
             return follow(found, Conversion(target.mode, options.tolerance, seen, keeps_values=keeps_values))
 
         if mode_of(target) == target.mode:
+            file.drivers.check_undriven(target, target.mode)
             keeps_values = file.values_matter(target)
             return (yield from rewriting_records(file, target, clips[target], in_place))
         sources, rewriters = sources_of(file, target), dict.fromkeys(clips[target], follow)

@@ -50,7 +50,8 @@ def set_turns(file: File, targets: Sequence[Target], options: TurnsOptions, scen
             record = found.own_record(BakeOptions.tolerance)
             return (yield from with_turns(record, found.track, options.turns, writing, frames))
 
-        return rewriting_records(file, target, clips[target], work)
+        file.drivers.check_undriven(target, target.mode)
+        return (yield from rewriting_records(file, target, clips[target], work))
 
     report = Report("set_turns")
     plans = yield from planned(file, report, planner_for, weights)

@@ -11,14 +11,28 @@ from ..core.report import short_label
 from ..options import declared
 from ..properties import SETTINGS
 
-_SHOWN_IF: dict[str, Callable[[Any], bool]] = {
-    "easing": lambda values: values.method == "SLERP",
-    "ease": lambda values: values.method == "SLERP" and values.easing != "NONE",
-    "frame_start": lambda values: values.use_range,
-    "frame_end": lambda values: values.use_range,
+
+def _can_ease(values: Any) -> bool:
+    if hasattr(values, "method"):
+        return bool(values.method == "SLERP")
+    return bool(values.use_range and values.blend != "OFFSET")
+
+
+def _target_rig(values: Any) -> Any:
+    obj: Any = bpy.data.objects.get(values.target)
+    return obj.pose if obj else None
+
+
+_SHOWN_IF: dict[str, Callable[[Any], Any]] = {
+    "timing": lambda values: not _can_ease(values) or values.easing == "NONE",
+    "easing": _can_ease,
+    "ease": lambda values: _can_ease(values) and values.easing != "NONE",
     "pivot": lambda values: values.around == "PIVOT",
+    "bone": _target_rig,
+    "selected_keys": lambda values: isinstance(values, bpy.types.Operator),
+    **dict.fromkeys(("frame_start", "frame_end", "blend_frames", "blend"), lambda values: values.use_range),
 }
-_RANGE = ("use_range", "frame_start", "frame_end")
+_RANGE = ("use_range", "frame_start", "frame_end", "blend_frames", "blend")
 MOST_MESSAGES = 3
 
 
@@ -29,20 +43,27 @@ class SidebarPanel(bpy.types.Panel):
     layout: Any
 
 
+def _shown_name(values: Any, name: str) -> str:
+    return "shown_horizon" if name == "keep_horizon" and hasattr(values, "shown_horizon") else name
+
+
 def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
-    for name, _, option in sorted(declared(options), key=lambda entry: entry[0] in _RANGE):
+    last = _RANGE + (("easing", "ease") if hasattr(values, "blend") else ())
+    for name, _, option in sorted(declared(options), key=lambda entry: entry[0] in last):
         if not _SHOWN_IF.get(name, bool)(values):
             continue
         if option.kind == "SET":
             _draw_set(layout, values, name, option)
         elif option.kind == "NAME":
             column.prop_search(values, name, context.scene, "objects")
-        elif name == "actions":
+        elif option.kind == "BONE":
+            column.prop_search(values, name, _target_rig(values), "bones")
+        elif name in ("actions", "timing"):
             column.row().prop(values, name, expand=True)
         else:
-            column.prop(values, name)
+            column.prop(values, _shown_name(values, name))
 
 
 def _draw_set(layout: Any, values: Any, name: str, option: Any) -> None:
@@ -58,8 +79,10 @@ def job_button(layout: Any, context: Any, job: str, settings: str = "", **looks:
     """A button that runs a job with the sidebar's settings."""
     button = layout.operator(f"rotation_lab.{job}", **looks)
     values = getattr(context.scene.rotation_lab, settings or job)
-    for name, _, _ in declared(SETTINGS[settings or job]):
-        setattr(button, name, getattr(values, name))
+    # Where a job is called from decides whether it takes the selected keys.
+    for name in (name for name, _, _ in declared(SETTINGS[settings or job]) if name != "selected_keys"):
+        if hasattr(button, name) and (name != "bone" or _target_rig(values)):
+            setattr(button, name, getattr(values, _shown_name(values, name)))
     return button
 
 
@@ -83,9 +106,11 @@ def draw_cells(layout: Any, cells: Sequence[str], first_width: float = 0.0) -> N
         holder.label(text=cell, translate=False)
 
 
-def draw_report(layout: Any, context: Any, job: str) -> None:
-    if not (report := results.reports.get(job)):
+def draw_report(layout: Any, context: Any, *jobs: str) -> None:
+    """The latest report of these jobs."""
+    if not (job := next((job for job in reversed(results.reports) if job in jobs), None)):
         return
+    report = results.reports[job]
     box = layout.box().column(align=True)
     for fact in report.facts:
         draw_text(box, context, fact[:1].upper() + fact[1:])

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from .. import results
+from .. import live, results
 from ..blender.targets import active_target
 from ..properties import SETTINGS
 from .forms import SidebarPanel, draw_cells, draw_options, draw_report, draw_text, job_button
@@ -28,6 +28,19 @@ class JobPanel(SidebarPanel):
 class ROTATION_LAB_PT_bake(JobPanel):
     bl_label = "Bake"
     job, button = "bake", ("Bake", "IPO_BEZIER")
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.layout, context.scene.rotation_lab
+        draw_options(layout, settings.bake, SETTINGS["bake"], context)
+        job_button(layout, context, "bake", text=self.button[0], icon=self.button[1])
+        row = layout.row(align=True)
+        row.prop(settings, "live", toggle=True)
+        for job in ("update", "restore"):
+            job_button(row, context, job, "bake", text=job.title())
+        layout.menu("ROTATION_LAB_MT_turns", text="Turns at the Playhead")
+        if settings.live and live.state.waiting_for:
+            draw_text(layout, context, f"Live waits for {live.state.waiting_for}", "TIME")
+        draw_report(layout, context, "bake", "update", "restore", "set_turns")
 
 
 class ROTATION_LAB_PT_convert(JobPanel):

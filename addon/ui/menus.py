@@ -4,9 +4,26 @@ from typing import Any
 
 import bpy
 
+from ..blender.editors import in_key_editor
 from .forms import job_button
 
-HOSTS = ("VIEW3D_MT_object_animation", "GRAPH_MT_key")
+HOSTS = (
+    "VIEW3D_MT_object_animation",
+    "GRAPH_MT_key",
+    "DOPESHEET_MT_key",
+    "DOPESHEET_MT_context_menu",
+    "GRAPH_MT_context_menu",
+)
+TURNS = {0: "Short Way", -1: "Other Way Round", 1: "One More Turn", 2: "Two More Turns"}
+
+
+class ROTATION_LAB_MT_turns(bpy.types.Menu):
+    bl_label = "Set Turns"
+    layout: Any
+
+    def draw(self, context: Any) -> None:
+        for turns, text in TURNS.items():
+            self.layout.operator("rotation_lab.set_turns", text=text).turns = turns
 
 
 class ROTATION_LAB_MT_jobs(bpy.types.Menu):
@@ -16,8 +33,13 @@ class ROTATION_LAB_MT_jobs(bpy.types.Menu):
     def draw(self, context: Any) -> None:
         layout = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        for job in ("bake", "reduce"):
-            job_button(layout, context, job)
+        job_button(layout, context, "bake", **({"text": "Bake Selected Keys"} if in_key_editor(context) else {}))
+        layout.menu(ROTATION_LAB_MT_turns.__name__)
+        for job in ("update", "restore"):
+            job_button(layout, context, job, "bake")
+        layout.prop(context.scene.rotation_lab, "live")
+        layout.separator()
+        job_button(layout, context, "reduce")
         layout.operator_menu_enum("rotation_lab.convert", "mode")
         layout.separator()
         job_button(layout, context, "scan")
@@ -37,4 +59,4 @@ def draw_entry(menu: Any, _context: Any) -> None:
     menu.layout.menu(ROTATION_LAB_MT_jobs.__name__)
 
 
-CLASSES = (ROTATION_LAB_MT_jobs,)
+CLASSES = (ROTATION_LAB_MT_turns, ROTATION_LAB_MT_jobs)

@@ -5,6 +5,7 @@ import sys
 
 import bench_arrays
 import bench_jobs
+import bench_live
 import bpy
 import numpy
 import scipy
@@ -13,6 +14,7 @@ SECTIONS = {
     work.__name__: work
     for work in (
         bench_jobs.bake,
+        bench_live.live,
         bench_jobs.convert,
         bench_jobs.reduce,
         bench_jobs.jobs,

@@ -149,3 +149,20 @@ def key_controls(rig: Any, frames: int) -> None:
         _key(target, clip, bone.rotation_mode, at, sway[0], BEZIER)
         places = [plain_curve(at, channel / 50, BEZIER) for channel in sway[1].T]
         write_curves(Transaction(), clip, target, "location", places)
+
+
+def add_body(rig: Any, rings: int = 12, sides: int = 12) -> None:
+    """A tube round each deforming bone, weighted to it: 23,000 vertices for Rigify's human."""
+    bones = [bone for bone in rig.data.bones if bone.use_deform]
+    along, around = np.meshgrid(np.linspace(0, 1, rings), np.arange(sides) * 2 * np.pi / sides, indexing="ij")
+    tube = np.stack([np.cos(around) / 6, along, np.sin(around) / 6], axis=-1).reshape(-1, 3)
+    points = [api.transform_points(tube * bone.length, np.array(bone.matrix_local)) for bone in bones]
+    grid = np.arange(len(bones) * len(tube)).reshape(len(bones), rings, sides)
+    beside = np.roll(grid, -1, axis=2)
+    faces = np.stack([grid[:, :-1], grid[:, 1:], beside[:, 1:], beside[:, :-1]], axis=-1).reshape(-1, 4)
+    body: Any = bpy.data.objects.new("Body", bpy.data.meshes.new("Body"))
+    body.data.from_pydata(np.concatenate(points).tolist(), [], faces.tolist())
+    for bone, vertices in zip(bones, grid, strict=True):
+        body.vertex_groups.new(name=bone.name).add(vertices.ravel().tolist(), 1, "REPLACE")
+    body.modifiers.new("Armature", "ARMATURE").object = rig
+    context.scene.collection.objects.link(body)

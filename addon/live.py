@@ -1,0 +1,113 @@
+"""Live: baked tracks follow their keys by themselves. While no action changes, nothing here runs but one test.
+
+An update is no undo step. It goes back with the edit that caused it, and is made again wherever an undo lands.
+"""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from . import results
+from .blender.editors import what_is_running
+from .blender.targets import selected_targets
+
+if TYPE_CHECKING:  # enabling the add-on imports no job
+    from .jobs.live import Follower, Name, Step
+
+WAIT, BREATH = 0.1, 0.01  # seconds until the next try while something runs, and until the next step
+
+
+@dataclass
+class State:
+    follower: "Follower | None" = None
+    queue: "list[Name]" = field(default_factory=list)
+    is_due: bool = False  # an action has changed since the queue was made
+    is_queued: bool = True  # False until the tracks that are not selected have joined the queue
+    written: "Step | None" = None
+    waiting_for: str = ""
+
+
+state = State()
+
+
+def _redraw() -> None:
+    for window in bpy.context.window_manager.windows:  # type: ignore[union-attr]
+        for area in window.screen.areas:
+            area.tag_redraw()
+
+
+def advance(context: Any) -> bool:
+    """One step. Gives whether there is more to look at."""
+    from .jobs.live import Follower, recorded_names
+
+    urgent, state.follower = 0, state.follower or Follower()
+    if state.is_due:
+        # An edit is nearly always of what is selected.
+        state.queue = [(target.obj.name, target.bone) for target in selected_targets(context)]
+        urgent, state.is_due, state.is_queued = len(state.queue), False, False
+    elif not state.is_queued:
+        state.queue, state.is_queued = list(dict.fromkeys(recorded_names(context.scene.objects))), True
+    step = state.follower.step(context.scene, state.queue, urgent)
+    state.written = step if step.shown else None
+    if step.report:
+        results.record(step.report)
+        _redraw()
+    return bool(state.queue) or not state.is_queued
+
+
+def _tick() -> float | None:
+    context: Any = bpy.context
+    windows = [window for window in context.window_manager.windows if window.scene.rotation_lab.live]
+    running = what_is_running(context) if windows else ""
+    if running != state.waiting_for:
+        state.waiting_for = running
+        _redraw()
+    if running or not windows:
+        return WAIT if running else None
+    with context.temp_override(window=windows[0]):
+        return BREATH if advance(context) else None
+
+
+def look_soon(*_: Any) -> None:
+    state.is_due = True
+    if not bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.register(_tick)
+
+
+@bpy.app.handlers.persistent
+def after_evaluation(scene: Any, depsgraph: Any) -> None:
+    if step := state.written:
+        state.written = None
+        assert step.shown
+        step.shown.put_back(step.spared)
+    if scene.rotation_lab.live and depsgraph.id_type_updated("ACTION"):
+        look_soon()
+
+
+@bpy.app.handlers.persistent
+def after_loading(*_: Any) -> None:
+    """An undo loads data too."""
+    state.follower, state.written, state.queue = None, None, []
+    scenes: Any = bpy.data.scenes
+    if any(scene.rotation_lab.live for scene in scenes):
+        look_soon()
+
+
+def switched(settings: Any, _context: Any) -> None:
+    from .blender.scratch import discard_scratch
+
+    after_loading()
+    if not settings.live:
+        discard_scratch()
+
+
+def stop() -> None:
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+
+
+HANDLERS = (
+    ("depsgraph_update_post", after_evaluation),
+    *((event, after_loading) for event in ("load_post", "undo_post", "redo_post")),
+)
