@@ -11,6 +11,7 @@ import bpy
 from . import results
 from .blender.editors import what_is_running
 from .blender.targets import selected_targets
+from .core.batches import collection_paused
 
 if TYPE_CHECKING:  # enabling the add-on imports no job
     from .jobs.live import Follower, Name, Step
@@ -48,7 +49,8 @@ def advance(context: Any) -> bool:
         urgent, state.is_due, state.is_queued = len(state.queue), False, False
     elif not state.is_queued:
         state.queue, state.is_queued = list(dict.fromkeys(recorded_names(context.scene.objects))), True
-    step = state.follower.step(context.scene, state.queue, urgent)
+    with collection_paused():
+        step = state.follower.step(context.scene, state.queue, urgent)
     state.written = step if step.shown else None
     if step.report:
         results.record(step.report)

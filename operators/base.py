@@ -7,6 +7,7 @@ import bpy
 
 from ..addon import results
 from ..addon.blender.targets import Target, selected_targets
+from ..addon.core.batches import collection_paused
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
 from ..addon.options import NoOptions, built, declared
@@ -104,7 +105,8 @@ class JobOperator(bpy.types.Operator):
         deadline = time.perf_counter() + seconds
         try:
             while time.perf_counter() < deadline:
-                self._progress = next(self._job)
+                with collection_paused():
+                    self._progress = next(self._job)
         except StopIteration as stop:
             self.done(context, stop.value)
             return announce(self, context, stop.value)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from ..core.curves.differences import is_as_written
 from ..core.curves.track import Track
 from ..core.originals.encoding import decoded
@@ -30,7 +28,9 @@ def _fit(record: Record, values: dict[int, Any]) -> float:
     """The least share of a moving channel's written values that are still there."""
     written = record.written
     shares = (
-        np.isin(curve.values, values.get(channel, ())).mean()
+        len(own.intersection(values[channel].tolist())) / len(own)
+        if channel in values and (own := set(curve.values.tolist()))
+        else 0
         for channel, curve in enumerate(written.curves)
         if curve and curve in written.moving
     )
@@ -88,8 +88,8 @@ class Originals:
             )
 
         own = [key for key, name in self._names.items() if name == (self._handle, bone)]
-        yield from ((key, self._record(key)) for key in own if is_as_written(track, self._record(key).written))
         yield from fitting(own)
+        yield from ((key, self._record(key)) for key in own if not self._record(key).written.moving)
         if bone:
             yield from fitting(self._misplaced)
         # A slot that was duplicated has a record only under the first slot.

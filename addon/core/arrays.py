@@ -107,4 +107,6 @@ def place_in_chain(starts_chain: Array) -> Array:
 
 def stretches(flags: Array) -> Array:
     """Rows of the first index of each stretch of true flags, and the index after its last."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(flags) + 2, dtype=bool)
+    padded[1:-1] = flags
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)

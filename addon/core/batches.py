@@ -1,11 +1,25 @@
 """Many small pieces of work done as a few large ones, which is where NumPy's speed is."""
 
+import gc
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 BATCH_FRAMES = 30_000  # bounds memory, and the wait for a cancel
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Planning makes many small objects and few cycles, so looking for those on the way is a tenth of a job wasted."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def batches(items: Sequence[T], frames_of: Callable[[T], float]) -> Iterator[list[T]]:

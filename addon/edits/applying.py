@@ -72,7 +72,11 @@ class Trial:
         promises = [(plan, change, promise) for plan in self.plans for change, promise in plan.promises]
         played = anchored([(promise, written[change][1], self.expected[promise]) for _, change, promise in promises])
         changes = _changes(
-            [promise for plan, _, promise in promises if plan.makes_motion or not promise.result.goal.keeps_motion]
+            [
+                p
+                for plan, _, p in promises
+                if not self.file.is_live and (plan.makes_motion or not p.result.goal.keeps_motion)
+            ]
         )
         for (plan, change, promise), confirmed in zip(promises, played, strict=True):
             result, (place, fcurves), blend = promise.result, written[change], self.blends.get(plan)

@@ -111,7 +111,10 @@ def uncovered(file: File, plan: Plan) -> Miss | None:
 
     The guard cannot see this, since dropped curves count until the transaction ends.
     """
-    obj, stack = plan.target.obj, file.stack(plan.target.obj)
+    obj = plan.target.obj
+    if not file.under_nla(obj):
+        return None
+    stack = file.stack(obj)
     top = stack.leaves[-1] if stack.is_layered and stack.leaves else None
     if not (top and top.in_scene_time and top.extrapolation != "HOLD") or plan.extends_range:
         return None

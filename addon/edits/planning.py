@@ -9,7 +9,7 @@ import bpy
 
 from ..blender.clips import Clip
 from ..blender.targets import Target
-from ..core.batches import batches
+from ..core.batches import batches, collection_paused
 from ..core.errors import RotationError
 from ..core.planning.planner import Planner, run_all
 from ..core.report import Message, Report
@@ -117,7 +117,8 @@ def finish(job: Generator[float, None, T], on_progress: Callable[[float], None] 
     """Run a job to its end."""
     while True:
         try:
-            progress = next(job)
+            with collection_paused():
+                progress = next(job)
         except StopIteration as stop:
             return stop.value
         if on_progress:

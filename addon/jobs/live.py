@@ -99,4 +99,5 @@ class Follower:
         step = Step(report, Shown({plan.target.obj for plan in plans} | {*shared}), _on_keys(file, plans, scene))
         with Transaction() as transaction:
             report.headline = f"Live updated {counted(len(apply(file, plans, transaction, report)), 'target')}"
+        report.edits.clear()  # Live does not stop to measure how far the motion changed
         return step

@@ -41,7 +41,7 @@ def _updates(rig: Any) -> list[tuple[float, float, float]]:
         _edit(rig, number)
         results.reports.clear()
         update, evaluation = _took(lambda: live_mode.advance(context)), _took(context.view_layer.update)
-        assert len(results.reports["update"].edits) == 1
+        assert results.reports["update"].headline == "Live updated 1 target"
         times.append((update, evaluation, _took(lambda: all(iter(lambda: live_mode.advance(context), False)))))
     return times
 

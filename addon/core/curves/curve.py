@@ -105,7 +105,12 @@ class Curve:
 
     def keys_at(self, index: Array | slice) -> "Curve":
         """The curve with only some of its keys."""
-        columns: dict[str, Any] = {name: getattr(self, name)[index] for name in KEY_FIELDS}
+        columns: dict[str, Any] = {name: getattr(self, name) for name in KEY_FIELDS}
+        if isinstance(index, slice):
+            columns = {name: column[index] for name, column in columns.items()}
+        else:
+            rows = index.nonzero()[0] if index.dtype == bool else index
+            columns = {name: column.take(rows, axis=0) for name, column in columns.items()}
         return Curve(**columns, extrapolates=self.extrapolates, cycles=self.cycles, modified=self.modified)
 
     def between(self, first: float, last: float) -> "Curve":

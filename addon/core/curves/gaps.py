@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, offsets_of
-from .curve import BREAKDOWN, CONSTANT, FREE, MERGE_DISTANCE, TRACED, is_added
+from .curve import BREAKDOWN, CONSTANT, FREE, GENERATED, MERGE_DISTANCE, TRACED, is_added
 from .track import Track
 
 
@@ -105,8 +105,9 @@ class Gaps:
     def traced(self) -> Array:
         """Whether added keys are the only record of the motion: traced ones, or those beyond the outermost poses."""
         frames, types = self.track.frames, self.track.types
-        found, added = np.zeros(len(self.widths), dtype=bool), is_added(types)
-        if added.any() and len(found):
+        found = np.zeros(len(self.widths), dtype=bool)
+        if len(found) and (GENERATED in types.tobytes() or TRACED in types.tobytes()):
+            added = is_added(types)
             found = self.hold_any(frames[types == TRACED])
             for end in (0, -1):
                 found[end] |= types[end] == TRACED or (added[end] and not added.all())

@@ -32,7 +32,8 @@ class Keys:
 def locate(times: Array, at: Array) -> tuple[Array, Array]:
     """The segment that each time is in, and how far through it. Times outside hold the end keys."""
     segment = segment_of(times, at)
-    return segment, np.minimum(np.maximum((at - times[segment]) / (times[1:] - times[:-1])[segment], 0), 1)
+    shares = (at - times.take(segment)) / (times[1:] - times[:-1]).take(segment)
+    return segment, np.minimum(np.maximum(shares, 0), 1)
 
 
 def in_time(path: Path, times: Array, easing: Sampler | None = None) -> Sampler:

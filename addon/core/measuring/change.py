@@ -7,15 +7,15 @@ import numpy as np
 
 from ..arrays import Array, joined_ranges, offsets_of
 from ..batches import in_batches
-from ..curves.curve import SAMPLE_SPACING, as_played
+from ..curves.curve import as_played
 from ..curves.track import Track, player_of
 from .goal import Goal, within
-from .nodes import GOLDEN
 from .peaks import find_peaks
 
-# Between two keys: enough for the two humps of a cubic's error, fewer between samples, and more where keys are few.
-LEAST_NODES, SAMPLE_NODES, MOST_NODES, NODE_BUDGET = 4, 2, 48, 200
+# Between two keys: one for each hump of a cubic's error, and more where keys are few.
+LEAST_NODES, MOST_NODES, NODE_BUDGET = 2, 48, 140
 MOST_DETAIL = 4096
+OFF_GRID = 0.4861  # of its cell: near the middle, and on no frame's simple fraction
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,11 @@ class Rewrite:
     goal: Goal
 
 
-def _nodes(rewrite: Rewrite) -> Array:
+def _stretches(rewrite: Rewrite) -> tuple[Array, Array]:
+    """The starts and widths of the stretches from key to key that may have changed."""
     old, new, goal = rewrite.old, rewrite.new, rewrite.goal
+    if len(goal.asked) == len(old.frames) - 1 > 0 and np.array_equal(goal.asked[:, 0], old.frames[:-1]):
+        return goal.asked[:, 0], goal.asked[:, 1] - goal.asked[:, 0]
     spans = np.concatenate([goal.asked, goal.free])
     # New keys that follow the goal's motion add no shape of their own.
     is_own_shape = goal.keeps_motion or len(goal.free) or not np.isfinite(spans).all()
@@ -35,14 +38,17 @@ def _nodes(rewrite: Rewrite) -> Array:
     if len(spans) and old.kind is new.kind:
         changing = within(goal.asked, starts + widths / 2) | within(goal.free, starts + widths / 2)
         starts, widths = starts[changing], widths[changing]
-    if not len(starts):
-        return np.append(breaks, 0.0)[:1]
-    least = np.where(widths > SAMPLE_SPACING, LEAST_NODES, SAMPLE_NODES)
-    detail = widths / min(goal.longest_step, old.longest_step, new.longest_step)
-    counts = np.maximum(np.maximum(least, min(NODE_BUDGET // len(starts), MOST_NODES)), np.minimum(detail, MOST_DETAIL))
-    counts = counts.astype(np.intp)
-    shares = (joined_ranges(0 * counts, counts) + 1 - GOLDEN) / counts.repeat(counts)
-    return as_played(starts.repeat(counts) + widths.repeat(counts) * shares)
+    return (starts, widths) if len(starts) else (np.append(breaks, 0.0)[:1], np.zeros(1))
+
+
+def _nodes(rewrites: Sequence[Rewrite]) -> tuple[Array, Array]:
+    every = [_stretches(rewrite) for rewrite in rewrites]
+    sizes, (starts, widths) = np.array([len(own) for own, _ in every]), map(np.concatenate, zip(*every, strict=True))
+    steps = np.repeat([min(r.goal.longest_step, r.old.longest_step, r.new.longest_step) for r in rewrites], sizes)
+    counts = (NODE_BUDGET // sizes).clip(LEAST_NODES, MOST_NODES).repeat(sizes)
+    counts = np.maximum(counts, np.minimum(widths / steps, MOST_DETAIL)).astype(np.intp)
+    shares = (joined_ranges(0 * counts, counts) + OFF_GRID) / counts.repeat(counts)
+    return as_played(starts.repeat(counts) + widths.repeat(counts) * shares), offsets_of(counts)[offsets_of(sizes)]
 
 
 def _changes(rewrites: Sequence[Rewrite]) -> list[tuple[float, float]]:
@@ -59,10 +65,8 @@ def _changes(rewrites: Sequence[Rewrite]) -> list[tuple[float, float]]:
             np.nan_to_num(new_kind.apart(new_kind.poses(new(frames, runs)), before)) * ~old_kind.without_pose(values)[0]
         )
 
-    nodes = [_nodes(rewrite) for rewrite in rewrites]
-    peaks = find_peaks(
-        apart, np.concatenate(nodes), offsets_of([len(own) for own in nodes]), np.full(len(nodes), np.inf)
-    )
+    nodes, runs = _nodes(rewrites)
+    peaks = find_peaks(apart, nodes, runs, np.full(len(rewrites), np.inf))
     return list(zip(peaks.errors[peaks.worst].tolist(), peaks.frames[peaks.worst].tolist(), strict=True))
 
 

@@ -98,8 +98,6 @@ def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
     tracks = goal.before, result
     if goal.keeps_motion and not (goal.before.moving or result.moving):
         return np.append(goal.before.frames, 0.0)[:1], np.zeros(1, dtype=bool)
-    if not bounded and _is_keyed_on_every_frame(goal, result):
-        return _telling_joins(goal, result)
     found = list(
         {id(frames): frames for track in tracks for curve in track.keyed for frames in [curve.corners]}.values()
     )
@@ -124,9 +122,13 @@ def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
     return breaks, opens
 
 
-def nodes_for(pairs: Sequence[tuple[Goal, Track, bool]]) -> tuple[Array, Array]:
-    """The nodes of each goal and result, joined, and their runs. The flag says if there is a tolerance to hold."""
-    every = [_breaks(*pair) for pair in pairs]
+def nodes_for(pairs: Sequence[tuple[Goal, Track, bool]]) -> tuple[Array, Array, Array]:
+    """The nodes of each goal and result, joined; their runs; and which runs have a node on each peak.
+
+    The flag says if there is a tolerance to hold.
+    """
+    dense = [not bounded and _is_keyed_on_every_frame(goal, result) for goal, result, bounded in pairs]
+    every = [_telling_joins(*pair[:2]) if own else _breaks(*pair) for pair, own in zip(pairs, dense, strict=True)]
     sizes = [len(own) for own, _ in every]
     (breaks, opens), runs = map(np.concatenate, zip(*every, strict=True)), offsets_of(sizes)
     opens[runs[1:] - 1] = False
@@ -144,4 +146,6 @@ def nodes_for(pairs: Sequence[tuple[Goal, Track, bool]]) -> tuple[Array, Array]:
     # Whatever is sharp lies beside a break, so the nodes gather there, as far as that leaves enough in the middle.
     gathered = np.flatnonzero(cells > 2 * LEAST_NODES)
     shares[gathered] = 0.5 - 0.5 * np.cos(np.pi * shares[gathered])
-    return as_played(breaks.repeat(counts) + widths.repeat(counts) * shares), offsets_of(counts)[runs]
+    nodes = as_played(breaks.repeat(counts) + widths.repeat(counts) * shares)
+    # A short, straight join under a smooth motion strays most at its middle, where one of its nodes is.
+    return nodes, offsets_of(counts)[runs], np.array(dense) & (np.array(steps) == np.inf)

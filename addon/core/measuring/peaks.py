@@ -51,8 +51,11 @@ def _contenders(errors: Array, runs: Array, tolerances: Array) -> Array:
     return tops[leading | (errors[tops] >= CONTENDING * tolerances[run])]
 
 
-def find_peaks(errors_at: Errors, nodes: Array, runs: Array, tolerances: Array) -> Peaks:
-    """Climb from the nodes to the worst error of each run, and to every peak that nears its tolerance."""
+def find_peaks(errors_at: Errors, nodes: Array, runs: Array, tolerances: Array, settled: Array | bool = False) -> Peaks:
+    """Climb from the nodes to the worst error of each run, and to every peak that nears its tolerance.
+
+    The nodes of a `settled` run are on its peaks already.
+    """
     errors = errors_at(nodes, runs)
     tops = _contenders(errors, runs, tolerances)
     run = run_of(runs, tops)
@@ -60,6 +63,7 @@ def find_peaks(errors_at: Errors, nodes: Array, runs: Array, tolerances: Array) 
     back = frames - nodes[np.maximum(tops - 1, runs[run])]
     ahead = nodes[np.minimum(tops + 1, runs[run + 1] - 1)] - frames
     climbing = np.flatnonzero(heights > np.minimum(NEGLIGIBLE, CONTENDING * tolerances[run]))
+    climbing = climbing[~np.broadcast_to(settled, tolerances.shape)[run[climbing]]]
     for climb in range(1, MOST_CLIMBS + 1):
         if not len(climbing):
             break

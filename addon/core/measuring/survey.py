@@ -62,8 +62,8 @@ def _survey_batch(surveys: Sequence[Survey]) -> list[Reading]:
         errors = asked[-1].distances(surveys[0].result.kind, results(frames, runs))
         return goals.beyond_leeway(frames, runs, errors, tolerances)
 
-    nodes, runs = nodes_for([(survey.goal, survey.result, survey.tolerance < np.inf) for survey in surveys])
-    peaks = find_peaks(errors_at, nodes, runs, tolerances)
+    nodes, runs, settled = nodes_for([(survey.goal, survey.result, survey.tolerance < np.inf) for survey in surveys])
+    peaks = find_peaks(errors_at, nodes, runs, tolerances, settled)
     (picks, bounds), worst = _spread(surveys, runs, asked[0].as_before), peaks.worst
     anchors = np.insert(nodes[picks], bounds[:-1], peaks.frames[worst])
     wanted = Wanted.joined(asked)[np.insert(picks, bounds[:-1], peaks.serials[worst])]

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, joined_ranges, ratio
 from ..curves.curve import (
     ALIGNED,
+    AUTO,
     AUTO_CLAMPED,
     BEZIER,
     FREE,
@@ -18,6 +19,7 @@ from ..curves.curve import (
     is_added,
     is_manual,
     plain_curve,
+    uses_only,
 )
 from ..curves.editing import joined
 from ..curves.evaluation import evaluate
@@ -97,7 +99,7 @@ class KeyEdits:
         if len(new := np.flatnonzero(~known & (rows >= 0) & ~self.match.adopted)):
             # Between manual handles Blender aligns those of a new key to the curve, where they would be automatic.
             frames, offsets = self.match.stops[new], offsets_of_handles(curve, rows[new])
-            slopes = (evaluate(self.written, frames + NUDGE) - evaluate(self.written, frames - NUDGE)) / (2 * NUDGE)
+            slopes = np.diff(evaluate(self.written, (frames[:, None] + [-NUDGE, NUDGE]).ravel()))[::2] / (2 * NUDGE)
             along = np.abs(ratio(offsets[..., 1], offsets[..., 0]) - slopes) <= 10 * SAME_SLOPE * np.abs(slopes) + 1e-4
             types = curve.handle_types[rows[new]].T
             found[:, new] = (types == FREE) | ((types == ALIGNED) & ~along.all(axis=0))
@@ -158,7 +160,8 @@ def carried(original: Curve | None, carrying: Carrying, keyed: Array, values: Ar
     """The original with these values on the `keyed` stops, and where each of those is among its keys."""
     match, frames = carrying.match, carrying.match.stops[keyed]
     if not original:
-        return plain_curve(frames, values[keyed], BEZIER), np.arange(len(frames))
+        rows = np.arange(len(frames))
+        return plain_curve(frames, values[keyed], BEZIER).keys_at(rows), rows
     origins = np.where(match.sources < 0, -1, rows_on(original.frames, carrying.old_stops[match.sources]))[keyed]
     inner, inner_frames = _inner_keys(original, carrying)
     inner, inner_frames = inner[~np.isin(inner, origins)], inner_frames[~np.isin(inner, origins)]
@@ -171,7 +174,11 @@ def carried(original: Curve | None, carrying: Carrying, keyed: Array, values: Ar
     keys.frames[:], keys.values[: len(frames)] = np.append(frames, inner_frames), values[keyed]
     order = keys.frames.argsort(kind="stable")
     keys, origins = keys.keys_at(order), np.append(origins, inner)[order]
-    offsets, new = _travelled(original, np.where(origins < 0, -2, origins).clip(-len(original)), keys), origins < 0
+    new = origins < 0
+    if uses_only(original.handle_types, AUTO, AUTO_CLAMPED, VECTOR):
+        offsets = offsets_of_handles(original, origins)
+    else:
+        offsets = _travelled(original, np.where(new, -2, origins).clip(-len(original)), keys)
     keys.handle_types[new], keys.types[new], offsets[:, new] = AUTO_CLAMPED, KEYFRAME, [[[-1, 0]], [[1, 0]]]
     rows = order.argsort()[: len(frames)]
     keys.handle_types[rows[carrying.passing[keyed] & new[rows]]] = VECTOR

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import MODES
-from ..curves.curve import AUTO_CLAMPED, CONSTANT, KEY_FIELDS, LINEAR, Curve, Cycles, uses_only
+from ..curves.curve import KEY_FIELDS, Curve, Cycles
 from ..curves.track import Track
 from ..errors import RotationError
 from ..planning.recipes import Recipe
@@ -16,37 +16,47 @@ from .record import Record
 
 FORMAT = 1
 LENGTH_BYTES = 4
-_KEY_TYPES = dict(zip(KEY_FIELDS, ("<f4", "<f4", "<f4", "<f4", "u1", "u1", "u1", "<f4", "u1"), strict=True))
+SHORT = 64  # rows: looking for repeats in so few takes longer than it saves
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.uint8)  # Blender runs on little-endian machines alone
+_KEY_TYPES: dict[str, np.dtype] = {
+    name: _BYTE if name in ("handle_types", "interpolation", "easing", "types") else _FLOAT for name in KEY_FIELDS
+}
+_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _KEY_WIDTHS = {"left": (2,), "right": (2,), "handle_types": (2,), "settings": (3,)}
-_STOP_TYPES = {"stops": "<f4", "choices": "<i4", "turns": "<f4", "stale": "?"}
+_STOP_TYPES: dict[str, np.dtype] = {
+    "stops": _FLOAT,
+    "choices": np.dtype(np.int32),
+    "turns": _FLOAT,
+    "stale": np.dtype(bool),
+}
 
 
-class _Columns:
-    """Arrays that are equal are stored once, and one whose rows are all equal as a single row."""
+class _Columns(dict[bytes, int]):
+    """Arrays that are equal are stored once, and a long one whose rows are all equal as a single row."""
 
     def __init__(self) -> None:
-        self.numbers: dict[bytes, int] = {}
-        self._seen: dict[int, tuple[int, Array]] = {}
+        self._long: dict[int, tuple[int, Array]] = {}
 
-    def add(self, array: Array, dtype: str) -> int:
-        if id(array) not in self._seen:
+    def __missing__(self, data: bytes) -> int:
+        self[data] = len(self)
+        return self[data]
+
+    def add(self, array: Array, dtype: np.dtype) -> int:
+        if len(array) <= SHORT:
+            return self[(array if array.dtype is dtype else array.astype(dtype)).tobytes()]
+        if id(array) not in self._long:
             data = (array if array.strides[0] else array[:1]).astype(dtype, copy=False).tobytes()
             row = data[: len(data) // len(array)] if array.strides[0] else data
-            data = row if data.endswith(row) and data == row * len(array) else data
-            self._seen[id(array)] = self.numbers.setdefault(data, len(self.numbers)), array
-        return self._seen[id(array)][0]
+            self._long[id(array)] = self[row if data.endswith(row) and data == row * len(array) else data], array
+        return self._long[id(array)][0]
 
 
 def _curve_entry(curve: Curve, columns: _Columns, whole: bool) -> list[Any]:
-    # Blender places the handles of straight keys itself, and they tell of no edit.
-    bare = (
-        not whole and uses_only(curve.interpolation, CONSTANT, LINEAR) and uses_only(curve.handle_types, AUTO_CLAMPED)
-    )
-    numbers = [
-        None if bare and name in ("left", "right") else columns.add(getattr(curve, name), dtype)
-        for name, dtype in _KEY_TYPES.items()
-    ]
-    return [len(curve), numbers, curve.extrapolates, curve.cycles and asdict(curve.cycles)]
+    fields = vars(curve)
+    # Handles that are left for Blender to place tell of no edit.
+    skipped = ("left", "right") if not whole and curve.left is curve.right else ()
+    numbers = [None if name in skipped else columns.add(fields[name], dtype) for name, dtype in _KEY_TYPES.items()]
+    return [len(curve.frames), numbers, curve.extrapolates, curve.cycles and asdict(curve.cycles)]
 
 
 def _track_entry(track: Track, columns: _Columns, whole: bool) -> dict[str, Any]:
@@ -65,13 +75,13 @@ def encoded(record: Record) -> bytes:
         "recipes": [vars(recipe) for recipe in record.recipes],
         "stop_count": len(record.stops),
         "per_stop": {name: columns.add(getattr(record, name), dtype) for name, dtype in _STOP_TYPES.items()},
-        "sizes": [len(data) for data in columns.numbers],
+        "sizes": [len(data) for data in columns],
     }
-    text = json.dumps(header, separators=(",", ":")).encode()
-    return b"".join([len(text).to_bytes(LENGTH_BYTES, "little"), text, *columns.numbers])
+    text = _JSON.encode(header).encode()
+    return b"".join([len(text).to_bytes(LENGTH_BYTES, "little"), text, *columns])
 
 
-def _column(data: memoryview, dtype: str, count: int, width: tuple[int, ...] = ()) -> Array:
+def _column(data: memoryview, dtype: np.dtype, count: int, width: tuple[int, ...] = ()) -> Array:
     rows = np.frombuffer(data, dtype).reshape(-1, *width)
     return rows if len(rows) == count else rows.repeat(count, axis=0).reshape(count, *width)
 

@@ -6,12 +6,13 @@ from ..arrays import Array
 from ..curves.curve import Curve, is_manual
 
 LEFT, RIGHT = 0, 1
+_SIDES = np.array([[-1], [1]])
 SAME_SLOPE = 1e-3  # the sine of the angle between two handles
 CLAMPED = 0.002  # frames: Blender pulls a handle that points backwards this near to its key
 
 
 def points_of(curve: Curve, rows: Array | slice = slice(None)) -> Array:
-    return np.column_stack([curve.frames[rows], curve.values[rows]]).astype(float)
+    return np.array([curve.frames[rows], curve.values[rows]], dtype=float).T
 
 
 def offsets_of_handles(curve: Curve, rows: Array | slice = slice(None)) -> Array:
@@ -21,8 +22,8 @@ def offsets_of_handles(curve: Curve, rows: Array | slice = slice(None)) -> Array
 
 def steps_beside(curve: Curve, rows: Array) -> Array:
     """Likewise from the key to its neighbour, or zero where it has none."""
-    beside = (points_of(curve, (rows + step).clip(0, len(curve) - 1)) for step in (-1, 1))
-    return np.array(list(beside)) - points_of(curve, rows)
+    points = points_of(curve)
+    return points.take(rows + _SIDES, axis=0, mode="clip") - points.take(rows, axis=0, mode="clip")
 
 
 def alike(a: Array, b: Array, points: Array) -> Array:

@@ -146,7 +146,6 @@ class _Edits:
         old = self.record.original.curves[channel]
         carrying = Carrying(self.match, self.record.stops, self.former, whole, self.in_chosen_turn)
         keys, rows = carried(old, carrying, keyed, self.values[:, channel])
-        keys = keys.keys_at(np.arange(len(keys)))
         for edits in filter(None, self.keys[channel : channel + 1] if self.same_mode else self.keys):
             shaped = edits.shaped
             if self.same_mode and old and is_manual(old.handle_types).any():

@@ -74,6 +74,8 @@ class Record:
 
     def following(self, recipe: Recipe, gaps: Array) -> "Record":
         """With this recipe in these gaps. Recipes that no gap follows any more are dropped."""
+        if gaps.all():
+            return replace(self, recipes=(recipe,), choices=np.zeros_like(self.choices))
         recipes = self.recipes if recipe in self.recipes else (*self.recipes, recipe)
         choices = np.where(np.append(gaps, gaps[-1:].all()), recipes.index(recipe), self.choices)
         used = np.flatnonzero(np.bincount(choices + 1)[1:])
@@ -82,12 +84,13 @@ class Record:
 
     def groups(self, gaps: Array) -> Iterator[tuple[Recipe | None, Array]]:
         """These gaps by the recipe that they follow. Chosen turns need an arc, so they make that a slerp."""
-        choices = np.where(self.gaps.traced, AS_KEYED, self.choices[:-1])
-        chosen = ~np.isnan(self.turns[:-1]) & ~self.gaps.traced
-        for choice, recipe in enumerate((None, *self.recipes), AS_KEYED):
-            own = gaps & (choices == choice)
+        choices, chosen = self.choices[:-1], self.turns[:-1] == self.turns[:-1]
+        if self.gaps.traced.any():
+            choices, chosen = np.where(self.gaps.traced, AS_KEYED, choices), chosen & ~self.gaps.traced
+        for choice in sorted(set(choices[gaps].tolist())):
+            recipe, own = None if choice == AS_KEYED else self.recipes[choice], gaps & (choices == choice)
             if (not recipe or recipe.way.on_angles) and (own & chosen).any():
                 yield replace(recipe or Recipe(tolerance=self.tolerance), method="SLERP"), own & chosen
-                own &= ~chosen
-            if own.any():
-                yield recipe, own
+                if not (own := own & ~chosen).any():
+                    continue
+            yield recipe, own

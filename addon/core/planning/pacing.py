@@ -18,6 +18,7 @@ Pace = Callable[[Array, Array], Array]  # by gap and share of its time
 Easing = Callable[[Array, Array], tuple[Array, Array]]  # the same, but it may lead into another gap
 WANDERING = 2.5  # times its chord: a gap that goes this far from its first key is not on its way to the second
 THIRD_SLACK = 1e-4  # of a segment: what float32 leaves of an automatic handle's third
+THIRDS = np.array([[[1 / 3]], [[2 / 3]]])
 NUDGE = 1e-3  # of a gap, over which rates are read; Blender's easing ignores times much nearer to a key
 PROBES = (np.arange(7) + 0.4) / 7
 KINK = 0.02  # of the speed: a smaller jump at a key is no corner that the animator made
@@ -56,21 +57,17 @@ class KeyedPace:
             return None
         if not all(uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) for curve in curves):
             return None
-        keyed = [curve is not None for curve in track.curves]
         handles = np.array([[curve.right[:-1] for curve in curves], [curve.left[1:] for curve in curves]], dtype=float)
-        bent = np.array([curve.interpolation[:-1] for curve in curves]) == BEZIER
-        thirds = np.array([[[1 / 3]], [[2 / 3]]])
-        if (np.abs((handles[..., 0] - gaps.stops[:-1]) / gaps.widths - thirds) * bent).max() > THIRD_SLACK:
+        keyed = slice(None) if len(curves) == track.kind.width else [curve is not None for curve in track.curves]
+        misplaced = handles[..., 0] - (gaps.stops[:-1] + THIRDS * gaps.widths)
+        bends = handles[..., 1] - gaps.values[:-1].T[keyed] - THIRDS * gaps.chords.T[keyed]
+        if not all(uses_only(curve.interpolation, BEZIER) for curve in curves):
+            bent = np.array([curve.interpolation[:-1] for curve in curves]) == BEZIER
+            misplaced, bends = misplaced * bent, bends * bent
+        if (np.abs(misplaced) > THIRD_SLACK * gaps.widths).any():
             return None
-        bends = np.zeros((2, len(keyed), len(gaps.widths)))
-        bends[:, keyed] = (handles[..., 1] - gaps.values[:-1].T[keyed] - thirds * gaps.chords.T[keyed]) * bent
+        self._rates = 3 * (bends * self._weights.T[keyed]).sum(axis=1)  # what the bends add to the share
         return bends
-
-    @cached_property
-    def _rates(self) -> Array:
-        """What the bends add to the share."""
-        assert self._bends is not None
-        return 3 * (self._bends * self._weights.T).sum(axis=1)
 
     def values(self, gap: Array, t: Array) -> Array:
         return self._gaps.track.values_at(self._gaps.stops[gap] + t * self._gaps.widths[gap])
@@ -100,8 +97,8 @@ class KeyedPace:
         if self.is_even:
             return t
         if self._bends is not None:
-            leaving, arriving = self._rates.take(gap, axis=1)
-            return t + t * (1 - t) * (leaving + t * (arriving - leaving))
+            leaving, arriving, rest = self._rates[0].take(gap), self._rates[1].take(gap), 1 - t
+            return t + t * rest * (rest * leaving + t * arriving)
         values = self.values(gap, t)
         shares = dot(values - rows_at(self._gaps.values, gap), rows_at(self._weights, gap))
         if len(rows := np.flatnonzero(self._on_arcs[gap])):

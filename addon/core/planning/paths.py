@@ -129,10 +129,10 @@ def _with_waypoints(gaps: Gaps, quaternions: Array, ways: dict[int, Way], turned
 def keyed_turns(gaps: Gaps, path: str, turns: Array | None = None) -> Poses:
     """The poses as quaternions less than a half turn apart. `turns` has a number for each gap whose way is chosen."""
     kind, values = gaps.track.kind, gaps.values
-    quaternions, chosen = kind.poses(values), np.zeros(len(gaps.widths), bool) if turns is None else ~np.isnan(turns)
+    quaternions, chosen = kind.poses(values), np.zeros(len(gaps.widths), bool) if turns is None else turns == turns
 
     def go_far(ends: Array, poses: Array) -> tuple[Array, Array]:
-        sizes = np.abs(kind.angles(ends - values[:-1])).max(axis=1, initial=0)
+        sizes = np.abs(kind.angles(ends - values[:-1])).max(axis=1) if kind.angle_count else np.zeros(len(ends))
         return dot(poses, quaternions[:-1]) < -HALF_TURN_SLACK, sizes
 
     backwards, sizes = go_far(values[1:], quaternions[1:])

@@ -61,15 +61,22 @@ class Route:
             if self._method.on_angles:
                 self._poses = replace(self._poses, values=XYZ.continuous(self._poses.values))
         self._has_waypoints = len(self._poses.times) > len(gaps.stops)
-        self._keyed_pace = KeyedPace(gaps, gaps.have_inner_keys & (self._poses.parts == 1))
         self._is_own_curve = self.on_own_angles and self._method.takes_controls and not recipe.horizon
+
+    @cached_property
+    def _keyed_pace(self) -> KeyedPace:
+        fitted = self.gaps.have_inner_keys
+        return KeyedPace(self.gaps, fitted & (self._poses.parts == 1) if self._has_waypoints else fitted)
 
     @cached_property
     def _baked_before(self) -> Array:
         """The gaps that play the method at an even pace already, as those of a bake with no record do."""
         gaps, found = self.gaps, np.zeros(len(self.gaps.widths), dtype=bool)
-        rows = np.flatnonzero(gaps.look_fitted & ~gaps.stepped)
-        if len(rows) and not self.recipe.horizon:
+        if (
+            gaps.look_fitted.any()
+            and len(rows := np.flatnonzero(gaps.look_fitted & ~gaps.stepped))
+            and not self.recipe.horizon
+        ):
             gap = rows.repeat(len(PROBES))
             frames = gaps.stops[gap] + np.tile(PROBES, len(rows)) * gaps.widths[gap]
             frames = np.where(gaps.widths[gap] > len(PROBES) / 2, np.rint(frames), frames)
@@ -94,11 +101,12 @@ class Route:
         if self._is_own_curve or (recipe.keeps_timing and _is_hinge(track) and not recipe.horizon):
             return ~self._poses.turned_round
         # Added keys are all that tells the axis of a spin.
-        found = gaps.have_inner_keys & (self._poses.parts > 1) & (len(track.moving) > 1)
+        found = gaps.have_inner_keys & (self._has_waypoints and len(track.moving) > 1 and self._poses.parts > 1)
         if recipe.keeps_timing:
-            is_dense = gaps.have_inner_keys & all(curve.is_straight for curve in track.moving)
             found |= gaps.jumps | (self._keyed_pace.wanders & (gaps.widths > SAMPLE_SPACING))
-            found |= self._baked_before & ~is_dense
+            if self._baked_before.any():
+                is_dense = gaps.have_inner_keys & all(curve.is_straight for curve in track.moving)
+                found |= self._baked_before & ~is_dense
         return found & ~self._poses.turned_round
 
     @cached_property
@@ -108,7 +116,8 @@ class Route:
         if not self._method.hits_keys:
             return np.zeros(len(poses.parts), dtype=bool)
         steps = length(poses.values[poses.rows[:-1] + 1] - poses.values[poses.rows[:-1]])
-        return (steps < NO_ARC / 2) & ~self.gaps.stepped & ~(self.recipe.keeps_timing & self._keyed_pace.wanders)
+        still = (steps < NO_ARC / 2) & ~self.gaps.stepped
+        return still & ~self._keyed_pace.wanders if self.recipe.keeps_timing else still
 
     @cached_property
     def _is_looped(self) -> bool:
@@ -146,20 +155,22 @@ class Route:
 
     @cached_property
     def _pace(self) -> Pace:
-        gaps, keyed = self.gaps, self._keyed_pace
+        gaps = self.gaps
         if self._velocities:
             return self._velocities.pace
         if self.is_even or not self.recipe.keeps_timing:
             even = np.ones(len(gaps.widths), dtype=bool)
         else:
-            even = self._baked_before | keyed.wanders | ~gaps.chords.any(axis=1)
+            even = self._baked_before | self._keyed_pace.wanders | ~gaps.chords.any(axis=1)
 
         def mixed(gap: Array, t: Array) -> Array:
-            return t if even.all() else np.where(even[gap], t, keyed(gap, t))
+            return t if even.all() else np.where(even[gap], t, self._keyed_pace(gap, t))
 
-        pace = mixed if even.any() else keyed
+        pace = mixed if even.any() else self._keyed_pace
         if self._method.smooth and not self._method.takes_controls and (self.holds.any() or not even.all()):
-            return without_jolts(gaps, pace, self.holds, ~even if even.all() else keyed.corners(), self._is_looped)
+            return without_jolts(
+                gaps, pace, self.holds, ~even if even.all() else self._keyed_pace.corners(), self._is_looped
+            )
         return pace
 
     @cached_property
