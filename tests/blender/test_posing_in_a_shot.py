@@ -4,7 +4,7 @@ import addon_utils
 import bpy
 import numpy as np
 import pytest
-from animating import key_pose, poses_of
+from animating import in_editor, key_pose, poses_of
 from judging import errors, file_state, go_to, ops, playback, quarters, run, steps, subframes, worst
 from mathutils import Vector
 from rigging import (
@@ -115,8 +115,7 @@ def test_new_motion_on_a_baked_track_joins_its_original(job):
 
 
 def blenders_rotate(angle, axis):
-    area = next(area for area in bpy.context.window_manager.windows[0].screen.areas if area.type == "VIEW_3D")
-    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0], area=area, region=area.regions[-1]):
+    with in_editor("VIEW_3D"):
         bpy.ops.transform.rotate(value=angle, orient_axis=axis, orient_type="GLOBAL")
 
 
