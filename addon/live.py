@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from . import results
-from .blender.editors import what_is_running
+from .blender.editors import last_keying, what_is_running
 from .blender.targets import selected_targets
 from .core.batches import collection_paused
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # enabling the add-on imports no job
     from .jobs.live import Follower, Name, Step
 
 WAIT, BREATH = 0.1, 0.01  # seconds until the next try while something runs, and until the next step
+PATIENCE = 50  # tries
 
 
 @dataclass
@@ -26,6 +27,8 @@ class State:
     is_due: bool = False  # an action has changed since the queue was made
     is_queued: bool = True  # False until the tracks that are not selected have joined the queue
     written: "Step | None" = None
+    last_keying: int = 0
+    waits: int = 0
     waiting_for: str = ""
 
 
@@ -40,12 +43,16 @@ def _redraw() -> None:
 
 def advance(context: Any) -> bool:
     """One step. Gives whether there is more to look at."""
-    from .jobs.live import Follower, recorded_names
+    from .jobs.live import Follower, adopt_keyed_over, recorded_names
 
     urgent, state.follower = 0, state.follower or Follower()
     if state.is_due:
         # An edit is nearly always of what is selected.
         state.queue = [(target.obj.name, target.bone) for target in selected_targets(context)]
+        if (keying := last_keying(context)) != state.last_keying:
+            state.last_keying = keying
+            if keying:
+                adopt_keyed_over(context.scene, selected_targets(context))
         urgent, state.is_due, state.is_queued = len(state.queue), False, False
     elif not state.is_queued:
         state.queue, state.is_queued = list(dict.fromkeys(recorded_names(context.scene.objects))), True
@@ -62,8 +69,10 @@ def _tick() -> float | None:
     context: Any = bpy.context
     windows = [window for window in context.window_manager.windows if window.scene.rotation_lab.live]
     running = what_is_running(context) if windows else ""
-    if running != state.waiting_for:
-        state.waiting_for = running
+    state.waits = state.waits + 1 if running else 0
+    # Some add-ons keep a modal operator running for good, and then the panel has to say why nothing happens.
+    if (shown := running if state.waits > PATIENCE else "") != state.waiting_for:
+        state.waiting_for = shown
         _redraw()
     if running or not windows:
         return WAIT if running else None
@@ -96,17 +105,23 @@ def after_loading(*_: Any) -> None:
         look_soon()
 
 
-def switched(settings: Any, _context: Any) -> None:
+def _discard_scratch() -> None:
     from .blender.scratch import discard_scratch
 
+    discard_scratch()
+
+
+def switched(settings: Any, _context: Any) -> None:
     after_loading()
     if not settings.live:
-        discard_scratch()
+        _discard_scratch()
 
 
 def stop() -> None:
     if bpy.app.timers.is_registered(_tick):
         bpy.app.timers.unregister(_tick)
+    if state.follower:
+        _discard_scratch()
 
 
 HANDLERS = (

@@ -110,8 +110,8 @@ def test(blenders: list[Path], selection: list[str]) -> None:
                 counts.append(_count_tests(results))
                 if not counts[-1][0]:
                     sys.exit("Blender ran no test.")
-                if not selection:
-                    installation.script_in_window(ROOT / "tests" / "window" / "smoke.py")
+                for script in () if selection else sorted((ROOT / "tests" / "window").glob("*.py")):
+                    installation.script_in_window(script)
                     counts.append((1, 0))
     print("{} passed, 0 failed, {} skipped".format(*map(sum, zip(*counts, strict=True))))
 

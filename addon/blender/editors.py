@@ -41,6 +41,12 @@ def shown_targets(context: Any) -> list[Target]:
     ]
 
 
+def last_keying(context: Any) -> int:
+    """A number for the user's last operator if it inserted keys, else 0."""
+    last = context.window_manager.operators[-1:]
+    return last[0].as_pointer() if last and "_OT_keyframe_insert" in last[0].bl_idname else 0
+
+
 def _is_on_a_key(context: Any, window: Any, area: Any) -> bool:
     """A field that is being dragged or typed in points into the keys, and is no operator."""
     for region in area.regions if area.type == "GRAPH_EDITOR" and area.spaces.active.show_region_ui else ():

@@ -1,20 +1,22 @@
 """One step of Live: look at some tracks, and update those that have been edited."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..blender.clips import RECORDS, Clip
-from ..blender.keys import fingerprint
+from ..blender.keys import fingerprint, read_keys
 from ..blender.nla import present_frame
 from ..blender.scratch import keep_scratch
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.unkeyed import Shown
+from ..core.curves.curve import GENERATED
 from ..core.curves.differences import same_values
+from ..core.curves.gaps import rows_on
 from ..core.report import Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
@@ -45,6 +47,21 @@ def recorded_names(objects: list[Any]) -> Iterator[Name]:
             originals = file.originals(clip)
             bones = originals.bones | (clip.bones if originals.has_orphans else set())
             yield from ((obj.name, bone) for bone in bones if isinstance(bone, str))
+
+
+def adopt_keyed_over(scene: Any, targets: Sequence[Target]) -> None:
+    """Keying the pose that a Generated key already holds changes only the key's selection, so it is caught here."""
+    file = File()
+    for target in targets:
+        for clip in file.chosen_clips(target.obj, "ACTIVE") if _clips(file, target.obj) else ():
+            frame = file.clock(target.obj, clip).clip_frames(np.array([present_frame(scene)]))
+            for fcurve in (
+                clip.fcurves(target, target.mode.prop).values() if file.originals(clip).may_have(target.bone) else ()
+            ):
+                keys = read_keys(fcurve)
+                [row] = rows_on(keys.frames, frame).tolist()
+                if row >= 0 and keys.types[row] == GENERATED and fcurve.keyframe_points[row].select_control_point:
+                    fcurve.keyframe_points[row].type = "KEYFRAME"
 
 
 def _on_keys(file: File, plans: list[Plan], scene: Any) -> set[tuple[Any, str]]:

@@ -81,7 +81,7 @@ def job_button(layout: Any, context: Any, job: str, settings: str = "", **looks:
     values = getattr(context.scene.rotation_lab, settings or job)
     # Where a job is called from decides whether it takes the selected keys.
     for name in (name for name, _, _ in declared(SETTINGS[settings or job]) if name != "selected_keys"):
-        if hasattr(button, name) and (name != "bone" or _target_rig(values)):
+        if name in button.bl_rna.properties and (name != "bone" or _target_rig(values)):
             setattr(button, name, getattr(values, _shown_name(values, name)))
     return button
 

@@ -13,9 +13,12 @@ ops: Any = bpy.ops
 Steps = Iterator[None]
 
 
+def area_of(kind: str) -> Any:
+    return next(area for area in context.window_manager.windows[0].screen.areas if area.type == kind)
+
+
 def viewport() -> tuple[Any, Any]:
-    window = context.window_manager.windows[0]
-    return window, next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    return context.window_manager.windows[0], area_of("VIEW_3D")
 
 
 def region(kind: str) -> Any:
@@ -33,9 +36,21 @@ def press(job: str, **settings: Any) -> set[str]:
     return in_viewport(getattr(ops.rotation_lab, job), "INVOKE_DEFAULT", True, **settings)
 
 
-def tap(key: str) -> None:
-    for value in ("PRESS", "RELEASE"):
-        viewport()[0].event_simulate(key, value, x=400, y=500)
+def tap(key: str, area: Any = None, text: str = "", **held: bool) -> None:
+    """Press a key with the pointer over an area, by default the viewport."""
+    window, area = viewport()[0], area or viewport()[1]
+    place = {"x": area.x + area.width // 3, "y": area.y + area.height // 4}
+    window.event_simulate("MOUSEMOVE", "NOTHING", **place)
+    window.event_simulate(key, "PRESS", **place, **held, **({"unicode": text} if text else {}))
+    window.event_simulate(key, "RELEASE", **place, **held)
+
+
+def type_text(text: str, area: Any = None) -> Steps:
+    """Letters and digits."""
+    for character in text:
+        yield
+        tap(f"NUMPAD_{character}" if character.isdigit() else character, area, character.lower())
+    yield
 
 
 def redraw() -> Steps:

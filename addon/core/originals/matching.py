@@ -175,5 +175,9 @@ def matched(track: Track, written: Track, stops: Array) -> Match:
     retraced = changed & ~own & (new.types == TRACED)
     adopted = changed & ~own & ~retraced
     own |= adopted
-    adopted |= own & ~known & (rows_on(old_added.frames[old_added.types == BREAKDOWN], new.frames) >= 0)
+    # So is a Breakdown of ours that was keyed over, or an added key that was given another type.
+    if len(rows := np.flatnonzero(own & ~known & ~adopted)) and len(old_added):
+        was = rows_on(old_added.frames, new.frames[rows])
+        is_that = (old_added.types[was] == new.types[rows]) | (old_added.values[was] == new.values[rows]).any(axis=1)
+        adopted[rows] = (was >= 0) & is_that
     return Match(new.frames[own], sources[own], adopted[own], new.frames[retraced])
