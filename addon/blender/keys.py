@@ -60,6 +60,12 @@ def plain_cycles(fcurve: Any) -> Any:
     return None
 
 
+def read_handles(fcurve: Any) -> Array:
+    """By side, then key: a frame and a value."""
+    points = fcurve.keyframe_points
+    return _columns(points, POINTS[1:], np.float32, 2 * len(points)).reshape(2, -1, 2)
+
+
 def read_keys(fcurve: Any) -> Curve:
     """A curve's keys, extrapolation and Cycles."""
     points, cycles = fcurve.keyframe_points, None

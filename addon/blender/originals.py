@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
+from ..core.arrays import Array
 from ..core.curves.differences import is_as_written
 from ..core.curves.track import Track
 from ..core.originals.encoding import decoded
@@ -24,17 +27,17 @@ class Stored:
     data: bytes | None
 
 
+def _share_among(values: Array, others: Array) -> float:
+    """Of the distinct values."""
+    own, others = np.unique(values), np.sort(others)
+    return np.count_nonzero(others.take(others.searchsorted(own), mode="clip") == own) / len(own) if len(others) else 0
+
+
 def _fit(record: Record, values: dict[int, Any]) -> float:
     """The least share of a moving channel's written values that are still there."""
     written = record.written
-    shares = (
-        len(own.intersection(values[channel].tolist())) / len(own)
-        if channel in values and (own := set(curve.values.tolist()))
-        else 0
-        for channel, curve in enumerate(written.curves)
-        if curve and curve in written.moving
-    )
-    return float(min(shares, default=0))
+    moving = [(channel, curve) for channel, curve in enumerate(written.curves) if curve and curve in written.moving]
+    return min((_share_among(c.values, values[i]) if i in values else 0.0 for i, c in moving), default=0.0)
 
 
 class Originals:

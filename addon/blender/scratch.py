@@ -9,7 +9,7 @@ import bpy
 
 from ..core.curves.curve import ALIGNED, FREE, Curve, uses_only
 from .clips import SLOTTED, Clip, fcurves_of
-from .keys import read_keys, write_keys
+from .keys import read_handles, write_keys
 from .transaction import Transaction
 
 NAME = ".Rotation Lab Scratch"  # the dot hides it in lists, and with no user it is never saved
@@ -43,6 +43,7 @@ def scratch_curve(curve: Curve, smoothing: str) -> Iterator[Any]:
         write_keys(Transaction(), fcurve, curve)
         yield fcurve
     finally:
+        fcurve.keyframe_points.clear()  # or the next change of smoothing would place their handles again
         for modifier in fcurve.modifiers[:]:
             fcurve.modifiers.remove(modifier)
         if not was_kept:
@@ -54,5 +55,5 @@ def with_placed_handles(curve: Curve, smoothing: str) -> Curve:
     if uses_only(curve.handle_types, FREE, ALIGNED):
         return curve
     with scratch_curve(curve, smoothing) as fcurve:
-        placed = read_keys(fcurve)
-    return replace(curve, left=placed.left, right=placed.right)
+        left, right = read_handles(fcurve)
+    return replace(curve, left=left, right=right)
