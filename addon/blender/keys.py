@@ -171,12 +171,12 @@ def _write_points(points: Any, curve: Curve, selection: Columns) -> None:
     if not as_added:
         columns["handle_left_type"], columns["handle_right_type"] = handle_types.T
     # Blender places automatic handles itself, except on a lone key.
-    if count == 1 or not (as_added or uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR)):
+    if count == 1 or curve.is_verbatim or not (as_added or uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR)):
         columns["handle_left"], columns["handle_right"] = (
             np.asarray(side, np.float32).ravel() for side in (curve.left, curve.right)
         )
     _fill(points, count, columns)
-    if not (unplaced or uses_only(handle_types, FREE)):
+    if not (unplaced or curve.is_verbatim or uses_only(handle_types, FREE)):
         points.handles_recalc()  # `update` would merge the two keys of a jump as well
 
 

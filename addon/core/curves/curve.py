@@ -1,6 +1,6 @@
 """One F-curve, frozen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -99,6 +99,13 @@ class Curve:
     extrapolates: bool = False
     cycles: Cycles | None = None
     modified: Modifiers | None = None
+    is_verbatim: bool = field(default=False, init=False)  # so no curve that is made from this one is
+
+    def verbatim(self) -> "Curve":
+        """To be written just as it is. Placing automatic handles anew would move those that an old file holds."""
+        curve = replace(self)
+        object.__setattr__(curve, "is_verbatim", True)
+        return curve
 
     def __len__(self) -> int:
         return len(self.frames)

@@ -114,10 +114,11 @@ def _record(header: dict[str, Any], body: memoryview) -> Record:
     stops, choices, turns, stale = (
         _column(columns[header["per_stop"][name]], dtype, header["stop_count"]) for name, dtype in _STOP_TYPES.items()
     )
-    tracks = _track(header["original"], columns), _track(header["written"], columns)
+    original, written = _track(header["original"], columns), _track(header["written"], columns)
+    original = original.with_curves([curve and curve.verbatim() for curve in original.curves])
     recipes = tuple(map(_recipe, header["recipes"]))
     per_stop = stops.astype(float), choices.astype(np.intp), turns.astype(float), stale
-    return Record(*tracks, MODES[header["home"]], header["tolerance"], recipes, *per_stop)
+    return Record(original, written, MODES[header["home"]], header["tolerance"], recipes, *per_stop)
 
 
 def decoded(data: bytes) -> Record:
