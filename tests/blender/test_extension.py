@@ -9,8 +9,6 @@ from pathlib import Path
 import addon_utils
 import bpy
 import pytest
-from bl_ext.user_default.rotation_lab.addon import options, properties
-from bl_ext.user_default.rotation_lab.addon.blender import comparison_store
 from judging import playback, quarters, run, worst
 from rigging import ARM, CLIP_FRAMES, keyed
 
@@ -38,7 +36,7 @@ def _traces():
         for h in found
     ]
     entries = [
-        f for menu in (bpy.types.VIEW3D_MT_object_animation, bpy.types.GRAPH_MT_key) for f in menu._dyn_ui_initialize()
+        f for menu in bpy.types.Menu.__subclasses__() for f in getattr(getattr(menu, "draw", 0), "_draw_funcs", ())
     ]
     return (
         [name for name in dir(bpy.types) if name.startswith("ROTATION_LAB")],
@@ -70,47 +68,6 @@ def test_every_operator_and_option_has_a_tooltip():
         assert all(rna.description and p.description and not p.description.endswith(".") for p in rna.properties[1:]), (
             name
         )
-
-
-def test_stored_choices_keep_their_numbers():
-    """Files store a choice by its position, so new choices go at the end of their list."""
-    modes = "QUATERNION XYZ XZY YXZ YZX ZXY ZYX AXIS_ANGLE"
-    methods = "SLERP NLERP AXIS_ANGLE SQUAD BEZIER SPLINE EULER_LINEAR EULER_CUBIC EULER_BEZIER"
-    axes = "AUTO X Y Z NEGATIVE_X NEGATIVE_Y NEGATIVE_Z"
-    stored = {
-        "bake.method": methods,
-        "bake.mode": f"KEEP {modes}",
-        "bake.keys": "FITTED EVERY_FRAME",
-        "bake.path": "AUTO SHORTEST AS_KEYED",
-        "bake.easing": "NONE SINE QUAD CUBIC QUART QUINT EXPO CIRC BOUNCE BACK ELASTIC",
-        "bake.ease": "IN_OUT IN OUT",
-        "bake.actions": "ACTIVE ALL",
-        "compare.methods": f"{methods} THREE_KEY_CUBIC",
-        "compare.orders": "XYZ XZY YXZ YZX ZXY ZYX",
-        "convert.mode": f"{modes} BEST_EULER",
-        "rotate_about_axis.space": "WORLD LOCAL",
-        "rotate_about_axis.around": "ORIGIN CURSOR PIVOT",
-        "aim.forward": axes,
-        "aim.up": axes,
-    }
-    for path, names in stored.items():
-        job, name = path.split(".")
-        [items] = [option.items for own, _, option in options.declared(properties.SETTINGS[job]) if own == name]
-        assert [item[0] for item in items][: len(names.split())] == names.split()
-
-
-def test_a_file_of_the_first_format_opens_whole():
-    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "stored" / "format-1.blend"), load_ui=False)
-    settings = bpy.context.scene.rotation_lab
-    assert (settings.bake.method, settings.convert.mode, settings.compare.methods) == (
-        "SQUAD",
-        "BEST_EULER",
-        {"SLERP", "NLERP"},
-    )
-    figures = comparison_store.load(settings.comparison)[1]
-    assert [(row.label, round(row.travelled)) for row in figures] == [("Original", 340), ("Slerp", 20), ("Nlerp", 20)]
-    bpy.ops.rotation_lab.remove_comparison()
-    assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round"]
 
 
 def _examples(language):

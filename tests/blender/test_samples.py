@@ -6,7 +6,7 @@ import re
 import bpy
 import numpy as np
 import pytest
-from judging import file_state, ops, play_alone, run, subframes, whole_playback, worst
+from judging import curve_state, file_state, ops, play_alone, run, subframes, whole_playback, worst
 from rigging import CAPTURES, CHARACTERS, EVERY_SAMPLE, MODES, ORDERS, SLOTTED, containers, open_sample, property_of
 from scipy.spatial.transform import Rotation
 
@@ -132,6 +132,37 @@ def test_jobs_run_and_undo_restores_the_file(name):
         bpy.ops.ed.undo()
         assert file_state() == before
     assert all(check.passed for check in run("cross_check").checks)
+
+
+@pytest.mark.parametrize("name", EVERY_SAMPLE)
+def test_baked_actions_follow_a_retiming_and_restore_exactly(name):
+    def delay(frames):
+        for fcurve in (fcurve for action in bpy.data.actions for fcurve in rotation_curves(action)):
+            for name in ("co", "handle_left", "handle_right"):
+                places = np.empty((len(fcurve.keyframe_points), 2), np.float32)
+                fcurve.keyframe_points.foreach_get(name, places.ravel())
+                fcurve.keyframe_points.foreach_set(name, (places + np.float32([frames, 0])).ravel())
+
+    def curves():
+        return {(a.name, fc.data_path, fc.array_index): fc for a in bpy.data.actions for fc in rotation_curves(a)}
+
+    def played(shift):
+        return {
+            path: (len(fc.keyframe_points), [fc.evaluate(at + shift) for at in np.arange(0.125, 60, 3.5)])
+            for path, fc in curves().items()
+        }
+
+    open_sample(name)
+    states, before = {path: curve_state(fc) for path, fc in curves().items()}, played(0)
+    assert not run("bake", actions="ALL").skipped
+    run("restore", actions="ALL")
+    assert all(curve_state(fc) == states[path] for path, fc in curves().items() if path in states)
+    run("bake", actions="ALL", method="SQUAD")
+    delay(3)
+    assert not run("update", actions="ALL").skipped + run("restore", actions="ALL").skipped
+    after = played(3)
+    wrong = [p for p, (keys, values) in before.items() if after[p] != (keys, pytest.approx(values, abs=1e-3))]
+    assert not wrong
 
 
 @pytest.mark.parametrize(

@@ -223,3 +223,13 @@ def test_keep_horizon_follows_the_methods_line_of_sight_under_a_tilted_parent():
     run("bake", keep_horizon=True)
     assert np.abs(rolls(obj, frames)).max() <= 0.1
     assert np.abs(playback(obj, frames, "matrix_world").apply([0, 0, -1]) - sights).max() < np.radians(0.1)
+
+
+def test_the_panel_keeps_the_horizon_of_a_level_camera_until_it_is_set():
+    settings, camera = bpy.context.scene.rotation_lab.bake, new_object("XYZ", "Eye", bpy.data.cameras.new("Eye"))
+    key(camera, (1, 25), np.radians([(60, 0, 0), (120, 0, 100)]))
+    assert settings.shown_horizon
+    key(camera, (49,), np.radians([(90, 10, 100)]))
+    assert not settings.shown_horizon
+    settings.shown_horizon = True
+    assert settings.shown_horizon and settings.keep_horizon
