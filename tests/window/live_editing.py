@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import live, results
-from window import area_of, context, drive, in_viewport, ops, press, redraw, show_sidebar, tap, type_text
+from window import area_of, context, drive, in_viewport, ops, press, settled, show_sidebar, tap, type_text
 
 POSES = {1: (90, 80, 0), 21: (-60, -10, -150), 41: (-20, 30, -60)}
 
@@ -41,12 +41,6 @@ def detour():
         return np.degrees(2 * np.arccos(np.abs((path[1:] * path[:-1]).sum(axis=1)).clip(0, 1))).sum()
 
     return max(turn(np.linspace(*ends, 12)) - turn(ends) for ends in zip(poses(), poses()[1:], strict=False))
-
-
-def settled():
-    yield from redraw()
-    while bpy.app.timers.is_registered(live._tick):
-        yield
 
 
 def build():

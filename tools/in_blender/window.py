@@ -10,6 +10,7 @@ import bpy
 
 context: Any = bpy.context
 ops: Any = bpy.ops
+PACKAGE = "bl_ext.user_default.rotation_lab.addon"
 Steps = Iterator[None]
 
 
@@ -59,8 +60,15 @@ def redraw() -> Steps:
         yield
 
 
+def settled() -> Steps:
+    """Until Live has nothing left to do."""
+    yield from redraw()
+    while bpy.app.timers.is_registered(sys.modules[f"{PACKAGE}.live"]._tick):
+        yield
+
+
 def sidebar_panels() -> list[Any]:
-    panels = sys.modules["bl_ext.user_default.rotation_lab.addon.registration"].PANELS
+    panels = sys.modules[f"{PACKAGE}.registration"].PANELS
     return [panel for panel in panels if issubclass(panel, bpy.types.Panel)]
 
 
