@@ -161,7 +161,7 @@ class _Refit:
         record, written = self.record, self.record.written
         for recipe, own in record.groups(gaps):
             keyed, as_keyed = record.original, own
-            if recipe:
+            if recipe and (record.original.moving or not np.isnan(record.turns).all()):
                 if self.writing.keeps_values and recipe.path == "AUTO":
                     recipe = replace(recipe, path="AS_KEYED")  # a turn made shorter would arrive at other values
                 route = Route(record.gaps, recipe, record.turns[:-1])
