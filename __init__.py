@@ -12,3 +12,10 @@ def unregister() -> None:
     from .addon import registration
 
     registration.unregister()
+
+
+def glTF2ExportUserExtension() -> object:
+    """Blender's glTF exporter looks for this name in each add-on."""
+    from .addon.gltf.hooks import WithoutComparison
+
+    return WithoutComparison()

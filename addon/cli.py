@@ -14,6 +14,7 @@ import bpy
 from .arguments import job_options, parser
 from .blender import files
 from .blender.files import FileError, WriteError
+from .blender.owned import users_own
 from .blender.targets import Target, targets_of
 from .blender.usage import matches
 from .core.errors import RotationError
@@ -23,7 +24,7 @@ from .edits.file import File
 from .edits.planning import Job, finish
 from .gltf.checked_export import export_checked
 from .jobs.bake import bake
-from .jobs.compare import compare
+from .jobs.compare import compare, remove_comparison
 from .jobs.convert import convert
 from .jobs.cross_check import cross_check
 from .jobs.reduce import reduce
@@ -94,7 +95,7 @@ def _check_no_rival(output: Path, earlier: list[Path], later: list[Path], output
 def _targets(arguments: argparse.Namespace) -> list[Target]:
     objects = [
         obj
-        for obj in bpy.data.objects
+        for obj in users_own(bpy.data.objects)
         if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)
     ]
     targets = [
@@ -123,6 +124,7 @@ def _with_progress(job: Job) -> Report:
 
 
 def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any]) -> int:
+    remove_comparison(bpy.context.scene)
     job_error = report.worst.worst_error if report.worst else 0.0
     export = export_checked(path, max(tolerance - math.radians(job_error), tolerance / 2))
     entry["glb"] = asdict(export)

@@ -1,4 +1,4 @@
-"""Live: baked tracks follow their keys by themselves. While no action changes, nothing here runs but one test.
+"""Live: baked tracks and comparisons follow their keys by themselves. While nothing changes, nothing here runs.
 
 An update is no undo step. It goes back with the edit that caused it, and is made again wherever an undo lands.
 """
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from . import results
+from . import following, results
 from .blender.editors import last_keying, what_is_running
 from .blender.targets import selected_targets
 from .core.batches import collection_paused
@@ -65,9 +65,13 @@ def advance(context: Any) -> bool:
     return bool(state.queue) or not state.is_queued
 
 
+def _is_followed(scene: Any) -> bool:
+    return bool(scene.rotation_lab.live or scene.rotation_lab.comparison.rows)
+
+
 def _tick() -> float | None:
     context: Any = bpy.context
-    windows = [window for window in context.window_manager.windows if window.scene.rotation_lab.live]
+    windows = [window for window in context.window_manager.windows if _is_followed(window.scene)]
     running = what_is_running(context) if windows else ""
     state.waits = state.waits + 1 if running else 0
     # Some add-ons keep a modal operator running for good, and then the panel has to say why nothing happens.
@@ -77,11 +81,18 @@ def _tick() -> float | None:
     if running or not windows:
         return WAIT if running else None
     with context.temp_override(window=windows[0]):
-        return BREATH if advance(context) else None
+        if context.scene.rotation_lab.live and (state.is_due or state.queue or not state.is_queued):
+            advance(context)
+            return BREATH
+        if following.advance(context):
+            return BREATH
+    _redraw()
+    return None
 
 
-def look_soon(*_: Any) -> None:
-    state.is_due = True
+def look_soon(keys: bool = True) -> None:
+    state.is_due |= keys
+    following.notice(keys)
     if not bpy.app.timers.is_registered(_tick):
         bpy.app.timers.register(_tick)
 
@@ -92,8 +103,9 @@ def after_evaluation(scene: Any, depsgraph: Any) -> None:
         state.written = None
         assert step.shown
         step.shown.put_back(step.spared)
-    if scene.rotation_lab.live and depsgraph.id_type_updated("ACTION"):
-        look_soon()
+    settings = scene.rotation_lab
+    if settings.comparison.rows or (settings.live and depsgraph.id_type_updated("ACTION")):
+        look_soon(depsgraph.id_type_updated("ACTION"))
 
 
 @bpy.app.handlers.persistent
@@ -101,7 +113,7 @@ def after_loading(*_: Any) -> None:
     """An undo loads data too."""
     state.follower, state.written, state.queue = None, None, []
     scenes: Any = bpy.data.scenes
-    if any(scene.rotation_lab.live for scene in scenes):
+    if any(map(_is_followed, scenes)):
         look_soon()
 
 
@@ -117,7 +129,14 @@ def switched(settings: Any, _context: Any) -> None:
         _discard_scratch()
 
 
+@bpy.app.handlers.persistent
+def after_saving(*_: Any) -> None:
+    if following.state.scene:
+        look_soon(keys=False)
+
+
 def stop() -> None:
+    following.drop()
     if bpy.app.timers.is_registered(_tick):
         bpy.app.timers.unregister(_tick)
     if state.follower:
@@ -126,5 +145,7 @@ def stop() -> None:
 
 HANDLERS = (
     ("depsgraph_update_post", after_evaluation),
+    ("save_post", after_saving),
+    *following.HANDLERS,
     *((event, after_loading) for event in ("load_post", "undo_post", "redo_post")),
 )

@@ -57,6 +57,7 @@ _MODES: Items = (
     ("AXIS_ANGLE", "Axis Angle", "An angle about an axis"),
 )
 _METHODS: Items = tuple((method.name, method.label, method.description) for method in METHODS.values())
+BAKED_METHODS = tuple(name for name, method in METHODS.items() if method.hits_keys)
 _AXES: Items = tuple(
     (prefix + axis, sign + axis, f"The local {sign}{axis} axis")
     for prefix, sign in (("", ""), ("NEGATIVE_", "-"))
@@ -100,7 +101,7 @@ class _Range:
 @dataclass(frozen=True)
 class BakeOptions(_Range):
     method: str = _choice(
-        "Method", "How to get from key to key", tuple(item for item in _METHODS if METHODS[item[0]].hits_keys)
+        "Method", "How to get from key to key", tuple(item for item in _METHODS if item[0] in BAKED_METHODS)
     )
     timing: str = _choice(
         "Timing",
@@ -164,6 +165,11 @@ class CompareOptions:
         frozenset(), "Orders", "Also play the same keyed angles in these Euler orders", "SET",
         tuple((order, order, text) for order, _, text in _ORDERS),
     )  # fmt: skip
+    layout: str = _choice(
+        "Layout",
+        "Where the copies stand",
+        (("ROW", "Row", "Side by side"), ("GHOST", "Ghosts", "In the original's place, tinted and see-through")),
+    )
 
 
 @dataclass(frozen=True)
@@ -257,17 +263,26 @@ class AimOptions(_Posing):
     tolerance: float = _tolerance(0.1)
 
 
+# In the order of a course: the label, and the caption.
+EXAMPLES = {
+    "PRODUCTS": ("Dot and Cross Products", "The dot product measures v along u. The cross product is square to both"),
+    "TRANSFORMS": ("Transform Order", "Matrices act from the right. In another order, the same steps end elsewhere"),
+    "LOOK_AT": ("Look-At Frame", "Two cross products make a whole frame out of a line of sight and an up"),
+    "ORDER": ("Euler Order", "X, then Y, then Z: the same angles end in another pose in each order"),
+    "GIMBAL_LOCK": ("Gimbal Lock", "With Y at 90°, two rings line up, and turning X does the same as turning Z"),
+    "DETOUR": ("Euler Detour", "Blending each angle by itself swings wide of the direct arc"),
+    "RODRIGUES": ("Rodrigues' Formula", "The part along the axis stays, and the part across it goes round a circle"),
+    "QUATERNION": ("Quaternions", "A quaternion holds half the angle, so it takes two turns to come round"),
+    "LONG_WAY": ("Long Way Round", "q and −q are one pose, but the way to −q turns 20° into 340°"),
+    "UNEVEN_SPEED": ("Uneven Speed", "Even steps along the chord rush through the middle of the arc"),
+    "SPHERE": ("Methods on a Sphere", "Through the same keys, arcs make corners and cubics round them off"),
+}
+
+
 @dataclass(frozen=True)
 class ExampleOptions:
-    example: str = _choice(
-        "Example",
-        "The trouble to show",
-        (
-            ("GIMBAL_LOCK", "Gimbal Lock", "Euler angles swing wide when two axes line up"),
-            ("LONG_WAY", "Long Way Round", "A negated quaternion key turns 20° into 340°"),
-            ("ORDER", "Order Dependence", "The same three angles end in different poses"),
-            ("UNEVEN_SPEED", "Uneven Speed", "Blended quaternions rush through the middle of a wide turn"),
-        ),
+    example: str = _option(
+        "GIMBAL_LOCK", "Example", "The lesson to show", "ENUM", tuple((name, *own) for name, own in EXAMPLES.items())
     )
 
 

@@ -1,6 +1,7 @@
 """Blender properties: made from the declared options, and for what a scene or the window manager keeps."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -55,10 +56,18 @@ _GROUPS = {
 }
 
 
-def _keeps_horizon(settings: Any) -> bool:
+def _keeps_horizon(settings: Any, objects: Sequence[Any]) -> bool:
     from .blender.facing import are_level_cameras
 
-    return bool(settings.keep_horizon if settings.is_property_set("keep_horizon") else are_level_cameras(bpy.context))
+    return bool(settings.keep_horizon if settings.is_property_set("keep_horizon") else are_level_cameras(objects))
+
+
+def panel_bake(scene: Any, objects: Sequence[Any]) -> declarations.BakeOptions:
+    """What the Bake panel would do with these objects selected."""
+    settings = scene.rotation_lab.bake
+    values = {name: getattr(settings, name) for name, _, _ in declared(declarations.BakeOptions)}
+    values["keep_horizon"] = _keeps_horizon(settings, objects)
+    return declarations.BakeOptions(**values)
 
 
 # The panel's own switch, which follows the selection until the user sets it.
@@ -66,7 +75,7 @@ _GROUPS["bake"].__annotations__["shown_horizon"] = props.BoolProperty(
     name="Keep Horizon",
     description="Add no roll about the line of sight. It starts on for a level camera",
     options=set(),
-    get=_keeps_horizon,
+    get=lambda settings: _keeps_horizon(settings, bpy.context.view_layer.objects.selected),  # type: ignore
     set=lambda settings, value: setattr(settings, "keep_horizon", value),
 )
 
@@ -76,6 +85,12 @@ class ROTATION_LAB_PG_row(PropertyGroup):
     colour: props.FloatVectorProperty(name="Colour", subtype="COLOR_GAMMA", min=0, max=1)
     key_count: props.IntProperty()
     copy: props.PointerProperty(type=bpy.types.Object)
+    stand: props.PointerProperty(type=bpy.types.Object)
+
+
+class ROTATION_LAB_PG_target(PropertyGroup):
+    obj: props.PointerProperty(type=bpy.types.Object)
+    bone: props.StringProperty()
 
 
 _item_strings: dict[tuple[str, ...], list[tuple[str, str, str]]] = {}  # Blender keeps no copy of dynamic items
@@ -90,7 +105,12 @@ def _reference_items(comparison: Any, _context: Any) -> list[tuple[str, str, str
 
 class ROTATION_LAB_PG_comparison(PropertyGroup):
     source: props.PointerProperty(type=bpy.types.Object)
-    bone: props.StringProperty()
+    bone: props.StringProperty(name="Trail", description="The bone that the trails and the chart follow", options=set())
+    targets: props.CollectionProperty(type=ROTATION_LAB_PG_target)
+    members: props.CollectionProperty(type=ROTATION_LAB_PG_target)
+    stride: props.FloatVectorProperty()
+    keys_mark: props.StringProperty()
+    setup_mark: props.StringProperty()
     action: props.StringProperty()
     timing: props.FloatVectorProperty(size=2, default=(1, 0))
     collection: props.PointerProperty(type=bpy.types.Collection)
@@ -137,7 +157,7 @@ ROTATION_LAB_PG_scene = type(
     (PropertyGroup,),
     {
         "__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}
-        | {"live": _LIVE}
+        | {"live": _LIVE, "lesson": props.StringProperty(options=set())}
     },
 )
 
@@ -145,6 +165,7 @@ ROTATION_LAB_PG_scene = type(
 CLASSES = (
     *_GROUPS.values(),
     ROTATION_LAB_PG_row,
+    ROTATION_LAB_PG_target,
     ROTATION_LAB_PG_comparison,
     ROTATION_LAB_PG_overlay,
     ROTATION_LAB_PG_scene,

@@ -3,6 +3,6 @@
 They import their jobs when they run, which keeps enabling the add-on quick.
 """
 
-from . import baking, comparing, editing, faults
+from . import baking, comparing, editing, faults, learning
 
-CLASSES = (*baking.CLASSES, *editing.CLASSES, *comparing.CLASSES, *faults.CLASSES)
+CLASSES = (*baking.CLASSES, *editing.CLASSES, *comparing.CLASSES, *faults.CLASSES, *learning.CLASSES)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
 
-from ..addon import results
+from ..addon import following, results
 from ..addon.blender.targets import Target, selected_targets
 from ..addon.core.batches import collection_paused
 from ..addon.core.errors import RotationError
@@ -46,11 +46,14 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
 def announce(operator: Any, context: Any, report: Report) -> set[str]:
     """Put a report in the panel, the Info editor and the status bar."""
     results.record(report)
-    settings = context.scene.rotation_lab
-    if report.edits and (settings.comparison.rows or settings.focus.rows):
-        from ..addon.blender.original_track import refresh_originals
+    if report.edits and context.scene.rotation_lab.focus.rows:
+        from ..addon.blender.comparison.focus import refresh_focus
 
-        refresh_originals(context.scene, report)
+        refresh_focus(context.scene.rotation_lab.focus, report)
+    if report.edits and bpy.app.background:  # where no timer runs
+        following.notice(keys=True)
+        while following.advance(context):
+            pass
     for area in context.screen.areas if context.screen else ():
         area.tag_redraw()
     for line in [*report.notes[:MOST_LINES], *report.findings[:MOST_LINES]]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..addon import options, results
+from ..addon.blender.owned import users_own
 from ..addon.blender.targets import Target, select_only, selected_targets, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Finding, Report
@@ -31,7 +32,7 @@ class FaultOperator(JobOperator):
 
     def targets(self, context: Any) -> list[Target]:
         selected = [] if self.properties.whole_file else selected_targets(context)
-        return selected or targets_of(bpy.data.objects)
+        return selected or targets_of(users_own(bpy.data.objects))
 
     def done(self, context: Any, report: Report) -> None:
         results.findings.items, context.window_manager.rotation_lab_page = tuple(report.findings), 1
@@ -110,7 +111,7 @@ class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
     index: bpy.props.IntProperty(description="The place of the fault in the list, or -1 for none")
 
     def execute(self, context: Any) -> set[str]:
-        from ..addon.blender.original_track import focus_on, unfocus
+        from ..addon.blender.comparison.focus import focus_on, unfocus
 
         results.findings.chosen = None
         unfocus(context.scene)

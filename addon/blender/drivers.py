@@ -10,6 +10,7 @@ import bpy
 from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
 from .clips import parsed_path
+from .owned import users_own
 from .targets import Target
 
 _ROTATION = re.compile(
@@ -61,10 +62,9 @@ def _follows_order(source: Any) -> bool:
 class Drivers:
     """An index of the file's drivers by the rotation that they write or read."""
 
-    @cached_property
-    def animated(self) -> list[Any]:
-        """Every data-block with animation data."""
-        return list(_animated_data())
+    def __init__(self, blocks: list[Any] | None = None) -> None:
+        """Of these animated data-blocks, or of all."""
+        self.animated = users_own(_animated_data()) if blocks is None else blocks
 
     @cached_property
     def driven(self) -> list[Any]:

@@ -11,7 +11,7 @@ def in_key_editor(context: Any) -> bool:
     return bool(context.area) and context.area.type in ("GRAPH_EDITOR", "DOPESHEET_EDITOR")
 
 
-def _is_hidden(target: Target) -> bool:
+def is_hidden(target: Target) -> bool:
     if not target.bone:
         return False
     bone = target.owner.bone
@@ -30,7 +30,7 @@ def shown_targets(context: Any) -> list[Target]:
     else:
         is_one_action = getattr(space, "mode", "") == "ACTION"
         targets = targets_of(filter(None, [context.object]) if is_one_action else context.visible_objects)
-    targets = [t for t in targets if t.obj.animation_data and (space.dopesheet.show_hidden or not _is_hidden(t))]
+    targets = [t for t in targets if t.obj.animation_data and (space.dopesheet.show_hidden or not is_hidden(t))]
     if context.area.type != "GRAPH_EDITOR":
         return targets
     return [

@@ -1,6 +1,7 @@
 """The axes along which a target looks and stands upright, as its user would take them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,6 @@ def _is_level(target: Target) -> bool:
     return bool(np.abs(rolls * np.cos(pitches)).max() < LEVEL)
 
 
-def are_level_cameras(context: Any) -> bool:
-    """Whether the selection is cameras whose poses have no roll."""
-    objects = context.view_layer.objects.selected
+def are_level_cameras(objects: Sequence[Any]) -> bool:
+    """Whether these are all cameras whose poses have no roll."""
     return bool(objects) and all(obj.type == "CAMERA" and _is_level(Target(obj)) for obj in objects)

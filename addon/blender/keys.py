@@ -1,5 +1,6 @@
 """The keys of one F-curve, in and out of arrays."""
 
+import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
@@ -120,11 +121,12 @@ def selected_frames(fcurves: Collection[Any]) -> Array:
 
 
 def fingerprint(fcurves: Iterable[Any]) -> int:
-    """A number that changes with any edit of these curves' keys."""
-    parts: list[Any] = []
+    """A number that changes with any edit of these curves' keys, and is the same in every run of Blender."""
+    total = 0
     for curve in map(read_keys, fcurves):
-        parts += [curve.extrapolates, curve.cycles, *(getattr(curve, name).tobytes() for name in KEY_FIELDS)]
-    return hash(tuple(parts))
+        arrays = (getattr(curve, name).tobytes() for name in KEY_FIELDS)
+        total = zlib.crc32(b"".join([f"{curve.extrapolates}{curve.cycles}".encode(), *arrays]), total)
+    return total
 
 
 def _put_back(points: Any, old: Curve, settings: Array, flags: Array) -> None:

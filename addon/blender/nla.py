@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..core.arrays import Array, Span
@@ -128,33 +127,6 @@ def read_stack(usage: Usage, obj: Any) -> Stack:
     return Stack(tuple(tracks), True, not (animated or retimed or animation.use_tweak_mode))
 
 
-def scenes_of(obj: Any) -> list[Any]:
-    return [scene for scene in bpy.data.scenes if scene.objects.get(obj.name) == obj]
-
-
-def pace_of(scene: Any) -> float:
-    """The frames of its animation that a scene's time remapping plays in one of its own."""
-    return float(scene.render.frame_map_old / scene.render.frame_map_new)
-
-
-def present_frame(scene: Any) -> float:
-    """The frame of its animation that a scene shows now."""
-    return float(scene.frame_current + scene.frame_subframe) * pace_of(scene)
-
-
-def shown_frames(scene: Any) -> Span:
-    """The frames of its animation that a scene plays or renders, time remapping included."""
-    ends = [scene.frame_start, scene.frame_end]
-    ends += [scene.frame_preview_start, scene.frame_preview_end] if scene.use_preview_range else []
-    pace = pace_of(scene)
-    return min(ends) * pace, max(ends) * pace
-
-
-def shown_ends(obj: Any) -> Array:
-    """The first and last frame shown by each scene that holds the object."""
-    return np.ravel([shown_frames(scene) for scene in scenes_of(obj)])
-
-
 def seen_span(usage: Usage, stack: Stack, obj: Any, clip: Clip) -> Span:
     """The clip's frames that can be seen: its own range, and whatever its uses play."""
     ends = list(clip.frame_range)
@@ -164,7 +136,7 @@ def seen_span(usage: Usage, stack: Stack, obj: Any, clip: Clip) -> Span:
         elif use.clip is clip and use.kind == "CONSTRAINT":
             ends += use.holder.frame_start, use.holder.frame_end
         elif use.clip is clip and use.kind == ("STORED" if use.holder.use_tweak_mode else "ASSIGNED"):
-            shown = shown_ends(obj)
+            shown = usage.shown_ends(obj)
             top = stack.leaves[-1] if stack.leaves and stack.leaves[-1].in_scene_time else None
             if top and top.extrapolation != "HOLD":
                 shown = shown.clip(top.start, top.end if top.extrapolation == "NOTHING" else None)

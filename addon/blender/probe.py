@@ -9,7 +9,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from .drivers import Drivers
-from .nla import pace_of
+from .owned import users_own
+from .scenes import go_to
 from .transaction import Transaction
 from .usage import constraints_of
 
@@ -24,7 +25,7 @@ class Recording:
 
 
 def constrained_objects() -> list[Any]:
-    return [obj for obj in bpy.data.objects if next(constraints_of(obj), None)]
+    return [obj for obj in users_own(bpy.data.objects) if next(constraints_of(obj), None)]
 
 
 def _driven_value(block: Any, fcurve: Any) -> float:
@@ -42,23 +43,22 @@ class Probe:
     """
 
     def __init__(self, transaction: Transaction, scene: Any, objects: Sequence[Any], drivers: Drivers) -> None:
-        # A simulation gives another answer each time that it is played out of order.
-        self.objects = [obj for obj in objects if not (obj.rigid_body and obj.rigid_body.type == "ACTIVE")]
+        self.objects = objects
         self.nodes = [
             (obj, bone) for obj in self.objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))
         ]
         self.drivers = [(block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers]
-        self._real, self._scene = scene, scene
-        self._pace = pace_of(scene)
+        self._real, self.scene = scene, scene
         if not drivers.run_python:
-            self._scene = transaction.borrow(bpy.data.scenes, scene.copy)
+            self.scene = transaction.borrow(bpy.data.scenes, scene.copy)
+            self.scene.name = ".Rotation Lab Probe"
             self._fill(transaction, all(isinstance(b, bpy.types.Object | bpy.types.Armature) for b in drivers.driven))
 
     def _fill(self, transaction: Transaction, objects_alone: bool) -> None:
-        root = self._scene.collection
+        root = self.scene.collection
         # A marker would switch the camera of the user's viewports too.
-        self._scene.timeline_markers.clear()
-        self._scene.sequence_editor_clear()
+        self.scene.timeline_markers.clear()
+        self.scene.sequence_editor_clear()
         for members in (root.children, root.objects) if objects_alone else ():
             for member in members[:]:
                 members.unlink(member)
@@ -74,7 +74,7 @@ class Probe:
                 root.objects.link(obj)
 
     def _read(self, world: Array, local: Array, driven: Array) -> None:
-        depsgraph, row = self._scene.view_layers[0].depsgraph, 0
+        depsgraph, row = self.scene.view_layers[0].depsgraph, 0
         for obj in self.objects:
             played = obj.evaluated_get(depsgraph)
             world[row], local[row] = played.matrix_world.transposed(), played.matrix_basis.transposed()
@@ -86,16 +86,16 @@ class Probe:
             row = bones.stop
         for number, (block, fcurve) in enumerate(self.drivers):
             driven[number] = _driven_value(
-                (self._scene if block == self._real else block).evaluated_get(depsgraph), fcurve
+                (self.scene if block == self._real else block).evaluated_get(depsgraph), fcurve
             )
 
     def record(self, frames: Array) -> Recording:
-        scene, now = self._scene, (self._scene.frame_current, self._scene.frame_subframe)
+        scene, now = self.scene, (self.scene.frame_current, self.scene.frame_subframe)
         world, local = np.empty((2, len(frames), len(self.nodes), 4, 4), dtype=np.float32)
         driven = np.empty((len(frames), len(self.drivers)))
         try:
-            for number, frame in enumerate((frames / self._pace).tolist()):
-                scene.frame_set(int(frame // 1), subframe=frame % 1)
+            for number, frame in enumerate(frames.tolist()):
+                go_to(scene, frame)
                 self._read(world[number], local[number], driven[number])
         finally:
             if scene == self._real:

@@ -8,8 +8,12 @@ from functools import cached_property
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ..core.arrays import Array
 from .clips import SLOTTED, Clip, slot_of, slots_of
+from .owned import users_own
+from .scenes import scenes_of, shown_frames
 from .targets import Target
 
 _DEFAULT_NAME = re.compile(r"(.+?)(?:Action(?:\.\d+)?|\|.*)", re.DOTALL)  # as keying and the FBX importer name actions
@@ -47,13 +51,13 @@ def _strips(strips: Any, audible: bool) -> Iterator[tuple[Any, bool]]:
 
 def _likely_owners(clip: Clip) -> list[Any]:
     """The objects that an action with no bones was made for, as far as its names and its curves tell."""
-    objects: Any = bpy.data.objects
+    objects = {obj.name: obj for obj in users_own(bpy.data.objects)}
     if named := objects.get(clip.slot_name):
         return [named]
     # A slot keeps its name when its object is renamed, and the object remembers the slot.
     remembering = [
         obj
-        for obj in objects
+        for obj in objects.values()
         if clip.slot and obj.animation_data and obj.animation_data.last_slot_identifier == clip.slot.identifier
     ]
     if remembering:
@@ -61,7 +65,7 @@ def _likely_owners(clip: Clip) -> list[Any]:
     stem = _DEFAULT_NAME.fullmatch(clip.action.name)
     if stem and (named := objects.get(stem[1])):
         return [named]
-    turned = [obj for obj in objects if clip.fcurves(Target(obj), Target(obj).mode.prop)]
+    turned = [obj for obj in objects.values() if clip.fcurves(Target(obj), Target(obj).mode.prop)]
     return turned if len(turned) == 1 else []
 
 
@@ -109,10 +113,18 @@ class Usage:
                     yield Use(self._clip(stored, slot), animation, "STORED", False)
 
     @cached_property
+    def objects(self) -> list[Any]:
+        return users_own(bpy.data.objects)
+
+    def shown_ends(self, obj: Any) -> Array:
+        """The first and last frame shown by each scene that holds the object."""
+        return np.ravel([shown_frames(scene) for scene in scenes_of(obj)])
+
+    @cached_property
     def users(self) -> dict[Clip, list[Any]]:
         """The objects that hold each clip."""
         users: dict[Clip, list[Any]] = {}
-        for obj in bpy.data.objects:
+        for obj in self.objects:
             for clip in dict.fromkeys(use.clip for use in self.uses(obj)):
                 users.setdefault(clip, []).append(obj)
         return users
@@ -120,9 +132,9 @@ class Usage:
     @cached_property
     def candidates(self) -> dict[Clip, list[Any]]:
         """For each clip that nothing holds, the objects that it fits best, if any."""
-        rigs = {obj: set(obj.pose.bones.keys()) for obj in bpy.data.objects if obj.pose}
+        rigs = {obj: set(obj.pose.bones.keys()) for obj in self.objects if obj.pose}
         found: dict[Clip, list[Any]] = {}
-        for action in bpy.data.actions:
+        for action in users_own(bpy.data.actions):
             for slot in slots_of(action):
                 if (clip := self._clip(action, slot)) in self.users:
                     continue

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from ..core.clock import Clock
-from ..core.curves.curve import LINEAR, Curve, plain_curve
+from ..core.curves.curve import Curve
 from .clips import RETIRED, Clip, assign, fcurves_of, slot_of
 from .keys import plain_cycles, replace_keys, selection_of, write_keys
 from .modifiers import copy_modifiers
@@ -105,16 +102,6 @@ def keyed_range(action: Any) -> tuple[float, float] | None:
         if (fc.keyframe_points or fc.sampled_points) and not fc.data_path.endswith(RETIRED)
     ]
     return (min(end[0] for end in ends), max(end[1] for end in ends)) if ends else None
-
-
-def play_by_clock(transaction: Transaction, obj: Any, clock: Clock) -> None:
-    """Move a new object's action into a strip whose time is keyed as the clock runs."""
-    animation, first = obj.animation_data, int(np.floor(clock.scene[0]))
-    strip = animation.nla_tracks.new().strips.new(obj.name, first, animation.action)
-    assign(strip, animation.action, slot_of(animation))
-    animation.action = None
-    strip.frame_end, strip.use_animated_time = max(clock.scene[-1], first + 1), True
-    write_keys(transaction, strip.fcurves.find("strip_time"), plain_curve(clock.scene, clock.clip, LINEAR))
 
 
 def hold(transaction: Transaction, holder: Any, clip: Clip) -> None:

@@ -93,6 +93,10 @@ class ComparisonRow:
     worst_deviation: float
     worst_frame: float
     keys: int
+    worst_place: Place | None = None
+    distance: float = 0.0  # in the scene's units
+    distance_frame: float = 0.0
+    distance_place: Place | None = None
 
 
 def short_label(label: str) -> str:

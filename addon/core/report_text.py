@@ -49,6 +49,8 @@ def as_text(report: Report, most: int | None = None) -> str:
             f"{r.peak_speed:.2f}°/frame",
             f"{r.worst_deviation:.2f}°",
             f"{r.worst_frame:g}",
+            f"{r.distance:.4g}",
+            f"{r.distance_frame:g}",
             f"{r.keys:,}",
         )
         for r in report.comparison
@@ -58,7 +60,7 @@ def as_text(report: Report, most: int | None = None) -> str:
         *_table(("Repaired", "Frame", "Fault", "Size", "Mend"), _finding_rows(report.repaired), most),
         *_table(("Found", "Frame", "Fault", "Size", "Remedy"), _finding_rows(report.findings), most),
         *_table(("Operation", "Cases", "Worst difference", "Threshold", "Verdict"), checks, None),
-        *_table(("Method", "Travel", "Peak speed", "Deviation", "Frame", "Keys"), rows, None),
+        *_table(("Method", "Travel", "Peak speed", "Deviation", "Frame", "Distance", "Frame", "Keys"), rows, None),
         *_table(("Notes",), [(str(note),) for note in report.notes], most),
         *_table(("Left alone",), [(str(message),) for message in report.skipped], None),
     ]

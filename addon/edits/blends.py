@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.clips import Clip, slot_of
-from ..blender.nla import extent, shown_ends
+from ..blender.nla import extent
 from ..blender.reading import read_track
 from ..blender.targets import Target
 from ..core.arrays import Array
@@ -120,7 +120,7 @@ def uncovered(file: File, plan: Plan) -> Miss | None:
         return None
     if not any(change.clip is top.clip for change in plan.changes) or obj.animation_data.use_tweak_mode:
         return None
-    shown, sides = shown_ends(obj), 1 + (top.extrapolation == "NOTHING")
+    shown, sides = file.shown_ends(obj), 1 + (top.extrapolation == "NOTHING")
     now = extent(Clip(obj.animation_data.action, slot_of(obj.animation_data)))
     if not len(shown) or np.allclose(*np.clip([now, (top.start, top.end)], shown.min(), shown.max())[:, :sides]):
         return None

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.nla import scenes_of, shown_frames
 from ..blender.probe import Probe, Recording, constrained_objects
+from ..blender.scenes import scenes_of, shown_frames
 from ..blender.spaces import parent_of
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -152,6 +152,10 @@ def _driven_change(before: Recording, after: Recording) -> Array:
     return np.abs(new - old) / np.maximum(np.ptp(old, axis=0), LEAST_SIZE)
 
 
+def _is_simulated(obj: Any) -> bool:
+    return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
+
+
 class Guard:
     """Made before anything is written. What it adds to the file goes when `scratch` ends."""
 
@@ -166,7 +170,8 @@ class Guard:
         driven = [block for block in drivers.driven if hasattr(block, "matrix_world")]
         for scene in dict.fromkeys(scene for obj in edited for scene in scenes_of(obj)):
             if len(frames := _frames(file, plans, scene)):
-                objects = list(dict.fromkeys([*edited, *constrained, *driven]))
+                # A simulation gives another answer each time that it is played out of order.
+                objects = [obj for obj in dict.fromkeys([*edited, *constrained, *driven]) if not _is_simulated(obj)]
                 self._watches.append(Watch(Probe(scratch, scene, objects, drivers), frames))
 
     def miss(self, plans: Sequence[Plan]) -> Miss | None:

@@ -1,7 +1,7 @@
 """Running a job's planners over its targets, and refusing what cannot be written."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TypeVar
 
@@ -111,6 +111,17 @@ def no_keys_error(targets: Sequence[Target], actions: str = "ALL") -> RotationEr
         who = f'The selected bones of "{targets[0].obj.name}" have'
     way_out = "Key a rotation, or choose All actions" if actions == "ACTIVE" else "Key a rotation first"
     return RotationError(f"{who} no rotation keys that play. {way_out}")
+
+
+def part_of(job: Generator[float, None, T], number: int, count: int) -> Generator[float, None, T]:
+    """With its progress as one of so many equal parts."""
+    with closing(job):
+        while True:
+            try:
+                progress = next(job)
+            except StopIteration as stop:
+                return stop.value
+            yield (number + progress) / count
 
 
 def finish(job: Generator[float, None, T], on_progress: Callable[[float], None] | None = None) -> T:

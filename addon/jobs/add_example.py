@@ -1,89 +1,73 @@
-"""Small scenes that each show one rotation trouble."""
+"""Scenes that each play one lesson."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..blender.comparison_objects import coloured_material, dart_mesh
-from ..blender.comparison_store import ORIGINAL_COLOUR
+from ..blender.comparison.shapes import as_dart, coloured
+from ..blender.comparison.store import ORIGINAL_COLOUR
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import new_clip, write_curves
-from ..core.channels import QUATERNION, XYZ, Channels
+from ..core.channels import XYZ
 from ..core.curves.curve import LINEAR, plain_curve
+from ..core.lessons.figure import RIGHT, TO_VIEWER, UP, VIEW_ANGLES
+from ..core.lessons.table import LESSONS, KeyedDart, Lesson
 from ..core.report import Report
-from ..core.rotation.euler import quaternion_from_euler
 from ..edits.file import File
 from ..edits.planning import finish
-from ..options import CompareOptions, ExampleOptions, declared
+from ..options import EXAMPLES, CompareOptions, ExampleOptions
 from .compare import compare
 
-LAST_FRAME = 25
+PICTURE = 1600, 1200
+CAMERA_DISTANCE = 20.0
+BELOW_THE_WORDS, ABOVE_THE_CHART = 0.08, -0.03  # of the picture's width: how far the figure is under its middle
 
 
-@dataclass(frozen=True)
-class Example:
-    mode: Channels
-    poses: tuple[tuple[float, float, float], ...]  # XYZ degrees, on the first and last frame
-    methods: tuple[str, ...] = ()
-    orders: tuple[str, ...] = ()
-
-
-EXAMPLES = {
-    "GIMBAL_LOCK": Example(XYZ, ((90, 80, 0), (-60, -10, -150)), ("SLERP", "AXIS_ANGLE", "EULER_LINEAR")),
-    "LONG_WAY": Example(QUATERNION, ((0, 0, 80), (0, 0, -260)), ("SLERP", "NLERP")),
-    "ORDER": Example(XYZ, ((0, 0, 0), (90, 45, 90)), orders=("XZY", "YXZ", "YZX", "ZXY", "ZYX")),
-    "UNEVEN_SPEED": Example(QUATERNION, ((0, 0, -89.5), (0, 0, 89.5)), ("SLERP", "NLERP", "BEZIER")),
-}
-
-
-def _subject(transaction: Transaction, scene: Any, name: str, example: Example) -> Any:
-    mesh = dart_mesh(transaction, name)
-    mesh.materials.append(coloured_material(transaction, name, ORIGINAL_COLOUR))
-    obj = transaction.new(bpy.data.objects, name, mesh)
+def _add_dart(transaction: Transaction, scene: Any, keyed: KeyedDart) -> Any:
+    mesh = as_dart(transaction.new(bpy.data.meshes, scene.name))
+    mesh.materials.append(coloured(transaction.new(bpy.data.materials, scene.name), ORIGINAL_COLOUR))
+    obj = transaction.new(bpy.data.objects, scene.name, mesh)
     scene.collection.objects.link(obj)
-    obj.rotation_mode, angles = example.mode.name, np.radians(example.poses)
-    values = angles if example.mode == XYZ else quaternion_from_euler(angles)
-    curves = [plain_curve(np.array([1, LAST_FRAME]), channel, LINEAR) for channel in values.T]
-    target, clip = Target(obj), new_clip(transaction, obj)
-    for fcurve in write_curves(transaction, clip, target, target.property_for(example.mode), curves).values():
+    obj.rotation_mode, frames = keyed.mode.name, np.linspace(1, scene.frame_end, len(keyed.poses))
+    values = keyed.poses if keyed.mode is XYZ else XYZ.poses(keyed.poses)
+    curves = [plain_curve(frames, channel, LINEAR) for channel in values.T]
+    for fcurve in write_curves(transaction, new_clip(transaction, obj), Target(obj), keyed.mode.prop, curves).values():
         fcurve.update()  # places the handles, which Euler Bézier reads
     return obj
 
 
-def _add_camera(scene: Any) -> None:
-    """A camera that sees the whole row from the front and above."""
-    row = scene.rotation_lab.comparison
-    last_x = row.rows[-1].copy.location.x
+def _compared(transaction: Transaction, scene: Any, keyed: KeyedDart) -> Report:
+    view_layer, obj, settings = scene.view_layers[0], _add_dart(transaction, scene, keyed), scene.rotation_lab
+    view_layer.update()
+    obj.select_set(True, view_layer=view_layer)
+    view_layer.objects.active = obj
+    settings.compare.methods, settings.compare.orders = set(keyed.methods), set(keyed.orders)
+    settings.compare.layout, settings.overlay.chart = keyed.layout, keyed.has_chart
+    options = CompareOptions(frozenset(keyed.methods), frozenset(keyed.orders), keyed.layout)
+    return finish(compare(File(), [Target(obj)], options, scene, view_layer, direction=RIGHT))
+
+
+def _add_camera(scene: Any, lesson: Lesson) -> None:
     camera: Any = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
-    camera.data.type, camera.data.ortho_scale = "ORTHO", last_x + 3.4 * row.radius
-    camera.location, camera.rotation_euler = (last_x / 2, -20, 13.7), (np.radians(55), 0, 0)
+    (left, right), lens = lesson.span, camera.data
+    lens.type, lens.ortho_scale, lens.dof.focus_distance = "ORTHO", right - left, CAMERA_DISTANCE
+    lift = (right - left) * (ABOVE_THE_CHART if lesson.keyed and lesson.keyed.has_chart else BELOW_THE_WORDS)
+    camera.location = (left + right) / 2 * RIGHT + lift * UP + CAMERA_DISTANCE * TO_VIEWER
+    camera.rotation_euler, (scene.render.resolution_x, scene.render.resolution_y) = VIEW_ANGLES, PICTURE
     scene.collection.objects.link(camera)
     camera.hide_set(True, view_layer=scene.view_layers[0])
     scene.camera, scene.render.engine = camera, "BLENDER_WORKBENCH"
-    scene.render.resolution_y = round(scene.render.resolution_x * 4 * row.radius / camera.data.ortho_scale)
 
 
 def add_example(options: ExampleOptions) -> tuple[Any, Report]:
-    """A new scene with the example and its comparison."""
-    example = EXAMPLES[options.example]
-    name, text = next(item[1:] for item in declared(ExampleOptions)[0][2].items if item[0] == options.example)
+    """A new scene with the lesson, and its comparison if it has one."""
+    lesson, (name, caption) = LESSONS[options.example], EXAMPLES[options.example]
     with Transaction() as transaction:
         scene = transaction.new(bpy.data.scenes, name)
-        scene.frame_end, view_layer = LAST_FRAME, scene.view_layers[0]
-        obj = _subject(transaction, scene, name, example)
-        view_layer.update()
-        obj.select_set(True, view_layer=view_layer)
-        view_layer.objects.active = obj
-        chosen = CompareOptions(frozenset(example.methods), frozenset(example.orders))
-        scene.rotation_lab.compare.methods, scene.rotation_lab.compare.orders = (
-            set(chosen.methods),
-            set(chosen.orders),
-        )
-        report = finish(compare(File(), [Target(obj)], chosen, scene, view_layer))
-        _add_camera(scene)
-    scene.frame_set(1 + (LAST_FRAME - 1) // 3)
-    report.headline = text
+        scene.frame_end, scene.rotation_lab.lesson = lesson.frames, options.example
+        report = _compared(transaction, scene, lesson.keyed) if lesson.keyed else Report("compare", changed=True)
+        _add_camera(scene, lesson)
+    report.headline = caption
     return scene, report

@@ -1,36 +1,33 @@
-"""A row of copies beside the original, one for each method or Euler order."""
+"""Copies of the subject beside the original or in its place, one for each method or Euler order."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..blender import comparison_store
-from ..blender.clips import Clip
-from ..blender.comparison_objects import OWNED, RowBuilder, remove_row
-from ..blender.comparison_store import ORIGINAL_COLOUR, Row
-from ..blender.original_track import original_row
-from ..blender.reading import played, read_track
-from ..blender.spaces import orientation_of, rotation_space
+from ..blender.comparison import store
+from ..blender.comparison.ownership import Owner, sweep
+from ..blender.owned import OWNED
+from ..blender.reading import read_track
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..blender.writing import new_clip, play_by_clock, write_curves
+from ..blender.writing import write_curves
 from ..core.arrays import Array
-from ..core.channels import EULERS
-from ..core.clock import Clock
-from ..core.comparison import comparison_frames
+from ..core.channels import XYZ, Euler
 from ..core.curves.soundness import check_sound
-from ..core.curves.track import Track
-from ..core.diagnosis.faults import travel
 from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS
-from ..core.planning.comparing import with_method, with_order
-from ..core.planning.planner import run, together
-from ..core.report import Message, Report, counted
+from ..core.planning.comparing import keyed_as_angles
+from ..core.report import Message
 from ..core.rotation.euler import ORDERS
+from ..edits.comparing import Comparing, playing_clips
+from ..edits.copies import Copies
 from ..edits.file import File
-from ..edits.planning import Job, no_keys_error
-from ..options import CompareOptions
+from ..edits.planning import Job, finish, part_of
+from ..options import BakeOptions, CompareOptions
+from ..properties import panel_bake
+from .bake import bake
 
 ORDER_COLOURS = (
     (0.95, 0.42, 0.42),
@@ -40,35 +37,42 @@ ORDER_COLOURS = (
     (0.55, 0.66, 0.98),
     (0.85, 0.55, 0.85),
 )
+WAYS = {method.name: (method.label, method.colour) for method in METHODS.values()} | {
+    order: (f"{order} Euler", colour) for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)
+}
+ALONG_X = np.array([1.0, 0, 0])
 
 
-def _subject(file: File, targets: Sequence[Target], active: Target | None) -> tuple[Target, Clip, Track]:
-    """The active target if it turns, else the one that turns most. With nothing playing, any action serves."""
-    targets = [target for target in targets if OWNED not in target.obj]
-    for actions in ("ACTIVE", "ALL"):
-        best, most = None, -1.0
-        clips = {obj: file.chosen_clips(obj, actions) for obj in {target.obj for target in targets}}
-        for target in sorted(targets, key=lambda target: target != active):
-            for clip in clips[target.obj]:
-                if (track := read_track(file, target, clip)) and len(track.frames) > 1:
-                    if target == active and track.moving:
-                        return target, clip, track
-                    turned = np.nan_to_num(travel(track.kind.poses(track.key_values)), nan=np.inf)
-                    if turned + bool(track.moving) > most:
-                        best, most = (target, clip, track), turned + bool(track.moving)
-        if best:
-            return best
-    raise RotationError(f"{no_keys_error(targets)}, on two frames or more" if targets else str(no_keys_error(targets)))
+def _baked(file: Copies, targets: Sequence[Target], options: BakeOptions) -> Generator[float, None, list[Message]]:
+    """Gives a note on each target that the bake leaves alone."""
+    report = yield from bake(file, targets, options)
+    skipped = [Message(file.original_place(message.place), message.text) for message in report.skipped]
+    if skipped and not report.changed:
+        raise RotationError(str(skipped[0]))
+    return [replace(own, text=f"{METHODS[options.method].label} leaves it as it is: {own.text}") for own in skipped]
 
 
-def _animate(transaction: Transaction, obj: Any, track: Track, clock: Clock, space: Array, frames: Array) -> Array:
-    """Give a copy its curves. Gives what Blender plays of them."""
-    copy, clip = Target(obj), new_clip(transaction, obj)
-    obj.rotation_mode = track.kind.name
-    # The delta rotation stands in for the original's parents and rest pose.
-    setattr(obj, copy.as_delta.property_for(track.kind), track.kind.values_near(space, track.kind.rest).tolist())
-    fcurves = write_curves(transaction, clip, copy, copy.property_for(track.kind), track.keyed)
-    return played(fcurves, track.static, track.kind, clock.clip_frames(frames))
+def _reorder(file: Copies, targets: Sequence[Target], order: str) -> None:
+    with Transaction() as transaction:
+        for target, clips in playing_clips(file, targets).items():
+            for clip in () if isinstance(target.mode, Euler) else clips:
+                if track := read_track(file, target, clip):
+                    check_sound(track)
+                    write_curves(
+                        transaction, clip, target, XYZ.prop, keyed_as_angles(track), (XYZ.prop, track.kind.prop)
+                    )
+            target.owner.rotation_mode = order
+
+
+def _row(comparing: Comparing, name: str, scene: Any) -> Generator[float, None, None]:
+    file = comparing.copied(WAYS[name][0])
+    targets = file.targets_for(comparing.turned)
+    if name in METHODS:
+        options = replace(panel_bake(scene, [target.obj for target in comparing.turned]), method=name)
+        comparing.notes += yield from _baked(file, targets, options)
+    else:
+        _reorder(file, targets, name)
+    comparing.add(name, *WAYS[name], file.copies)
 
 
 def compare(
@@ -78,61 +82,44 @@ def compare(
     scene: Any,
     view_layer: Any,
     active: Target | None = None,
+    direction: Array = ALONG_X,
 ) -> Job:
-    if not (options.methods or options.orders):
+    if not (ways := [name for name in WAYS if name in options.methods | options.orders]):
         raise RotationError("Nothing to compare. Choose a method or an order")
-    stored = scene.rotation_lab.comparison
-    if targets and all(OWNED in target.obj for target in targets) and (source := comparison_store.source_of(stored)):
-        targets = [source]  # a copy stands for its original
-    target, clip, track = _subject(file, targets, active)
-    methods = [method for method in METHODS.values() if method.name in options.methods]
-    yield 0.2
-    try:
-        check_sound(track)
-        tracks = run(together([with_method(track, method, file.seen(target.obj, clip)) for method in methods]))
-    except RotationError as error:
-        raise RotationError(f"{clip.place_of(target)}: {error}") from error
-    members = [(method.name, method.label, method.colour, own) for method, own in zip(methods, tracks, strict=True)]
-    members += [
-        (order, f"{order} Euler", colour, with_order(track, EULERS[order]))
-        for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)
-        if order in options.orders
-    ]
-    yield 0.8
-
+    if targets and all(OWNED in target.obj for target in targets):
+        targets = store.targets_in(scene.rotation_lab.comparison)  # a copy stands for its original
     view_layer.update()
-    clock = file.clock(target.obj, clip)
-    frames = comparison_frames(*clock.scene_span(*track.frames[[0, -1]]))
-    space, rows = (orientation_of(rotation_space(target)), [original_row(file, target, clip, track.key_count, frames)])
+    comparing = Comparing(file, [target for target in targets if OWNED not in target.obj], view_layer, active)
     with Transaction() as transaction:
-        builder = RowBuilder(transaction, scene, view_layer, target)
-        if builder.stage.has_own_shape:
-            builder.label("Original", builder.stage.origin[0], builder.material("Original", ORIGINAL_COLOUR))
-        for name, label, colour, own in members:
-            obj = builder.copy(label, colour)
-            rows.append(
-                Row(name, label, colour, own.key_count, _animate(transaction, obj, own, clock, space, frames), obj)
-            )
-            builder.claim(obj.animation_data.action)
-            if not clock.is_plain:
-                play_by_clock(transaction, obj, clock)
-    remove_comparison(scene)
-    builder.take_free_names()
-    comparison_store.store(stored, target, clip.action.name, clock.first_pass, frames, builder.stage.radius, rows)
-    stored.collection = builder.collection
-    report = Report("compare", f"Compared {counted(len(members), 'way')} of turning {target.place}", changed=True)
-    report.comparison = comparison_store.load(stored)[1]
-    if not any(use.clip is clip for use in file.playing(target.obj)):
-        report.notes.append(Message(clip.place_of(target), "this action is not playing, so the original stands still"))
-    return report
+        comparing.begin(Owner(transaction), comparing.stride(direction) * (options.layout == "ROW"))
+        for number, name in enumerate(ways):
+            yield from part_of(_row(comparing, name, scene), number, 2 * len(ways))
+        played = yield from part_of(comparing.play(), 1, 2)
+    store.clear(scene.rotation_lab.focus)
+    comparing.show()
+    return comparing.keep(played)
 
 
-def remove_comparison(scene: Any) -> bool:
-    """Remove the row and the overlay's data. Gives whether there was anything to remove."""
+def compare_again(view_layer: Any) -> Job:
+    """The scene's comparison from the keys as they are now. The copies show before their figures are known."""
+    scene, stored = view_layer.id_data, view_layer.id_data.rotation_lab.comparison
+    if not (targets := [t for t in store.targets_in(stored) if scene.objects.get(t.obj.name) == t.obj]):
+        raise RotationError("What was compared is no longer in the scene")
+    comparing = Comparing(File(), targets, view_layer, store.source_of(stored))
+    with Transaction() as transaction:
+        # A comparison of format 1 names no targets, and runs along X.
+        comparing.begin(Owner(transaction), np.array(stored.stride) if stored.targets else comparing.stride(ALONG_X))
+        for name in stored.rows.keys()[1:]:
+            yield 0.0
+            finish(_row(comparing, name, scene))
+    comparing.show()
+    return comparing.keep((yield from comparing.play()))
+
+
+def remove_comparison(scene: Any) -> None:
+    """Remove the copies and the overlay's data."""
     settings = scene.rotation_lab
-    collection, existed = (settings.comparison.collection, bool(settings.comparison.rows or settings.focus.rows))
-    comparison_store.clear(settings.comparison)
-    comparison_store.clear(settings.focus)
-    if collection:
-        remove_row(collection)
-    return existed
+    collection = settings.comparison.collection
+    store.clear(settings.comparison)
+    store.clear(settings.focus)
+    sweep(collection)

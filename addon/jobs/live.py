@@ -9,7 +9,7 @@ import numpy as np
 
 from ..blender.clips import RECORDS, Clip
 from ..blender.keys import fingerprint, read_keys
-from ..blender.nla import present_frame
+from ..blender.scenes import present_frame
 from ..blender.scratch import keep_scratch
 from ..blender.targets import Target
 from ..blender.transaction import Transaction

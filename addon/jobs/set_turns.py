@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.keys import selected_frames
-from ..blender.nla import present_frame
+from ..blender.scenes import present_frame
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array

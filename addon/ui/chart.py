@@ -7,7 +7,8 @@ import blf
 import gpu
 from mathutils import Matrix
 
-from .geometry import FAINT, Colour, Geometry, Pen
+from .drawing import Colour, Pen, fill, width_of, write
+from .geometry import FAINT, Geometry
 from .viewport import free_span
 
 BACKGROUND, INK = (0.09, 0.09, 0.09, 0.86), (0.88, 0.88, 0.88, 1.0)
@@ -16,9 +17,9 @@ WIDTH, PLOT_HEIGHT, LINE, MARGIN, GUTTER = 520, 64, 17, 10, 34  # pixels, before
 
 @dataclass(frozen=True)
 class Layout:
-    """Matrices that place the unit square, and texts with their positions and colours."""
+    """A rectangle, matrices that place the unit square, and texts with their positions and colours."""
 
-    panel: Any
+    panel: tuple[float, float, float, float]
     plots: list[Any]
     texts: list[tuple[str, float, float, Colour]]
     height: float
@@ -28,10 +29,6 @@ def _box(x: float, y: float, width: float, height: float) -> Any:
     return Matrix.LocRotScale((x, y, 0), None, (width, height, 1))
 
 
-def _width(text: str) -> float:
-    return blf.dimensions(0, text)[0]
-
-
 def _layout_of(geometry: Geometry, first: int, last: int, scale: float) -> Layout:
     plot_height, line, margin, gutter, gap = (size * scale for size in (PLOT_HEIGHT, LINE, MARGIN, GUTTER, 4))
     width = min(WIDTH * scale, last - first - 2 * margin)
@@ -39,35 +36,28 @@ def _layout_of(geometry: Geometry, first: int, last: int, scale: float) -> Layou
     end, plots = f"{geometry.last:g}", []
     texts: list[tuple[str, float, float, Colour]] = [
         (f"frame {geometry.first:g}", left, margin + gap, FAINT),
-        (end, left + inner - _width(end), margin + gap, FAINT),
+        (end, left + inner - width_of(end), margin + gap, FAINT),
     ]
     for plot in reversed(geometry.plots):
         top = f"{plot.top:.{0 if plot.top >= 20 else 1}f}"
         texts += [
             (plot.title, left, y + plot_height + gap, INK),
-            (top, left - gap - _width(top), y + plot_height - 2 * gap, FAINT),
+            (top, left - gap - width_of(top), y + plot_height - 2 * gap, FAINT),
         ]
         plots.append(_box(left, y, inner, plot_height))
         y += plot_height + 1.3 * line
     legend, x, row = [], 0.0, 0
     for label in geometry.labels:
-        if x and x + _width(label) > inner:
+        if x and x + width_of(label) > inner:
             x, row = 0.0, row + 1
         legend.append((x, row))
-        x += _width(label) + margin
+        x += width_of(label) + margin
     for label, colour, (offset, own_row) in zip(geometry.labels, geometry.colours, legend, strict=True):
         texts.append((label, left + offset, y + gap + (row - own_row) * line, colour))
     height = y + (row + 1) * line - gap
     return Layout(
-        _box(left - gutter, margin, width, height), plots[::-1], texts, height if inner > 120 * scale else float("inf")
+        (left - gutter, margin, width, height), plots[::-1], texts, height if inner > 120 * scale else float("inf")
     )
-
-
-def _write(texts: list[tuple[str, float, float, Colour]]) -> None:
-    for text, x, y, colour in texts:
-        blf.color(0, *colour)
-        blf.position(0, x, y, 0)
-        blf.draw(0, text)
 
 
 def draw_chart(context: Any, geometry: Geometry) -> None:
@@ -80,13 +70,8 @@ def draw_chart(context: Any, geometry: Geometry) -> None:
     if layout.height > 0.7 * context.region.height:
         return
     share = (context.scene.frame_current_final - geometry.first) / (geometry.last - geometry.first)
-    gpu.state.blend_set("ALPHA")
+    fill(layout.panel, BACKGROUND)
     with gpu.matrix.push_pop():  # type: ignore[attr-defined]
-        gpu.matrix.load_matrix(layout.panel)
-        shader = gpu.shader.from_builtin("UNIFORM_COLOR")
-        shader.bind()
-        shader.uniform_float("color", BACKGROUND)
-        Pen.submit(geometry.panel, shader)
         pen = Pen(context)
         for plot, box in zip(geometry.plots, layout.plots, strict=True):
             gpu.matrix.load_matrix(box)
@@ -95,5 +80,5 @@ def draw_chart(context: Any, geometry: Geometry) -> None:
             pen.draw(plot.others, 1.5)
             gpu.matrix.translate((share, 0))
             pen.draw(geometry.playhead if 0 <= share <= 1 else None, 2.0)
-    _write(layout.texts)
+    write(layout.texts)
     gpu.state.blend_set("NONE")

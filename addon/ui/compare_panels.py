@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from .. import results
-from ..core.report import short_label
-from ..options import CompareOptions
-from .forms import SidebarPanel, draw_cells, draw_options, draw_text, job_button
+import bpy
+
+from .. import following, results
+from ..core.report import ComparisonRow, short_label
+from ..options import BAKED_METHODS, CompareOptions
+from .forms import MOST_MESSAGES, SidebarPanel, draw_cells, draw_options, draw_text, job_button
 
 
 class ROTATION_LAB_PT_compare(SidebarPanel):
@@ -29,29 +31,64 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
         return bool(context.scene.rotation_lab.comparison.rows)
 
     def draw(self, context: Any) -> None:
-        from ..blender.comparison_store import load
+        from ..blender.comparison.store import load
 
         layout, stored = self.layout, context.scene.rotation_lab.comparison
-        if report := results.reports.get("compare"):
-            for text in (report.headline, *(note.text.capitalize() for note in report.notes)):
-                draw_text(layout, context, text)
+        if following.state.trouble:
+            draw_text(layout, context, f"Out of date: {following.state.trouble}", "ERROR")
+        elif following.state.job:
+            draw_text(layout, context, "Following your edit", "TIME")
+        elif report := results.reports.get("compare"):
+            draw_text(layout, context, report.headline)
+            for note in report.notes[:MOST_MESSAGES]:
+                draw_text(layout, context, str(note), "INFO")
+        if stored.step > 0.25:
+            draw_text(layout, context, f"Measured every {stored.step:g} frames", "INFO")
         layout.prop(stored, "reference")
+        if stored.source and stored.source.pose:
+            layout.prop_search(stored, "bone", stored.source.pose, "bones")
         table = layout.column(align=True)
         table.scale_y = 0.9
-        draw_cells(table.box(), ("Travel", "Peak/f", "Off by", "Frame"))
+        draw_cells(table.box(), ("Travel", "Peak/f", "Off by", "Apart"))
         for entry, figures in zip(stored.rows, load(stored)[1], strict=True):
             box = table.box().column(align=True)
-            title = box.row()
-            title.template_node_socket(color=(*entry.colour, 1.0))
-            title.label(text=short_label(figures.label), translate=False)
-            keys = title.row()
-            keys.alignment, keys.active = "RIGHT", False
-            keys.label(text=f"{figures.keys:,} keys")
-            frame = f"{figures.worst_frame:g}" if figures.worst_deviation >= 0.05 else "–"
-            draw_cells(
-                box,
-                (*(_angle(value) for value in (figures.travelled, figures.peak_speed, figures.worst_deviation)), frame),
-            )
+            _draw_title(box.row(align=True), entry, figures, stored.source and stored.source.type == "CAMERA")
+            _draw_figures(box, entry, figures, context.scene.unit_settings)
+
+
+def _draw_title(layout: Any, entry: Any, figures: ComparisonRow, is_camera: bool) -> None:
+    layout.template_node_socket(color=(*entry.colour, 1.0))
+    layout.label(text=short_label(figures.label), translate=False)
+    right = layout.row(align=True)
+    right.alignment = "RIGHT"
+    keys = right.row()
+    keys.alignment, keys.active = "RIGHT", False
+    keys.label(text=f"{figures.keys:,} keys")
+    if is_camera:
+        right.operator("rotation_lab.look_through", text="", icon="VIEW_CAMERA").row = entry.name
+
+
+def _draw_figures(layout: Any, entry: Any, figures: ComparisonRow, units: Any) -> None:
+    cells = layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
+    for degrees in (figures.travelled, figures.peak_speed):
+        holder = cells.row(align=True)
+        holder.alignment = "RIGHT"
+        holder.label(text=_angle(degrees))
+    for as_length, text in enumerate((_angle(figures.worst_deviation), _length(figures, units))):
+        holder = cells.row(align=True)
+        holder.enabled = bool(figures.distance if as_length else figures.worst_deviation)
+        button = holder.operator("rotation_lab.show_difference", text=text, translate=False)
+        button.row, button.as_length = entry.name, as_length
+    if entry.name in BAKED_METHODS:
+        layout.operator("rotation_lab.use_method", text="Use This").row = entry.name
+
+
+def _length(figures: ComparisonRow, units: Any) -> str:
+    if not figures.distance_place:
+        return "–"
+    if units.system == "NONE":
+        return f"{figures.distance:.2g}"
+    return bpy.utils.units.to_string(units.system, "LENGTH", figures.distance * units.scale_length, precision=2)
 
 
 def _angle(degrees: float) -> str:

@@ -60,7 +60,7 @@ def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
             column.prop_search(values, name, context.scene, "objects")
         elif option.kind == "BONE":
             column.prop_search(values, name, _target_rig(values), "bones")
-        elif name in ("actions", "timing"):
+        elif name in ("actions", "timing", "layout"):
             column.row().prop(values, name, expand=True)
         else:
             column.prop(values, _shown_name(values, name))

@@ -1,4 +1,4 @@
-"""The viewport overlay's two draw handlers. Until there is a comparison, they load and draw nothing."""
+"""The viewport overlay's two draw handlers. Until there is a comparison or a lesson, they load and draw nothing."""
 
 from typing import Any
 
@@ -24,19 +24,34 @@ def _drawing(context: Any) -> tuple[Any, Any] | None:
     return stored, _cache["geometry"]
 
 
+def _lesson(context: Any) -> str:
+    return str(context.scene.rotation_lab.lesson) if context.space_data.overlay.show_overlays else ""
+
+
 def draw_in_scene() -> None:
     if drawing := _drawing(bpy.context):
         from .trails import draw_trails
 
         draw_trails(bpy.context, *drawing)
+    if lesson := _lesson(bpy.context):
+        from .lesson import draw_figure
+
+        draw_figure(bpy.context, lesson)
 
 
 def draw_on_screen() -> None:
     context: Any = bpy.context
-    if context.scene.rotation_lab.overlay.chart and (drawing := _drawing(context)):
+    if drawing := _drawing(context):
         from .chart import draw_chart
+        from .trails import draw_labels
 
-        draw_chart(context, drawing[1])
+        draw_labels(context, *drawing)
+        if context.scene.rotation_lab.overlay.chart:
+            draw_chart(context, drawing[1])
+    if lesson := _lesson(context):
+        from .lesson import draw_words
+
+        draw_words(context, lesson)
 
 
 def release() -> None:

@@ -1,9 +1,18 @@
-"""The part of the viewport that the toolbar and sidebar leave free, and a view that fills it."""
+"""The part of the viewport that the toolbar and sidebar leave free, and what the viewport looks at."""
 
-import math
 from typing import Any
 
-TILT = math.radians(58)
+import bpy
+import numpy as np
+
+from ..blender.owned import OWNED
+from ..core.arrays import Array
+
+SENSOR = 72  # millimetres: the viewport's
+
+
+def _space(context: Any) -> Any:
+    return context.area.spaces.active if context.area and context.area.type == "VIEW_3D" else None
 
 
 def free_span(area: Any, region: Any, overlapping: bool) -> tuple[int, int]:
@@ -12,24 +21,41 @@ def free_span(area: Any, region: Any, overlapping: bool) -> tuple[int, int]:
     return widths["TOOLS"], region.width - widths["UI"]
 
 
-def frame_row(context: Any, scene: Any) -> None:
-    """Look at the original and its row from the front, leaving room for the chart."""
-    area, stored = context.area, scene.rotation_lab.comparison
-    if not area or area.type != "VIEW_3D" or area.spaces.active.region_3d.view_perspective == "CAMERA":
-        return
-    from ..blender.comparison_store import source_of
-    from ..blender.spaces import world_matrix
+def free_top(area: Any, region: Any, overlapping: bool) -> int:
+    """The first pixel row of the main region that a header covers."""
+    headers = [own for own in area.regions if "HEADER" in own.type and own.alignment == "TOP" and own.height > 1]
+    return int(region.height - overlapping * sum(header.height for header in headers))
 
-    space, region = area.spaces.active, next(region for region in area.regions if region.type == "WINDOW")
-    source = source_of(stored)
-    assert source
-    (left, y, z), right = world_matrix(source)[:3, 3], stored.rows[-1].copy.location.x
-    first, last = free_span(area, region, context.preferences.system.use_region_overlap)
-    per_pixel = max((right - left + 3.2 * stored.radius) / max(last - first, 100), 7 * stored.radius / region.height)
-    view = space.region_3d
-    view.view_perspective, view.view_rotation = "ORTHO", (math.cos(TILT / 2), math.sin(TILT / 2), 0, 0)
-    # The viewport's sensor is 72 mm wide.
-    view.view_distance = per_pixel * max(region.width, region.height) * space.lens / 72
-    lift = 0.13 * region.height * per_pixel
-    centre = (left + right) / 2 + (region.width - first - last) / 2 * per_pixel
-    view.view_location = (centre, y - lift * math.cos(TILT), z - lift * math.sin(TILT))
+
+def across_the_view(context: Any) -> Array:
+    """The level axis of the world that points most nearly to the right."""
+    right = np.array(space.region_3d.view_rotation.to_matrix().col[0][:2] if (space := _space(context)) else (1, 0))
+    axis = np.abs(right).argmax()
+    return np.eye(3)[axis] * (-1 if right[axis] < 0 else 1)
+
+
+def frame_lesson(context: Any, scene: Any) -> None:
+    """Look as the lesson's camera does, with its picture in the free part of the viewport."""
+    if not (space := _space(context)):
+        return
+    region, camera = next(region for region in context.area.regions if region.type == "WINDOW"), scene.camera
+    first, last = free_span(context.area, region, context.preferences.system.use_region_overlap)
+    width = camera.data.ortho_scale
+    height = width * scene.render.resolution_y / scene.render.resolution_x
+    per_pixel, view = max(width / max(last - first, 100), height / region.height), space.region_3d
+    view.view_perspective, view.view_rotation = "ORTHO", camera.rotation_euler.to_quaternion()
+    view.view_distance = per_pixel * max(region.width, region.height) * space.lens / SENSOR
+    shift = (region.width - first - last) / 2 * per_pixel, 0, -camera.data.dof.focus_distance
+    view.view_location = camera.location + view.view_rotation @ type(camera.location)(shift)
+
+
+def look_through(space: Any, camera: Any, scene: Any) -> None:
+    space.use_local_camera = camera != scene.camera
+    space.camera, space.region_3d.view_perspective = camera, "CAMERA"
+
+
+def stop_looking_through_copies(scene: Any) -> None:
+    screens: Any = bpy.data.screens
+    for space in (area.spaces.active for screen in screens for area in screen.areas if area.type == "VIEW_3D"):
+        if space.camera and OWNED in space.camera:
+            space.use_local_camera, space.camera = False, scene.camera

@@ -1,0 +1,111 @@
+"""The objects that make up what the user sees of some targets, and copies of them that depend on one another."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import bpy
+
+from ..clips import SLOTTED, assign
+from ..owned import users_own
+from ..usage import Usage, constraints_of, live_tracks
+from .ownership import Owner
+
+_CARRYING = ("ARMATURE", "CHILD_OF", "COPY_TRANSFORMS", "MESH_DEFORM", "SURFACE_DEFORM", "LATTICE")
+_SIMULATED = ("CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM", "COLLISION")
+_SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "CURVES", "POINTCLOUD", "GREASEPENCIL")
+Link = tuple[Any, str, bool]  # a struct, its property that holds an object, and whether that object carries the owner
+
+
+@cache
+def _pointers(kind: str) -> list[str]:
+    properties = (
+        prop for prop in getattr(bpy.types, kind).bl_rna.properties if prop.type == "POINTER" and not prop.is_readonly
+    )
+    return [prop.identifier for prop in properties if prop.fixed_type.identifier == "Object"]
+
+
+def _links(obj: Any) -> Iterator[Link]:
+    for holder in (*constraints_of(obj), *obj.modifiers):
+        for part in (holder, *getattr(holder, "targets", ())):
+            yield from ((part, name, holder.type in _CARRYING) for name in _pointers(type(part).__name__))
+    for fcurve in obj.animation_data.drivers if obj.animation_data else ():
+        yield from ((source, "id", False) for variable in fcurve.driver.variables for source in variable.targets)
+
+
+def _reached(starts: Sequence[Any], steps: dict[Any, set[Any]]) -> set[Any]:
+    found, waiting = set(), list(starts)
+    while waiting:
+        if (obj := waiting.pop()) not in found:
+            found.add(obj)
+            waiting += steps.get(obj, ())
+    return found
+
+
+def _reversed(steps: dict[Any, set[Any]]) -> dict[Any, set[Any]]:
+    back: dict[Any, set[Any]] = {}
+    for obj, others in steps.items():
+        for other in others:
+            back.setdefault(other, set()).add(obj)
+    return back
+
+
+class Subject:
+    """The turned objects, all that they carry, and any helper through which one of those moves another."""
+
+    def __init__(self, turned: Sequence[Any], view_layer: Any) -> None:
+        everything = list(dict.fromkeys([*turned, *users_own(view_layer.id_data.objects)]))
+        links = {
+            obj: {(getattr(*link[:2]), link[2]) for link in _links(obj)} | {(obj.parent, True)} for obj in everything
+        }
+        self._needs = {obj: {other for other, _ in own} - {obj} for obj, own in links.items()}
+        riders = _reversed({obj: {other for other, carries in own if carries} for obj, own in links.items()})
+        carried = _reached(turned, riders)
+        members = _reached(turned, _reversed(self._needs)) & _reached(list(carried), self._needs)
+        self.objects = [obj for obj in everything if obj in members]
+        shaped = [obj for obj in self.objects if obj in carried and (obj.type in _SHAPED or obj.is_instancer)]
+        # The user may have hidden the whole original, to see the copies alone.
+        self.shaped = [obj for obj in shaped if obj.visible_get(view_layer=view_layer)] or [
+            obj for obj in shaped if not (obj.hide_viewport or obj.hide_render)
+        ]
+        self.shapeless = [obj for obj in turned if _reached([obj], riders).isdisjoint(self.shaped)]
+
+    def copied(self, owner: Owner, label: str) -> dict[Any, Any]:
+        """The copy of each object. They share their data with the originals, and have actions of their own."""
+        copies = {obj: owner.copy(bpy.data.objects, obj, label) for obj in self.objects}
+        for obj, copy in copies.items():
+            _out_of_simulations(copy)
+            if obj.parent in copies:
+                # Blender forgets how an object is parented when its parent is set.
+                copy.parent, copy.parent_type, copy.parent_bone = copies[obj.parent], obj.parent_type, obj.parent_bone
+                copy.matrix_parent_inverse = obj.matrix_parent_inverse
+            for struct, name, _ in () if self._needs[obj].isdisjoint(copies) else _links(copy):
+                if (other := getattr(struct, name)) in copies:
+                    setattr(struct, name, copies[other])
+            _with_own_actions(owner, copy, label)
+        return copies
+
+
+def _out_of_simulations(copy: Any) -> None:
+    for collection in copy.users_collection if copy.rigid_body or copy.rigid_body_constraint else ():
+        collection.objects.unlink(copy)
+    for modifier in [modifier for modifier in copy.modifiers if modifier.type in _SIMULATED]:
+        copy.modifiers.remove(modifier)
+
+
+def _with_own_actions(owner: Owner, copy: Any, label: str) -> None:
+    animation, actions = copy.animation_data, {}
+    is_tweaked = bool(animation and animation.use_tweak_mode)
+    if is_tweaked:
+        animation.use_tweak_mode = False
+    playing = live_tracks(animation)
+    for track in [track for track in animation.nla_tracks if track not in playing] if animation else ():
+        if not (is_tweaked and track.active):
+            animation.nla_tracks.remove(track)
+    for use in Usage().uses(copy):
+        if (action := use.clip.action) not in actions:
+            actions[action] = owner.copy(bpy.data.actions, action, label)
+        slot = actions[action].slots[use.clip.slot.identifier] if SLOTTED else None
+        assign(use.holder, actions[action], slot)
+    if is_tweaked:
+        animation.use_tweak_mode = True

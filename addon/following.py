@@ -1,0 +1,92 @@
+"""A comparison follows its subject. Live's timer takes these steps, so they wait for all that Live waits for."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from . import results
+from .core.batches import collection_paused
+from .core.errors import RotationError
+
+if TYPE_CHECKING:  # enabling the add-on imports no job
+    from .edits.planning import Job
+
+WORKING = 0.03  # seconds, before a step lets Blender redraw
+
+
+@dataclass
+class State:
+    job: "Job | None" = None
+    scene: str = ""
+    marks: tuple[str, str] | None = None  # of what the last job was begun from
+    is_due: bool = False  # something in the scene has changed
+    keys_are_due: bool = False
+    trouble: str = ""  # why the comparison is out of date
+
+
+state = State()
+
+
+def notice(keys: bool) -> None:
+    state.is_due, state.keys_are_due = True, state.keys_are_due or keys
+
+
+@bpy.app.handlers.persistent
+def drop(*_: Any) -> None:
+    """Half-made copies must not be saved, and references to them do not outlive an undo."""
+    if job := state.job:
+        with suppress(ReferenceError):  # what the user has purged meanwhile
+            job.close()
+    state.job, state.marks, state.trouble = None, None, ""
+    notice(True)
+
+
+def _look(view_layer: Any) -> None:
+    from .blender.comparison.marks import keys_mark, setup_mark
+    from .blender.comparison.store import source_of
+    from .jobs.compare import compare_again
+
+    scene, stored = view_layer.id_data, view_layer.id_data.rotation_lab.comparison
+    members = list(filter(None, [entry.obj for entry in stored.members] or [stored.source]))
+    known = state.marks or (stored.keys_mark, stored.setup_mark)
+    marks = keys_mark(members) if state.keys_are_due else known[0], setup_mark(scene, members, source_of(stored))
+    if not stored.keys_mark:  # of format 1, and shown as it was stored until its keys change
+        stored.keys_mark, stored.setup_mark = marks
+    elif marks != known:
+        drop()
+        state.job, state.marks = compare_again(view_layer), marks
+    state.is_due = state.keys_are_due = False
+
+
+def advance(context: Any) -> bool:
+    """One step. Gives whether there is more to do."""
+    scene = context.scene
+    if scene.name != state.scene or not scene.rotation_lab.comparison.rows:
+        drop()
+        state.scene = scene.name
+    if not scene.rotation_lab.comparison.rows or context.mode not in ("OBJECT", "POSE"):
+        return False
+    context.view_layer.update()  # Blender runs timers before it tells of an edit
+    if state.is_due:
+        _look(context.view_layer)
+    deadline = time.perf_counter() + WORKING
+    try:
+        while state.job:
+            with collection_paused():
+                next(state.job)
+            if time.perf_counter() > deadline:
+                break
+    except StopIteration as stop:
+        state.job = state.marks = None
+        results.record(stop.value)
+    except RotationError as error:
+        state.job, state.trouble = None, str(error)
+    except ReferenceError:
+        drop()
+    return bool(state.job) or state.is_due
+
+
+HANDLERS = tuple((event, drop) for event in ("load_pre", "undo_pre", "redo_pre", "save_pre"))
