@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import bpy
 import numpy as np
+from bl_ext.user_default.rotation_lab.addon import following
 from judging import go_to
 from rigging import ORDERS, curves_of, euler, frames_of, keys_of, property_of, values_of
 
@@ -80,3 +81,9 @@ def set_handles(point, left, right, kind="FREE"):
     point.handle_left_type = point.handle_right_type = kind
     point.handle_left = point.co[0] + left[0], point.co[1] + np.radians(left[1])
     point.handle_right = point.co[0] + right[0], point.co[1] + np.radians(right[1])
+
+
+def catch_up():
+    following.notice(keys=True)
+    while following.advance(bpy.context):
+        pass

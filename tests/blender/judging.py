@@ -129,7 +129,17 @@ def records_of(action):
 
 
 def data_blocks():
-    kinds = ("objects", "actions", "meshes", "curves", "materials", "collections", "scenes")
+    kinds = (
+        "objects",
+        "actions",
+        "meshes",
+        "curves",
+        "materials",
+        "collections",
+        "scenes",
+        "node_groups",
+        "hair_curves",
+    )
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
 
 

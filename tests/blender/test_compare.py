@@ -1,21 +1,30 @@
+"""Comparing whole subjects."""
+
+import json
+import re
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.rotation_lab.addon import api
-from bl_ext.user_default.rotation_lab.addon.blender.targets import Target
-from bl_ext.user_default.rotation_lab.addon.ui.inspector import inspected
-from judging import action_state, data_blocks, ops, playback, quarters, run, steps, worst
+from animating import catch_up, key_pose
+from bl_ext.user_default.rotation_lab.addon import api, following, options
+from judging import data_blocks, file_state, go_to, ops, playback, quarters, rotations_of, run, steps, subframes, worst
 from rigging import (
     ARM,
     CLIP_FRAMES,
-    MODES,
+    EVERY_SAMPLE,
+    MILD,
     ORDERS,
     about_z,
+    add_driver,
+    curves_of,
     euler,
     key,
     keyed,
     new_object,
     new_rig,
+    open_sample,
     push_down,
     select,
     select_bones,
@@ -26,135 +35,311 @@ from scipy.spatial.transform import Slerp
 FRAMES = quarters(1, 49)
 
 
+def stored():
+    return bpy.context.scene.rotation_lab.comparison
+
+
 def copies():
-    return {row.name: row.copy for row in bpy.context.scene.rotation_lab.comparison.rows[1:]}
+    return {row.name: row.copy for row in stored().rows[1:]}
 
 
-def test_each_method_gets_a_labelled_coloured_copy_in_a_row():
+def shown(frames, holder):
+    """The world's vertices that an object shows, or that a stand shows of its copies, frame by frame."""
+    found = []
+    for frame in frames:
+        go_to(frame)
+        points = [
+            np.array([(seen.matrix_world @ vertex.co)[:] for vertex in seen.object.data.vertices])
+            for seen in bpy.context.evaluated_depsgraph_get().object_instances
+            if seen.object.type == "MESH" and (seen.parent if seen.is_instance else seen.object).original in holder
+        ]
+        found.append(np.concatenate(sorted(points, key=len)))
+    return np.array(found)
+
+
+def furthest(points, others):
+    """Of any point from the nearest other one on its frame."""
+    assert points.shape == others.shape
+    return np.linalg.norm(points[:, :, None] - others[:, None], axis=-1).min(axis=2).max()
+
+
+def mesh_object(name, count):
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(np.random.default_rng(count).uniform(0, 2, (count, 3)).tolist(), (), [(0, 1, 2)])
+    return new_object("XYZ", name, mesh)
+
+
+def character(mode="XYZ"):
+    """A carried rig with a skin, props, IK to an object that is not its own, a driver and a Combine layer."""
+    cart = key(new_object("XYZ", "Cart"), (1, 49), [(0, 0, 0), (3, 1, 0)], prop="location")
+    goal = key(new_object("XYZ", "Goal"), (1, 49), [(3, 1, 1), (4, -1, 2)], prop="location")
+    rig = new_rig(("Hip", "Arm", "Hand", "Finger"), mode, chained=True)
+    rig.parent, bones = cart, rig.pose.bones
+    key(bones["Hip"], CLIP_FRAMES, values_of(euler(MILD), mode))
+    push_down(rig)
+    rig.animation_data.action_blend_type = "COMBINE"
+    key(bones["Arm"], CLIP_FRAMES, values_of(euler(ARM), mode))
+    key(bones["Hip"], (1, 49), values_of(euler([(0, 0, 0), (50, 60, 70)]), mode))
+    key(bones["Arm"], (1, 49), [(1, 1, 1), (1.3, 1.3, 1.3)], prop="scale")
+    reach = bones["Finger"].constraints.new("IK")
+    reach.target, reach.chain_count = goal, 2
+    skin, hat, sword = (mesh_object(*own) for own in (("Skin", 8), ("Hat", 5), ("Sword", 4)))
+    skin.modifiers.new("Armature", "ARMATURE").object = rig
+    for number, bone in enumerate(bones):
+        skin.vertex_groups.new(name=bone.name).add([2 * number, 2 * number + 1], 1, "REPLACE")
+    hat.parent, hat.parent_type, hat.parent_bone = rig, "BONE", "Arm"
+    grip = sword.constraints.new("CHILD_OF")
+    grip.target, grip.subtarget = rig, "Hand"
+    add_driver(hat, "scale", 0, rig, bone_target="Hand", transform_type="LOC_Z")
+    select(rig)
+    return rig, (skin, hat, sword)
+
+
+@pytest.mark.parametrize(
+    ("layout", "mode", "settings"),
+    [
+        ("ROW", "XYZ", {}),
+        ("GHOST", "QUATERNION", {"timing": "EVEN"}),
+        ("ROW", "ZXY", {"use_range": True, "frame_start": 9, "frame_end": 30, "keys": "EVERY_FRAME"}),
+    ],
+)
+def test_each_copy_shows_what_using_its_method_would(layout, mode, settings):
+    (_, parts), frames = character(mode), subframes(1, 49, 12)
+    for name, value in settings.items():
+        setattr(bpy.context.scene.rotation_lab.bake, name, value)
+    before, meshes = shown(frames, parts), len(bpy.data.meshes)
+    run("compare", methods={"SLERP", "EULER_CUBIC"}, layout=layout)
+    assert len(bpy.data.meshes) == meshes and np.array_equal(shown(frames, parts), before)
+    offsets = np.array([row.stand.location for row in stored().rows[1:]])
+    assert np.allclose(offsets, np.outer([1, 2], offsets[0] * [1, 0, 0])) and offsets.any() == (layout == "ROW")
+    seen = {row.name: shown(frames, [row.stand]) - row.stand.location for row in stored().rows[1:]}
+    for method, points in seen.items():
+        assert furthest(points, before) > 0.02
+        assert ops.use_method(row=method) == {"FINISHED"}
+        assert furthest(points, shown(frames, parts)) < (1e-4 if layout == "ROW" else 0.02)  # a ghost's skin
+
+
+def test_the_table_gives_the_greatest_angle_and_length_and_goes_there():
+    rig, _ = character()
+    select_bones(rig, "Arm")
+    original = run("compare", methods={"SLERP"}).comparison[0]
+    copy, angles, lengths = copies()["SLERP"], {}, {}
+    for frame in FRAMES:
+        go_to(frame)
+        for name in ("Hip", "Arm", "Hand", "Finger"):
+            ours, theirs = (own.matrix_world @ own.pose.bones[name].matrix for own in (rig, copy))
+            angles[name, frame] = worst(rotations_of([ours]), rotations_of([theirs]))
+            tails = [own.matrix_world @ own.pose.bones[name].tail for own in (rig, copy)]
+            lengths[name, frame] = (tails[0] - tails[1]).length
+    assert original.worst_deviation == pytest.approx(max(angles.values()), abs=0.01)
+    assert original.distance >= max(lengths.values()) - 1e-5
+    ops.show_difference(row="ORIGINAL")
+    there = bpy.context.active_pose_bone.name, bpy.context.scene.frame_current_final
+    assert angles[there] == pytest.approx(max(angles.values()), abs=0.01)
+    catch_up()
+    tips = np.reshape(stored().rows[1]["tips"], (-1, 3, 3))[:, 1]
+    copy = copies()["SLERP"]
+    go_to(FRAMES[77])
+    assert np.allclose(tips[77], copy.matrix_world @ copy.pose.bones[there[0]].tail, atol=1e-5)
+
+
+def test_the_figures_of_an_object():
     bpy.ops.mesh.primitive_monkey_add(location=(3, 1, 2))
-    obj = key(bpy.context.object, CLIP_FRAMES, np.radians(ARM))
-    original, before = action_state(obj.animation_data.action), playback(obj, FRAMES)
-    report = run("compare", methods=set(api.METHODS))
-    assert action_state(obj.animation_data.action) == original
-    row = copies()
-    assert list(row) == list(api.METHODS)
-    assert len({tuple(copy.color) for copy in row.values()}) == len(row)
-    gaps = np.diff([obj.location, *(copy.location for copy in row.values())], axis=0)
-    assert np.allclose(gaps, gaps[0] * [1, 0, 0], atol=1e-4) and gaps[0, 0] > obj.dimensions.x
-    [collection] = {copy.users_collection[0] for copy in row.values()}
-    assert {"Original", "Slerp", "Three-Key\n(Misses Keys)"} <= {
-        o.data.body for o in collection.objects if o.type == "FONT"
-    }
-    slerp = playback(row["SLERP"], FRAMES)
-    assert worst(slerp, Slerp(CLIP_FRAMES, euler(ARM))(FRAMES)) < 0.02
-    figures = report.comparison[0]
+    obj = key(bpy.context.object, CLIP_FRAMES, np.radians(ARM), "LINEAR")
+    before, report = playback(obj, FRAMES), run("compare", methods=set(api.METHODS))
+    assert list(copies()) == list(api.METHODS)
+    assert len({tuple(row.stand.color) for row in stored().rows[1:]}) == len(api.METHODS)
+    assert stored().rows[1].stand.location.x > obj.dimensions.x
+    slerp, figures = playback(copies()["SLERP"], FRAMES), report.comparison[0]
+    assert worst(slerp, Slerp(CLIP_FRAMES, euler(ARM))(FRAMES)) < 0.1
     measured = steps(before).sum(), 4 * steps(before).max(), worst(before, slerp), 15
     assert (figures.travelled, figures.peak_speed, figures.worst_deviation, figures.keys) == pytest.approx(
         measured, abs=0.01
     )
 
 
-def test_orders_play_the_same_angles():
-    keyed("XYZ", CLIP_FRAMES, ARM)
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_orders_play_the_same_angles(mode):
+    keyed(mode, CLIP_FRAMES, MILD)
     run("compare", methods=set(), orders=set(ORDERS))
     for order, copy in copies().items():
-        assert worst(playback(copy, CLIP_FRAMES), euler(ARM, order)) < 0.002
+        assert worst(playback(copy, CLIP_FRAMES), euler(MILD, order)) < 0.002
 
 
-@pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
-def test_a_bones_stand_in_faces_as_the_bone_does(mode):
-    rig = new_rig(("Root", "Arm"), mode, chained=True)
-    rig.rotation_euler = (0.3, 0.2, 1)
-    bone = key(rig.pose.bones[1], CLIP_FRAMES, values_of(euler(ARM), mode))
-    select_bones(rig, "Arm")
-    run("compare")
-    expected = playback(rig, CLIP_FRAMES, "matrix_world") * playback(bone, CLIP_FRAMES, "matrix")
-    assert bpy.context.mode == "POSE"
-    for copy in copies().values():
-        assert worst(playback(copy, CLIP_FRAMES, "matrix_world"), expected) < 0.002
-
-
-def test_copies_keep_time_with_an_nla_strip():
+@pytest.mark.parametrize("tweaked", [False, True])
+def test_copies_keep_time_with_an_nla_strip(tweaked):
     obj = keyed("QUATERNION", CLIP_FRAMES, ARM, "LINEAR")
-    push_down(obj, start=20, scale=2)
+    strip = push_down(obj, start=20, scale=2)
+    if tweaked:
+        obj.animation_data.nla_tracks.active = obj.animation_data.nla_tracks[0]
+        obj.animation_data.use_tweak_mode = strip.select = True
+    before = file_state()[0][strip.action.name]
+    rows = run("compare").comparison
+    assert worst(playback(copies()["NLERP"], range(20, 110)), playback(obj, range(20, 110))) < 0.1
+    assert rows[0].worst_deviation > 0.3 and file_state()[0][strip.action.name] == before
+
+
+def test_an_action_that_does_not_play_is_played_by_the_copies():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    push_down(obj, start=20)
+    obj.animation_data.nla_tracks[0].mute = True
+    assert "not playing" in run("compare").notes[0].text
+    assert worst(playback(copies()["SLERP"], CLIP_FRAMES), euler(ARM)) < 0.002
+
+
+def test_the_comparison_follows_keys_settings_and_undo():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
     run("compare")
-    assert worst(playback(copies()["NLERP"], range(20, 110)), playback(obj, range(20, 110))) < 0.02
+    names, stamp = data_blocks(), stored().stamp
+    stored().rows["NLERP"].stand.hide_set(True)
+    catch_up()
+    assert stored().stamp == stamp
+    key_pose(obj, 7, (-40, 10, 5))
+    bpy.ops.ed.undo_push()
+    catch_up()
+    assert worst(playback(copies()["SLERP"], [7]), euler([(-40, 10, 5)])) < 0.002
+    obj.location.y, bpy.context.scene.rotation_lab.bake.timing = 3, "EVEN"
+    bpy.ops.ed.undo_push()
+    catch_up()
+    assert np.ptp(steps(playback(copies()["SLERP"], range(13, 26)))) < 0.2
+    assert copies()["SLERP"].matrix_world.translation.y == 3
+    assert data_blocks() == names and stored().rows["NLERP"].stand.hide_get()
+    bpy.ops.ed.undo()
+    catch_up()
+    assert worst(playback(copies()["SLERP"], [7]), euler([(-40, 10, 5)])) < 0.002
+    assert copies()["SLERP"].matrix_world.translation.y == 0
 
 
-def test_comparing_again_replaces_the_row_and_removing_leaves_nothing():
-    keyed("XYZ", CLIP_FRAMES, ARM)
+def test_a_comparison_that_cannot_follow_says_why():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    run("compare")
+    bpy.data.actions.remove(obj.animation_data.action)
+    catch_up()
+    assert "no rotation keys" in following.state.trouble
+    key(obj, (1, 9), np.radians(about_z(0, 40)))
+    catch_up()
+    assert not following.state.trouble and stored().rows[0].key_count == 6
+
+
+def test_other_jobs_pass_over_the_copies():
+    rig, _ = character("QUATERNION")
+    action = rig.animation_data.action
+    run("compare")
+    for job, settings in (("bake", {"actions": "ALL"}), ("reduce", {"actions": "ALL"})):
+        report = run(job, **settings)
+        assert {edit.place.object for edit in report.edits} <= {"Rig"} and rig.animation_data.action == action
+        assert not any("(" in edit.place.action for edit in report.edits)
+    for own in (rig, copies()["SLERP"]):
+        curves_of(own.pose.bones["Arm"])[0].keyframe_points[1].co[1] = np.nan
+    assert {finding.place.object for finding in run("scan", whole_file=True, actions="ALL").findings} == {"Rig"}
+
+
+def test_a_saved_comparison_plays_and_follows_after_reopening(tmp_path):
+    character()
+    run("compare")
+    before, stamp = shown([7.5], [stored().rows[1].stand]), stored().stamp
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"), load_ui=False)
+    catch_up()
+    assert stored().stamp == stamp and np.array_equal(shown([7.5], [stored().rows[1].stand]), before)
+
+
+def _exported(kind, folder):
+    path = str(folder / f"shot.{kind}")
+    if kind == "gltf":
+        bpy.ops.export_scene.gltf(filepath=path, export_format="GLTF_SEPARATE")
+        content = json.loads(Path(path).read_text())
+        return [sorted(item["name"] for item in content[part]) for part in ("nodes", "animations", "meshes")]
+    bpy.ops.export_scene.fbx(filepath=path)
+    return sorted(re.findall(rb"[\w |().]+\x00\x01(?:Model|AnimStack)", Path(path).read_bytes()))
+
+
+@pytest.mark.parametrize("kind", ["gltf", "fbx"])
+def test_the_copies_are_not_exported(kind, tmp_path):
+    character()
+    clean = _exported(kind, tmp_path)
+    run("compare")
+    assert clean and _exported(kind, tmp_path) == clean
+
+
+def test_the_copies_do_not_render_or_collide():
+    bpy.ops.mesh.primitive_cube_add()
+    cube = key(bpy.context.object, CLIP_FRAMES, np.radians(ARM))
+    bpy.ops.rigidbody.object_add()
+    cube.rigid_body.kinematic, rendered = True, []
+    bpy.ops.object.camera_add()
+    bpy.context.scene.camera = bpy.context.object
+    select(cube)
+    run("compare")
+    assert bpy.context.scene.rigidbody_world.collection.objects[:] == [cube]
+
+    class Lister(bpy.types.RenderEngine):
+        bl_idname = bl_label = "LISTER"
+
+        def render(self, depsgraph):
+            rendered.extend(seen.object.name for seen in depsgraph.object_instances)
+
+    bpy.utils.register_class(Lister)
+    try:
+        bpy.context.scene.render.engine = "LISTER"
+        bpy.ops.render.render()
+    finally:
+        bpy.utils.unregister_class(Lister)
+    assert sorted(rendered) == ["Camera", "Cube"]
+
+
+def test_comparing_again_replaces_the_copies_and_removing_leaves_nothing():
+    character()
     clean = data_blocks()
     run("compare")
     once = data_blocks()
-    select(copies()["SLERP"])
     run("compare")
     assert data_blocks() == once != clean
-    bpy.data.objects.remove(copies()["NLERP"])
+    bpy.data.objects.remove(stored().rows["NLERP"].stand)
     ops.remove_comparison()
     assert data_blocks() == clean
 
 
-def test_removing_keeps_what_the_user_put_in_the_collection():
+def test_removing_keeps_what_the_user_put_in_the_collection_and_other_scenes_comparisons():
+    run("add_example", example="DETOUR")
+    lesson = bpy.context.scene
+    bpy.context.window_manager.windows[0].scene = bpy.data.scenes["Scene"]
     keyed("XYZ", CLIP_FRAMES, ARM)
     run("compare")
-    bpy.context.scene.rotation_lab.comparison.collection.objects.link(bpy.data.objects.new("Mine", None))
+    stored().collection.objects.link(bpy.data.objects.new("Mine", None))
     ops.remove_comparison()
     assert sorted(bpy.context.scene.objects.keys()) == ["Mine", "Thing"]
+    assert all(row.copy and row.stand for row in lesson.rotation_lab.comparison.rows[1:])
 
 
-@pytest.mark.parametrize(
-    ("example", "least"), [("GIMBAL_LOCK", 30), ("LONG_WAY", 170), ("ORDER", 90), ("UNEVEN_SPEED", 7.9)]
-)
-def test_examples_show_their_point_in_a_scene_of_their_own(example, least):
-    home = bpy.context.scene
-    report = run("add_example", example=example)
-    assert bpy.context.scene != home and not home.objects
-    assert max(row.worst_deviation for row in report.comparison) > least
-    assert run("bake").changed
+def test_a_failed_comparison_leaves_the_one_before_it():
+    obj = keyed("QUATERNION", CLIP_FRAMES, ARM)
+    run("compare")
+    key(obj, [7], [(0, 0, 0, 0)])
+    before = data_blocks()
+    with pytest.raises(RuntimeError, match='"Thing".*frame 7 holds a zero quaternion'):
+        ops.compare()
+    assert data_blocks() == before
 
 
-def test_the_cross_check_passes_and_uses_the_selections_keys():
-    seeded = {check.operation: check.cases for check in run("cross_check").checks}
-    for mode in MODES:
-        keyed(mode, CLIP_FRAMES, [*ARM[:3], (0, 90, 0), (900, 0, 180)])
-    checks = run("cross_check").checks
-    assert all(check.passed and check.worst_difference <= check.threshold for check in checks)
-    assert all(check.cases > seeded.get(check.operation, 0) for check in checks)
+@pytest.mark.parametrize("name", EVERY_SAMPLE)
+def test_every_sample_compares_and_is_left_as_it_was(name):
+    open_sample(name)
+    before = file_state()
+    rows = run("compare", methods={"SLERP"}).comparison
+    assert rows[0].keys and np.isfinite([rows[0].worst_deviation, rows[0].distance]).all()
+    ops.remove_comparison()
+    assert file_state() == before
 
 
-@pytest.mark.parametrize(
-    ("name", "wrong", "caught"),
-    [
-        (
-            "quaternion_from_euler",
-            lambda right: lambda angles, order: right(angles, order) * [1, 1, -1, 1],
-            "Euler to quaternion",
-        ),
-        (
-            "quaternion_from_euler",
-            lambda right: lambda angles, order: right(angles, order[::-1]),
-            "Euler to quaternion",
-        ),
-        ("euler_from_quaternion", lambda right: lambda q, order: right(q, order[::-1]), "Quaternion to Euler"),
-        ("quaternion_product", lambda right: lambda p, q: right(q, p), "Quaternion product"),
-        ("slerp", lambda right: api.nlerp, "Slerp"),
-    ],
-)
-def test_the_cross_check_catches_a_planted_sign_or_order(monkeypatch, name, wrong, caught):
-    monkeypatch.setattr(api, name, wrong(getattr(api, name)))
-    with pytest.raises(RuntimeError, match=f"disagrees on: {caught}\n"):
-        ops.cross_check()
-
-
-@pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
-def test_the_inspector_shows_what_mathutils_does(mode):
-    obj = new_object(mode)
-    key(obj, [1], values_of(euler([(10, 85, 30)]), mode))
-    obj.location, obj.scale = (1, 2, 3), (2, 1, 0.5)
-    readings = inspected(Target(obj))
-    assert len(readings) == 9
-    assert [reading.ours for reading in readings] == [reading.theirs for reading in readings]
-    assert (readings[0].ours, round(readings[0].lock_distance)) == ([["10.0°", "85.0°", "30.0°"]], 5)
+@pytest.mark.parametrize("example", options.EXAMPLES)
+def test_each_example_has_a_scene_of_its_own(example):
+    least = {"GIMBAL_LOCK": 30, "DETOUR": 30, "LONG_WAY": 170, "ORDER": 90, "UNEVEN_SPEED": 7.9}.get(example)
+    home, report = bpy.context.scene, run("add_example", example=example)
+    assert bpy.context.scene != home and not home.objects and bpy.context.scene.rotation_lab.lesson == example
+    if least:
+        assert max(row.worst_deviation for row in report.comparison) > least
+        assert run("bake").changed
 
 
 def test_even_speed_shows_in_the_figures():

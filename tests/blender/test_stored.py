@@ -5,9 +5,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from animating import key_pose
+from animating import catch_up, key_pose
 from bl_ext.user_default.rotation_lab.addon import options, properties
-from bl_ext.user_default.rotation_lab.addon.blender import comparison_store
+from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
 from judging import curve_state, playback, run, subframes, travel, worst
 from rigging import ARM, CLIP_FRAMES, curves_of, keyed, select
 
@@ -33,6 +33,7 @@ def test_stored_choices_keep_their_numbers():
         "bake.actions": "ACTIVE ALL",
         "compare.methods": f"{methods} THREE_KEY_CUBIC",
         "compare.orders": "XYZ XZY YXZ YZX ZXY ZYX",
+        "compare.layout": "ROW GHOST",
         "convert.mode": f"{modes} BEST_EULER",
         "rotate_about_axis.space": "WORLD LOCAL",
         "rotate_about_axis.around": "ORIGIN CURSOR PIVOT",
@@ -53,7 +54,7 @@ def test_a_file_of_the_first_format_opens_whole():
         "BEST_EULER",
         {"SLERP", "NLERP"},
     )
-    figures = comparison_store.load(settings.comparison)[1]
+    figures = store.load(settings.comparison)[1]
     assert [(row.label, round(row.travelled)) for row in figures] == [("Original", 340), ("Slerp", 20), ("Nlerp", 20)]
     bpy.ops.rotation_lab.remove_comparison()
     assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round"]
@@ -95,3 +96,14 @@ def test_records_of_the_first_format_open_whole():
     select(stored)
     run("restore")
     assert list(map(curve_state, curves_of(stored))) == list(map(curve_state, curves_of(fresh)))
+
+
+def test_a_comparison_of_the_first_format_stays_until_its_keys_change():
+    stored = open_stored("format-1.blend").comparison
+    stamp = stored.stamp
+    catch_up()
+    assert stored.stamp == stamp
+    key_pose(stored.source, 25, (0, 0, 130))
+    catch_up()
+    assert [round(row.travelled) for row in store.load(stored)[1][1:]] == [50, 50]
+    assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round", "Nlerp", "Slerp"]

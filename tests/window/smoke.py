@@ -5,8 +5,8 @@ from pathlib import Path
 
 import bpy
 import workloads
-from bl_ext.user_default.rotation_lab.addon import results
-from bl_ext.user_default.rotation_lab.addon.ui import chart, trails
+from bl_ext.user_default.rotation_lab.addon import options, results
+from bl_ext.user_default.rotation_lab.addon.ui import chart, lesson, trails
 from window import context, drive, in_viewport, ops, press, redraw, show_sidebar, sidebar_panels, tap, viewport
 
 drawn = []
@@ -24,18 +24,23 @@ def count_calls(module, name):
 
 count_calls(chart, "draw_chart")
 count_calls(trails, "draw_trails")
+count_calls(lesson, "draw_figure")
+count_calls(lesson, "draw_words")
 
 
 def overlay_draws():
     drawn.clear()
     yield from redraw()
-    assert len(set(drawn)) == 2
+    assert {"draw_chart", "draw_trails"} <= set(drawn)
 
 
 def comparing():
-    for example in ("ORDER", "GIMBAL_LOCK", "UNEVEN_SPEED", "LONG_WAY"):
+    for example in sorted(options.EXAMPLES, key=lambda name: name == "LONG_WAY"):
         assert press("add_example", example=example) == {"FINISHED"}
-        yield from overlay_draws()
+        drawn.clear()
+        yield from redraw()
+        assert {"draw_figure", "draw_words"} <= set(drawn) and viewport()[0].screen.is_animation_playing
+    in_viewport(ops.screen.animation_cancel)
     press("scan")
     press("show_finding", index=0)
     yield from overlay_draws()
@@ -55,8 +60,8 @@ def comparing():
         ops.wm.open_mainfile(filepath=str(Path(folder, "saved.blend")), load_ui=False)
     yield from overlay_draws()
     stored = context.scene.rotation_lab.comparison
-    for obj in (stored.rows[1].copy, stored.source):
-        bpy.data.objects.remove(obj)
+    for holder, name in ((stored.rows[1], "copy"), (stored, "source")):
+        bpy.data.objects.remove(getattr(holder, name))
         yield from overlay_draws()
     press("remove_comparison")
 
