@@ -151,7 +151,7 @@ def main() -> None:
     elif arguments.command == "build":
         print(f"Install {build(blenders[0])} with Install from Disk.")
     for blender in blenders if arguments.command in ("demo", "bench", "pictures") else ():
-        with installed(blender, with_packages=arguments.command == "bench") as installation:
+        with installed(blender, with_packages=arguments.command != "demo") as installation:
             if arguments.command == "pictures":
                 installation.script_in_window(SCRIPTS / "pictures.py", ROOT / "docs" / "images")
             elif arguments.command == "demo":

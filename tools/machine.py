@@ -150,18 +150,19 @@ def tool_python() -> Path:
 
 
 def packages_for(blender: Path) -> Path:
-    """A folder with pytest and SciPy, built for this Blender's own Python and NumPy."""
+    """A folder with pytest, SciPy and Pillow, built for this Blender's own Python and NumPy."""
     probe = "import sys, numpy; print('VERSIONS', '%d.%d' % sys.version_info[:2], numpy.__version__)"
     answer = output_of(blender, "-b", "--factory-startup", "--python-exit-code", "1", "--python-expr", probe)
     python, numpy = answer.split("VERSIONS")[1].split()[:2]
     folder = CACHE / f"packages-python{python}-numpy{numpy}"
-    if not (folder / "complete").exists():
-        print(f"Installing pytest and SciPy for Blender's Python {python} into {folder}.")
+    wanted, receipt = ("pytest>=8,<10", "scipy<1.18", "pillow>=11,<13"), folder / "complete"
+    if not (receipt.exists() and receipt.read_text() == str(wanted)):
+        print(f"Installing pytest, SciPy and Pillow for Blender's Python {python} into {folder}.")
         shutil.rmtree(folder, ignore_errors=True)
         options = "--quiet", "--quiet", "--only-binary=:all:", "--python-version", python, "--target", folder
-        run(tool_python(), "-m", "pip", "install", *options, "pytest>=8,<10", "scipy<1.18", f"numpy=={numpy}")
+        run(tool_python(), "-m", "pip", "install", *options, *wanted, f"numpy=={numpy}")
         # NumPy was only there to pick a SciPy that fits; the add-on must run on Blender's own.
         for copy in folder.glob("numpy*"):
             shutil.rmtree(copy)
-        (folder / "complete").touch()
+        receipt.write_text(str(wanted))
     return folder

@@ -15,6 +15,7 @@ SECTIONS = {
     for work in (
         bench_jobs.bake,
         bench_live.live,
+        bench_jobs.compare,
         bench_jobs.convert,
         bench_jobs.reduce,
         bench_jobs.jobs,

@@ -73,6 +73,14 @@ def bake() -> None:
             row(mode, keys, duration(ours), duration(theirs), f"{theirs / ours:.1f}×")
 
 
+def compare() -> None:
+    columns = ("Character", "Compare", "Bake Action", "Ratio")
+    table("Comparing three methods on a whole character's active action", *columns)
+    for path in _samples("knight.blend", "mannequin.glb"):
+        ours, theirs = _timed(ops.rotation_lab.compare, path), _timed(workloads.bake_action, path)
+        row(path.name, duration(ours), duration(theirs), f"{theirs / ours:.2g}×")
+
+
 def _poses_and_keys() -> tuple[Any, int]:
     file, targets = workloads.everything()
     [clip] = file.all_clips(context.object)

@@ -7,7 +7,7 @@ from typing import Any
 
 import workloads
 from bl_ext.user_default.rotation_lab.addon import api
-from bl_ext.user_default.rotation_lab.addon.ui import chart, geometry, trails
+from bl_ext.user_default.rotation_lab.addon.ui import chart, drawing, trails
 from timing import duration, row, table
 from window import Steps, drive, press, redraw, tap, viewport
 
@@ -43,8 +43,8 @@ def steps() -> Steps:
             yield from redraw()
         row(label, duration(redraw_time()))
         spent.clear()
-        geometry.Pen.submit = staticmethod(lambda *_: None)
-        chart.blf = SimpleNamespace(**vars(chart.blf) | {"draw": lambda *_: None})
+        drawing.Pen.submit = staticmethod(lambda *_: None)
+        drawing.blf = SimpleNamespace(**vars(drawing.blf) | {"draw": lambda *_: None})
 
 
 drive(steps())

@@ -17,6 +17,9 @@ def render(scene: Any, path: Path) -> None:
     sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
     sun.rotation_euler, sun.data.energy = (0.9, -0.3, -0.4), 3.5  # type: ignore[union-attr]
     scene.collection.objects.link(sun)
+    # A comparison stays out of renders unless it is asked in.
+    for block in (collection := scene.rotation_lab.comparison.collection, *collection.objects):
+        block.hide_render = False
     scene.world = bpy.data.worlds[0]
     scene.render.engine, scene.render.resolution_percentage, scene.render.filepath = "CYCLES", 60, str(path)
     scene.cycles.samples, scene.cycles.use_denoising, scene.view_settings.view_transform = (16, False, "Standard")
@@ -25,10 +28,11 @@ def render(scene: Any, path: Path) -> None:
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    ops.rotation_lab.add_example(example="GIMBAL_LOCK")
+    ops.rotation_lab.add_example(example="DETOUR")
     ops.rotation_lab.cross_check()
-    render(context.scene, folder / "comparison.png")
+    context.scene.frame_set(25)
     ops.wm.save_as_mainfile(filepath=str(folder / "comparison.blend"))
+    render(context.scene, folder / "comparison.png")
     for job in ("compare", "cross_check"):
         print(f"\n{as_text(results.reports[job])}")
     print(f"\nWrote comparison.blend and comparison.png in {folder}")

@@ -9,9 +9,12 @@ import bpy
 import numpy as np
 import workloads
 from bl_ext.user_default.rotation_lab.addon import api
-from window import Steps, context, drive, press, redraw, show_sidebar, tap, viewport
+from PIL import Image
+from puppet import add_puppet
+from window import Steps, context, drive, in_viewport, ops, press, redraw, settled, show_sidebar, tap, viewport
 
 FOLDER = Path(sys.argv[-1])
+ANIMATION_WIDTH = 960
 
 
 def _screen() -> Any:
@@ -21,20 +24,56 @@ def _screen() -> Any:
     return np.frombuffer(dump[-4 * width * height :], np.uint8).reshape(height, width, 4)[::-1, :, 2::-1]
 
 
-def shoot(name: str) -> Steps:
-    yield from redraw()
+def _picture(width: int | None = None) -> Any:
     area = viewport()[1]
-    pixels = np.ones((area.height, area.width, 4), np.float32)
-    pixels[..., :3] = _screen()[area.y : area.y + area.height, area.x : area.x + area.width] / 255
-    image: Any = bpy.data.images.new(name, area.width, area.height)
-    image.pixels.foreach_set(pixels.ravel())
-    image.save(filepath=str(FOLDER / f"{name}.png"), quality=100)
-    bpy.data.images.remove(image)
+    picture = Image.fromarray(_screen()[area.y : area.y + area.height, area.x : area.x + area.width][::-1])
+    return picture.resize((width, width * area.height // area.width), Image.Resampling.LANCZOS) if width else picture
 
 
-def example(name: str) -> Steps:
-    press("add_example", example=name)
-    yield from shoot(name.lower().replace("_", "-"))
+def shoot(name: str) -> Steps:
+    yield from settled()
+    _picture().save(FOLDER / f"{name}.png", optimize=True)
+
+
+def open_example(name: str, share: float = 0.5) -> Steps:
+    in_viewport(ops.rotation_lab.add_example, example=name)
+    yield
+    context.scene.frame_set(round(share * context.scene.frame_end))
+
+
+def lessons() -> Steps:
+    for name, share in (
+        ("GIMBAL_LOCK", 0.56),
+        ("DETOUR", 0.5),
+        ("ORDER", 0.9),
+        ("UNEVEN_SPEED", 0.3),
+        ("SPHERE", 0.65),
+    ):
+        yield from open_example(name, share)
+        yield from shoot(name.lower().replace("_", "-"))
+
+
+def character() -> Steps:
+    for obj in context.scene.objects[:]:
+        bpy.data.objects.remove(obj)
+    in_viewport(add_puppet)
+    view = viewport()[1].spaces.active.region_3d
+    view.view_rotation, view.view_distance = api.quaternion_from_euler(np.radians((82, 0, 4))), 5.6
+    view.view_location = 2.0, 0, 0.62
+    context.scene.rotation_lab.compare.methods = methods = {"SLERP", "AXIS_ANGLE"}
+    context.scene.rotation_lab.overlay.rings = False
+    context.scene.frame_set(14)
+    in_viewport(ops.rotation_lab.compare, methods=methods)
+    context.scene.rotation_lab.comparison.bone = "Hand.L"
+    yield from settled()
+    frames = []
+    for frame in range(1, context.scene.frame_end + 1):
+        context.scene.frame_set(frame)
+        yield from redraw()
+        frames.append(_picture(ANIMATION_WIDTH))
+    palette = frames[len(frames) // 4].quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(FOLDER / "character.gif", save_all=True, append_images=rest, duration=60, loop=0, optimize=True)
 
 
 def key_poses(obj: Any, poses: dict[int, tuple[float, float, float]]) -> None:
@@ -44,32 +83,19 @@ def key_poses(obj: Any, poses: dict[int, tuple[float, float, float]]) -> None:
         obj.keyframe_insert("rotation_quaternion", frame=frame)
 
 
-def smooth_methods() -> Steps:
-    press("add_example", example="UNEVEN_SPEED")
-    key_poses(
-        context.view_layer.objects.active,
-        {1: (0, 0, 80), 9: (60, 0, 20), 25: (-10, 0, -30), 33: (-10, 0, -30), 49: (40, 0, -100)},
-    )
-    context.scene.rotation_lab.compare.methods = methods = {"SLERP", "SQUAD", "BEZIER", "SPLINE"}
-    press("remove_comparison")
-    press("compare", methods=methods)
-    context.scene.frame_set(20)
-    yield from shoot("smooth-methods")
-
-
 def faults() -> Steps:
-    press("add_example", example="LONG_WAY")
+    yield from open_example("LONG_WAY")
     yield from show_sidebar("Scan and Repair", "Bake")
     press("scan")
     press("show_finding", index=0)
-    context.scene.frame_set(11)
+    context.scene.frame_set(30)
     yield from shoot("scan")
 
 
 def converting() -> Steps:
-    press("add_example", example="UNEVEN_SPEED")
+    yield from open_example("UNEVEN_SPEED")
+    context.scene.rotation_lab.lesson = ""
     key_poses(context.view_layer.objects.active, dict(zip(range(1, 50, 12), workloads.ARM, strict=True)))
-    press("compare", methods={"SLERP"})
     context.scene.rotation_lab.convert.mode = "BEST_EULER"
     yield from show_sidebar("Convert")
     press("rank_orders")
@@ -84,9 +110,7 @@ def steps() -> Steps:
     space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo = False
     space.overlay.show_cursor = space.overlay.show_text = False
     yield from show_sidebar("Compare", "Figures")
-    for name in ("GIMBAL_LOCK", "ORDER", "UNEVEN_SPEED"):
-        yield from example(name)
-    for part in (smooth_methods, faults, converting):
+    for part in (character, lessons, faults, converting):
         yield from part()
 
 
