@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..addon import following, options, results
-from ..addon.blender.targets import active_target, select_only
+from ..addon.blender.targets import Target, active_target, select_only, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
 from ..addon.properties import panel_bake
 from ..addon.ui.viewport import across_the_view, look_through, stop_looking_through_copies
-from .base import JobOperator, announce, in_working_mode, with_options
+from .base import JobOperator, announce, has_selection, in_working_mode, with_options
 
 if TYPE_CHECKING:
     from ..addon.edits.file import File
@@ -23,6 +23,12 @@ def has_comparison(cls: Any, context: Any) -> bool:
         return False
     cls.poll_message_set("There is no comparison. Press Compare first")
     return bool(context.scene.rotation_lab.comparison.rows)
+
+
+def _skinned_to(context: Any) -> list[Any]:
+    """Clicking on a character selects its skin, which stands for its rig."""
+    objects = context.selected_objects if context.mode == "OBJECT" else ()
+    return [rig for obj in objects if (rig := obj.find_armature())]
 
 
 def _row() -> Any:
@@ -43,7 +49,13 @@ class ROTATION_LAB_OT_compare(JobOperator):
     bl_idname = "rotation_lab.compare"
     bl_label = "Compare Rotation Methods"
     job_options = options.CompareOptions
-    needs_keys = True
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return has_selection(cls, context, animated=not _skinned_to(context))
+
+    def targets(self, context: Any) -> list[Target]:
+        return list(dict.fromkeys([*super().targets(context), *targets_of(_skinned_to(context))]))
 
     def start(self, context: Any, file: "File", options: options.CompareOptions) -> "Job":
         from ..addon.jobs.compare import compare
@@ -111,7 +123,8 @@ class ROTATION_LAB_OT_show_difference(RowOperator):
         go_to(context.scene, frame)
         if place and (target := existing(context.scene.objects.get(place.object), place.bone)):
             stored.source, stored.bone = target.obj, target.bone
-            select_only(target, context.view_layer)
+            if target.obj.visible_get():
+                select_only(target, context.view_layer)
 
 
 class ROTATION_LAB_OT_look_through(RowOperator):

@@ -143,6 +143,35 @@ def test_the_table_gives_the_greatest_angle_and_length_and_goes_there():
     assert np.allclose(tips[77], copy.matrix_world @ copy.pose.bones[there[0]].tail, atol=1e-5)
 
 
+def test_a_skin_stands_for_its_rig_and_locked_curves_are_compared():
+    rig, parts = character()
+    expected = run("compare").comparison
+    for fcurve in curves_of(rig.pose.bones["Arm"]):
+        fcurve.lock = True
+    select(parts[0])
+    assert run("compare").comparison == expected
+
+
+def test_a_library_override_is_compared_through_local_copies(tmp_path):
+    character()
+    expected, collection = run("compare").comparison, bpy.data.collections.new("Character")
+    ops.remove_comparison()
+    for obj in bpy.context.scene.objects:
+        collection.objects.link(obj)
+    bpy.data.libraries.write(str(tmp_path / "library.blend"), {collection})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
+        wanted.collections = ["Character"]
+    wanted.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    bpy.context.view_layer.update()
+    select(bpy.context.scene.objects["Rig"])
+    clean = data_blocks()
+    assert [row.distance for row in run("compare").comparison] == pytest.approx([row.distance for row in expected])
+    assert not any(copy.override_library for copy in copies().values())
+    ops.remove_comparison()
+    assert data_blocks() == clean
+
+
 def test_the_figures_of_an_object():
     bpy.ops.mesh.primitive_monkey_add(location=(3, 1, 2))
     obj = key(bpy.context.object, CLIP_FRAMES, np.radians(ARM), "LINEAR")

@@ -29,7 +29,10 @@ class Owner:
         return self.claim(self.transaction.new(collection, *arguments))
 
     def copy(self, collection: Any, block: Any, label: str) -> Any:
-        copy = self.claim(self.transaction.create(collection, block.copy))
+        copy = self.transaction.create(collection, block.copy)
+        if copy.override_library:
+            copy.make_local(clear_liboverride=True)
+        self.claim(copy)
         copy.name = f"{block.name} ({label})"
         return copy
 

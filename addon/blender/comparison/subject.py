@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..clips import SLOTTED, assign
+from ..clips import SLOTTED, assign, fcurves_of
 from ..owned import users_own
 from ..usage import Usage, constraints_of, live_tracks
 from .ownership import Owner
@@ -93,6 +93,13 @@ def _out_of_simulations(copy: Any) -> None:
         copy.modifiers.remove(modifier)
 
 
+def _unlock(action: Any) -> None:
+    for fcurve in fcurves_of(action):
+        fcurve.lock = False
+        if fcurve.group:
+            fcurve.group.lock = False
+
+
 def _with_own_actions(owner: Owner, copy: Any, label: str) -> None:
     animation, actions = copy.animation_data, {}
     is_tweaked = bool(animation and animation.use_tweak_mode)
@@ -105,6 +112,7 @@ def _with_own_actions(owner: Owner, copy: Any, label: str) -> None:
     for use in Usage().uses(copy):
         if (action := use.clip.action) not in actions:
             actions[action] = owner.copy(bpy.data.actions, action, label)
+            _unlock(actions[action])
         slot = actions[action].slots[use.clip.slot.identifier] if SLOTTED else None
         assign(use.holder, actions[action], slot)
     if is_tweaked:
