@@ -376,3 +376,9 @@ def test_even_speed_shows_in_the_figures():
     original, slerp, *_ = run("compare").comparison
     assert original.worst_deviation == pytest.approx(8.0, abs=0.05)
     assert (slerp.peak_speed, slerp.keys) == pytest.approx((179 / 24, 8), abs=0.01)
+
+
+def test_the_gimbal_lock_example_bakes_as_the_released_manual_says():
+    run("add_example", example="GIMBAL_LOCK")
+    [edit] = run("bake", method="SLERP", mode="QUATERNION", tolerance=np.radians(0.05)).edits
+    assert edit.keys_after == 8 and edit.worst_error < 0.01

@@ -59,7 +59,7 @@ def character() -> Steps:
     in_viewport(add_puppet)
     view = viewport()[1].spaces.active.region_3d
     view.view_rotation, view.view_distance = api.quaternion_from_euler(np.radians((82, 0, 4))), 5.6
-    view.view_location = 2.0, 0, 0.62
+    view.view_location = 2.0, 0, 0.48
     context.scene.rotation_lab.compare.methods = methods = {"SLERP", "AXIS_ANGLE"}
     context.scene.rotation_lab.overlay.rings = False
     context.scene.frame_set(14)
@@ -71,7 +71,7 @@ def character() -> Steps:
         context.scene.frame_set(frame)
         yield from redraw()
         frames.append(_picture(ANIMATION_WIDTH))
-    palette = frames[len(frames) // 4].quantize(255, Image.Quantize.MAXCOVERAGE)
+    palette = frames[len(frames) // 4].quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(FOLDER / "character.gif", save_all=True, append_images=rest, duration=60, loop=0, optimize=True)
 
