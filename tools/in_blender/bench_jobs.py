@@ -141,6 +141,18 @@ def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, 
     return ({} if many_actions else single.get(job, {})) | (rigify if job == "convert" else {})
 
 
+def _baked_and_edited(path: Path) -> None:
+    """With one pose of each track changed, so that there is something to update."""
+    open_for_timing(path)
+    with redirect_stdout(io.StringIO()):
+        ops.rotation_lab.bake(actions="ALL")
+    file, targets = workloads.everything()
+    for target in targets:
+        for clip in file.all_clips(target.obj):
+            for fcurve in list(live_fcurves(file, target, clip, target.mode).values())[-1:]:
+                fcurve.keyframe_points[-1].co_ui.y += 0.05
+
+
 def _job_row(job: str, mode: str, path: Path) -> None:
     kind = arguments.JOBS[job][0]
     settings = {
@@ -200,8 +212,9 @@ def jobs() -> None:
         ]
         for title, mode, path in inputs:
             table(title, "Job", "Operator", "From Python", "Command line", "Worst error", "Peers", "Ratio")
+            baked = _saved(folder, partial(_baked_and_edited, path))
             for job in arguments.JOBS:
-                _job_row(job, mode, path)
+                _job_row(job, mode, baked if job in ("update", "restore") else path)
         table("Other times", "What", "Time")
         row("Starting Blender, part of every command line", duration(fastest(partial(_blender, "--python-expr", "0"))))
         took = min(

@@ -31,6 +31,7 @@ def redraw_time() -> float:
 
 def steps() -> Steps:
     tap("ESC")
+    yield from redraw()
     time_calls(chart, "draw_chart")
     time_calls(trails, "draw_trails")
     workloads.add_rig(30, 3600, "XYZ", 20)
