@@ -48,11 +48,12 @@ def advance(context: Any) -> bool:
     urgent, state.follower = 0, state.follower or Follower()
     if state.is_due:
         # An edit is nearly always of what is selected.
-        state.queue = [(target.obj.name, target.bone) for target in selected_targets(context)]
+        selected = selected_targets(context)
+        state.queue = [(target.obj.name, target.bone) for target in selected]
         if (keying := last_keying(context)) != state.last_keying:
             state.last_keying = keying
             if keying:
-                adopt_keyed_over(context.scene, selected_targets(context))
+                adopt_keyed_over(context.scene, selected)
         urgent, state.is_due, state.is_queued = len(state.queue), False, False
     elif not state.is_queued:
         state.queue, state.is_queued = list(dict.fromkeys(recorded_names(context.scene.objects))), True

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..addon import following, options, results
-from ..addon.blender.targets import Target, active_target, select_only, targets_of
+from ..addon.blender.targets import Target, active_target, existing, select_only, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
 from ..addon.properties import panel_bake
@@ -113,7 +113,7 @@ class ROTATION_LAB_OT_show_difference(RowOperator):
     as_length: bpy.props.BoolProperty(name="Length", description="The greatest length, rather than the greatest angle")
 
     def act(self, context: Any, stored: Any, number: int) -> None:
-        from ..addon.blender.comparison.store import existing, load
+        from ..addon.blender.comparison.store import load
         from ..addon.blender.scenes import go_to
 
         own = load(stored)[1][number]

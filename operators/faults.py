@@ -6,7 +6,7 @@ import bpy
 
 from ..addon import options, results
 from ..addon.blender.owned import users_own
-from ..addon.blender.targets import Target, select_only, selected_targets, targets_of
+from ..addon.blender.targets import Target, existing, select_only, selected_targets, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Finding, Report
 from .base import JobOperator, in_working_mode, with_options
@@ -21,10 +21,9 @@ def _listed(index: int) -> tuple[Finding, Target]:
     if not 0 <= index < len(results.findings.items):
         raise RotationError("That fault is no longer listed. Scan again")
     finding = results.findings.items[index]
-    obj, bone = bpy.data.objects.get(finding.place.object), finding.place.bone
-    if not obj or (bone and not (obj.pose and bone in obj.pose.bones)):
+    if not (target := existing(bpy.data.objects.get(finding.place.object), finding.place.bone)):
         raise RotationError(f"{finding.place.target} has been renamed or deleted. Scan again")
-    return finding, Target(obj, bone)
+    return finding, target
 
 
 class FaultOperator(JobOperator):

@@ -8,8 +8,12 @@ from ..core.arrays import Span
 from .owned import users_own
 
 
+def is_in(scene: Any, obj: Any) -> bool:
+    return bool(scene.objects.get(obj.name) == obj)
+
+
 def scenes_of(obj: Any) -> list[Any]:
-    return [scene for scene in users_own(bpy.data.scenes) if scene.objects.get(obj.name) == obj]
+    return [scene for scene in users_own(bpy.data.scenes) if is_in(scene, obj)]
 
 
 def pace_of(scene: Any) -> float:

@@ -68,6 +68,11 @@ class Target:
             raise RotationError("its library override is not editable, so changes would be lost. Make it editable")
 
 
+def existing(obj: Any, bone: str) -> Target | None:
+    """The target, unless its object or its bone is gone."""
+    return Target(obj, bone) if obj and (not bone or (obj.pose and bone in obj.pose.bones)) else None
+
+
 def targets_of(objects: Iterable[Any]) -> list[Target]:
     """Objects, each armature standing for itself and all its bones."""
     return [Target(obj, bone) for obj in objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))]

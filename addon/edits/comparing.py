@@ -24,19 +24,16 @@ from ..core.report import Message, Report, counted, short_label
 from .copies import Copies
 from .file import File
 from .planning import no_keys_error
+from .rewriting import turning_clips
 
 NOT_PLAYING = "this action is not playing, so the original stands still"
 UNMEASURED = "-"  # in place of a mark, which no keys have
 
 
-def _turning(file: File, targets: Sequence[Target], clips: dict[Any, list[Clip]]) -> dict[Target, list[Clip]]:
-    return {t: own for t in targets if (own := [c for c in clips[t.obj] if live_fcurves(file, t, c, t.mode)])}
-
-
 def playing_clips(file: File, targets: Sequence[Target]) -> dict[Target, list[Clip]]:
     """Those that turn each target, from the top down."""
     uses = {obj: file.playing(obj)[::-1] for obj in {target.obj for target in targets}}
-    return _turning(file, targets, {obj: list(dict.fromkeys(use.clip for use in uses[obj])) for obj in uses})
+    return turning_clips(file, targets, {obj: list(dict.fromkeys(use.clip for use in uses[obj])) for obj in uses})
 
 
 def _clips(file: File, targets: Sequence[Target]) -> tuple[dict[Target, list[Clip]], bool]:
@@ -44,10 +41,10 @@ def _clips(file: File, targets: Sequence[Target]) -> tuple[dict[Target, list[Cli
     playing = playing_clips(file, targets)
     if any(file.is_wanted(clip) for own in playing.values() for clip in own):
         return playing, True
-    every = _turning(file, targets, {obj: file.chosen_clips(obj, "ALL") for obj in {t.obj for t in targets}})
+    every = turning_clips(file, targets, {obj: file.chosen_clips(obj, "ALL") for obj in {t.obj for t in targets}})
     if not every:
         raise no_keys_error(targets)
-    return _turning(file, list(every), {target.obj: own[:1] for target, own in reversed(every.items())}), False
+    return turning_clips(file, list(every), {target.obj: own[:1] for target, own in reversed(every.items())}), False
 
 
 def _key_count(file: File, clips: dict[Target, list[Clip]]) -> int:

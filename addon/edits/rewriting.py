@@ -24,14 +24,17 @@ def _has_selected_keys(file: File, target: Target, clip: Clip) -> bool:
     return bool(len(selected_frames(live_fcurves(file, target, clip, target.mode).values())))
 
 
+def turning_clips(file: File, targets: Sequence[Target], clips: dict[Any, list[Clip]]) -> dict[Target, list[Clip]]:
+    """Of each object's clips, those that turn each target. Other targets are left out."""
+    return {t: own for t in targets if (own := [c for c in clips[t.obj] if live_fcurves(file, t, c, t.mode)])}
+
+
 def keyed_clips(
     file: File, targets: Sequence[Target], actions: str, selected_keys: bool = False
 ) -> tuple[dict[Target, list[Clip]], dict[Target, float]]:
     """The chosen clips that turn each target, and the frames that they span. Other targets are left out."""
     chosen = {obj: file.chosen_clips(obj, actions) for obj in {target.obj for target in targets}}
-    clips = {
-        t: own for t in targets if (own := [clip for clip in chosen[t.obj] if live_fcurves(file, t, clip, t.mode)])
-    }
+    clips = turning_clips(file, targets, chosen)
     if not clips:
         raise no_keys_error(targets, actions)
     if selected_keys:

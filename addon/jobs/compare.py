@@ -10,6 +10,7 @@ from ..blender.comparison import store
 from ..blender.comparison.ownership import Owner, sweep
 from ..blender.owned import OWNED
 from ..blender.reading import read_track
+from ..blender.scenes import is_in
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import write_curves
@@ -103,7 +104,7 @@ def compare(
 def compare_again(view_layer: Any) -> Job:
     """The scene's comparison from the keys as they are now. The copies show before their figures are known."""
     scene, stored = view_layer.id_data, view_layer.id_data.rotation_lab.comparison
-    if not (targets := [t for t in store.targets_in(stored) if scene.objects.get(t.obj.name) == t.obj]):
+    if not (targets := [t for t in store.targets_in(stored) if is_in(scene, t.obj)]):
         raise RotationError("What was compared is no longer in the scene")
     comparing = Comparing(File(), targets, view_layer, store.source_of(stored))
     with Transaction() as transaction:

@@ -11,7 +11,7 @@ from ..blender.clips import RECORDS, Clip
 from ..blender.keys import fingerprint, read_keys
 from ..blender.scenes import present_frame
 from ..blender.scratch import keep_scratch
-from ..blender.targets import Target
+from ..blender.targets import Target, existing
 from ..blender.transaction import Transaction
 from ..blender.unkeyed import Shown
 from ..core.curves.curve import GENERATED
@@ -54,10 +54,10 @@ def adopt_keyed_over(scene: Any, targets: Sequence[Target]) -> None:
     file = File()
     for target in targets:
         for clip in file.chosen_clips(target.obj, "ACTIVE") if _clips(file, target.obj) else ():
+            if not file.originals(clip).may_have(target.bone):
+                continue
             frame = file.clock(target.obj, clip).clip_frames(np.array([present_frame(scene)]))
-            for fcurve in (
-                clip.fcurves(target, target.mode.prop).values() if file.originals(clip).may_have(target.bone) else ()
-            ):
+            for fcurve in clip.fcurves(target, target.mode.prop).values():
                 keys = read_keys(fcurve)
                 [row] = rows_on(keys.frames, frame).tolist()
                 if row >= 0 and keys.types[row] == GENERATED and fcurve.keyframe_points[row].select_control_point:
@@ -98,9 +98,8 @@ class Follower:
         file, deadline = File(is_live=True), time.perf_counter() + LOOKING
         while queue and ((urgent := urgent - 1) >= 0 or not (clips or time.perf_counter() > deadline)):
             name, bone = queue.pop()
-            obj = scene.objects.get(name)
-            if obj and (not bone or (obj.pose and bone in obj.pose.bones)):
-                clips |= {Target(obj, bone): own} if (own := self._edited(file, Target(obj, bone))) else {}
+            if (target := existing(scene.objects.get(name), bone)) and (own := self._edited(file, target)):
+                clips[target] = own
         if not clips:
             return Step()
         keep_scratch()

@@ -7,10 +7,10 @@ import gpu
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Matrix, Vector
 
-from ..blender.comparison.store import existing, source_of
+from ..blender.comparison.store import source_of
 from ..blender.scenes import present_frame
 from ..blender.spaces import rotation_space
-from ..blender.targets import Target
+from ..blender.targets import Target, existing
 from ..core.rotation.euler import ORDERS
 from .drawing import Pen, width_of, write
 from .geometry import Geometry

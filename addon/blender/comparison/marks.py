@@ -6,6 +6,7 @@ from typing import Any
 
 from ..clips import RECORDS
 from ..keys import fingerprint
+from ..scenes import is_in
 from ..targets import Target
 from ..usage import Usage, constraints_of
 
@@ -48,6 +49,6 @@ def _setup(file: Usage, obj: Any) -> Iterator[Any]:
 
 def setup_mark(scene: Any, objects: Sequence[Any], traced: Target | None) -> str:
     """All but the keys, which take longer to read."""
-    file, present = Usage(), [obj for obj in objects if scene.objects.get(obj.name) == obj]
+    file, present = Usage(), [obj for obj in objects if is_in(scene, obj)]
     settings = _settings(scene.rotation_lab.bake, "method", "shown_horizon"), traced and traced.place
     return _mark([*settings, *(part for obj in present for part in _setup(file, obj))])

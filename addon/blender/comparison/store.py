@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.comparison import Comparison
 from ...core.report import ComparisonRow, Place
-from ..targets import Target
+from ..targets import Target, existing
 
 ORIGINAL, ORIGINAL_COLOUR = "ORIGINAL", (0.92, 0.92, 0.92)
 
@@ -79,10 +79,6 @@ def store_subject(stored: Any, targets: Sequence[Target], objects: Sequence[Any]
 def array_of(holder: Any, name: str, *shape: int) -> Array | None:
     """A fault's track, and a comparison of format 1, have poses alone."""
     return np.asarray(holder[name], dtype=float).reshape(-1, *shape) if name in holder else None
-
-
-def existing(obj: Any, bone: str) -> Target | None:
-    return Target(obj, bone) if obj and (not bone or (obj.pose and bone in obj.pose.bones)) else None
 
 
 def source_of(stored: Any) -> Target | None:
