@@ -110,3 +110,19 @@ def stretches(flags: Array) -> Array:
     padded = np.zeros(len(flags) + 2, dtype=bool)
     padded[1:-1] = flags
     return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
+
+
+def power_of_two(lengths: Array) -> Array:
+    """Rounded down. Multiples of these are exact in float32, and take in every whole frame."""
+    return np.ldexp(0.5, np.frexp(lengths)[1])
+
+
+def filled(frames: Array, spacing: Array, margin: float) -> tuple[Array, Array]:
+    """The frames, each followed by the multiples of its spacing short of the next, and where they now are."""
+    rows = np.flatnonzero(spacing < np.inf)
+    counts, first = np.ones(len(frames), dtype=np.intp), np.zeros(len(frames), dtype=np.intp)
+    first[rows] = np.floor((frames[rows] + margin) / spacing[rows])
+    counts[rows] = np.maximum(np.ceil((frames[rows + 1] - margin) / spacing[rows]) - first[rows], 1)
+    every, at = joined_ranges(first, counts) * np.minimum(spacing, 1e30).repeat(counts), offsets_of(counts)
+    every[at[:-1]] = frames
+    return every, at

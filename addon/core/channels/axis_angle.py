@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array, nearest_valid, parts, rows_at, running_sum, stack
 from ..rotation.axis_angle import NO_AXIS, axis_angle_from_quaternion, axis_angle_near, quaternion_from_axis_angle
-from ..rotation.vector import dot, length
+from ..rotation.vector import dot, length, unit
 from .kind import FAR, NO_LENGTH, SAG, Rotation, across, squared_tangent, unwrapped
 
 SHORTEST_AXIS = 0.01  # keeps a share above zero where a key of no angle has no axis
@@ -54,6 +54,11 @@ class AxisAngle(Rotation):
         rows[..., 0, 0] = 1
         rows[..., 1:, 1:] = 2 * np.sin(reference[0] / 2)[..., None, None] * across(reference[1:])
         return rows
+
+    def turn_rows(self, values: Array) -> Array:
+        axes, tilts = parts(unit(stack(values[1:]))), np.moveaxis(across(values[1:]), (-2, -1), (0, 1))
+        turns = np.sin(values[0]) * tilts - (1 - np.cos(values[0])) * np.cross(axes[:, None], tilts, axis=0)
+        return np.concatenate([axes[:, None], turns], axis=1)
 
     def shares(self, values: Array, moving: int, tolerance: float) -> list[float]:
         # Half goes to the angle. Tilting the axis turns the pose by up to twice as much.

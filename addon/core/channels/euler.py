@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, nearest_valid, parts, running_sum, stack
+from ..arrays import Array, nearest_valid, parts, running_sum, sin_cos, stack
 from ..rotation import euler
 from ..rotation.vector import dot
 from .kind import Rotation, channel_dot, unwrapped
@@ -64,6 +64,14 @@ class Euler(Rotation):
         rows = np.zeros((*reference.shape[1:], 3, 3))
         rows[..., 0, self.first], rows[..., 0, self.last] = 1, -self._parity * np.sin(reference[self.middle])
         rows[..., 1, self.middle], rows[..., 2, self.last] = 1, np.cos(reference[self.middle])
+        return rows
+
+    def turn_rows(self, values: Array) -> Array:
+        first, middle, last = self.first, self.middle, self.last
+        (sin_first, sin_middle), (cos_first, cos_middle) = sin_cos(values[[first, middle]])
+        rows, sine = np.zeros((3, *values.shape)), self._parity * sin_first
+        rows[first, first], rows[middle, middle], rows[last, middle] = 1, cos_first, -sine
+        rows[[first, middle, last], last] = -self._parity * sin_middle, cos_middle * sine, cos_middle * cos_first
         return rows
 
     def shares(self, values: Array, moving: int, tolerance: float) -> list[float]:

@@ -102,6 +102,10 @@ class Channels(ABC):
     def gap_rows(self, reference: Array) -> Array:
         """Matrices (..., c, c) that take a small offset from `reference` to a vector as long as its distance."""
 
+    def turn_rows(self, values: Array) -> Array:
+        """For a rotation: matrices (3, c, ...) that take a small offset to its rotation vector, in the turned axes."""
+        raise NotImplementedError
+
     @abstractmethod
     def shares(self, values: Array, moving: int, tolerance: float) -> list[float]:
         """How far each channel may stray from such values so that, whatever the others do, the pose holds."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array, running_sum
+from ..arrays import Array, ratio, running_sum
 from ..rotation.quaternion import HALF_TURN_SLACK, quaternion_near
 from ..rotation.vector import dot, length, unit
-from .kind import NO_LENGTH, SAG, Rotation, across, squared_tangent
+from .kind import NO_LENGTH, SAG, Rotation, across, channel_dot, squared_tangent
 
 
 class Quaternion(Rotation):
@@ -39,6 +39,10 @@ class Quaternion(Rotation):
 
     def gap_rows(self, reference: Array) -> Array:
         return 2 * across(reference)
+
+    def turn_rows(self, values: Array) -> Array:
+        w, x, y, z = values * ratio(2.0, channel_dot(values, values))
+        return np.array([[-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
 
     def shares(self, values: Array, moving: int, tolerance: float) -> list[float]:
         return [SAG * tolerance * length(values).min() / (2 * moving**0.5)] * 4

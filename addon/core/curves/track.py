@@ -51,6 +51,12 @@ class Track:
         return [curve for curve in self.curves if curve is not None and not curve.is_still]
 
     @property
+    def held_values(self) -> Array:
+        """Where each still channel stands."""
+        pairs = zip(self.curves, self.static, strict=True)
+        return np.array([curve.values[0] if curve and curve.is_still else value for curve, value in pairs])
+
+    @property
     def key_count(self) -> int:
         return sum(len(curve) for curve in self.keyed)
 

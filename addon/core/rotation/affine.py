@@ -1,0 +1,73 @@
+"""Affine matrices, shaped (3, 4, ...): three axes and an origin as columns, with the many on the last dimensions."""
+
+import numpy as np
+
+from ..arrays import Array, parts, ratio
+from .quaternion import matrix_from_quaternion, quaternion_from_matrix
+
+FLAT = 1e-6  # an axis this short has no direction left in float32
+
+
+def affine_of(transforms: Array) -> Array:
+    """From 4×4 matrices on the last two dimensions."""
+    return np.ascontiguousarray(np.moveaxis(transforms[..., :3, :], (-2, -1), (0, 1)), dtype=float)
+
+
+def affine_from_trs(translations: Array, quaternions: Array, scales: Array) -> Array:
+    """The three have their components last."""
+    matrices = np.empty((3, 4, *translations.shape[:-1]))
+    np.multiply(np.moveaxis(matrix_from_quaternion(quaternions), (-2, -1), (0, 1)), parts(scales), out=matrices[:, :3])
+    matrices[:, 3] = parts(translations)
+    return matrices
+
+
+def times(a: Array, b: Array) -> Array:
+    """The axes of `a` times every column of `b`."""
+    return np.einsum("ij...,jk...->ik...", a[:, :3], b)
+
+
+def composed(a: Array, b: Array) -> Array:
+    product = times(a, b)
+    product[:, 3] += a[:, 3]
+    return product
+
+
+def lengths(columns: Array) -> Array:
+    return np.sqrt(np.einsum("i...,i...->...", columns, columns))
+
+
+def directions(columns: Array) -> Array:
+    """At length one. A flat one becomes zero."""
+    sizes = lengths(columns)
+    return columns * ((sizes > FLAT) / np.maximum(sizes, FLAT))
+
+
+def _adjugate(matrices: Array) -> Array:
+    return np.cross(matrices[:, [1, 2, 0]], matrices[:, [2, 0, 1]], axis=0).swapaxes(0, 1)
+
+
+def volumes(matrices: Array) -> Array:
+    """Negative for a mirror."""
+    return (np.cross(matrices[:, 1], matrices[:, 2], axis=0) * matrices[:, 0]).sum(axis=0)
+
+
+def inverted(matrices: Array) -> Array:
+    """All zero where there is no inverse."""
+    axes = _adjugate(matrices) * ratio(1.0, volumes(matrices))
+    return np.concatenate([axes, -times(axes, matrices[:, 3:])], axis=1)
+
+
+def unsheared(matrices: Array) -> Array:
+    """Three axes at right angles and of the same volume: Y stays, and X and Z give way alike."""
+    along = directions(matrices[:, 1:2])
+    across = matrices[:, :3:2] - along * (along * matrices[:, :3:2]).sum(axis=0)
+    x, z = directions(across).swapaxes(0, 1)
+    between, apart = directions(x + z), directions(x - z)
+    area = np.sqrt(np.maximum(1 - (x * z).sum(axis=0) ** 2, 0))
+    sizes = lengths(across) * np.sqrt(area / 2)
+    return np.stack([(between + apart) * sizes[0], matrices[:, 1], (between - apart) * sizes[1]], axis=1)
+
+
+def quaternions_of(axes: Array) -> Array:
+    """Of axes at right angles and of length one, with the components last."""
+    return quaternion_from_matrix(np.moveaxis(axes, (0, 1), (-2, -1)))

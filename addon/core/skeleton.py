@@ -1,0 +1,159 @@
+"""Parents, rest transforms and forward kinematics. A *node* is an object or a bone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Array, ratio
+from .rotation.affine import FLAT, affine_of, composed, directions, inverted, lengths, times, unsheared, volumes
+
+NO_PARENT = -1
+COLLAPSED = 0.1  # of its largest size: anything smaller is being scaled in or out of sight
+
+
+@dataclass(frozen=True, eq=False)
+class Inheritance:
+    """A bone's settings, where it takes less than its parent's whole transform. They act in its armature's space."""
+
+    armature: int  # that object's node
+    parent_rest: Array  # 4×4, in that space
+    rotation: bool
+    scale: str  # Blender's name for the way
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    parent: int  # it comes earlier in its skeleton
+    rest: Array  # 4×4: from the space in which its channels act to its parent's
+    box: Array  # the two opposite corners of all that is judged of it, in its own space
+    tip: float = 0.0  # a bone's length
+    location_axes: Array = field(default_factory=lambda: np.eye(3))  # what each location channel moves it by
+    stretch: Array = field(default_factory=lambda: np.ones(3))  # multiplies its scale
+    inheritance: Inheritance | None = None
+
+
+def corners_of(boxes: Array) -> Array:
+    """Boxes (2, 3, ...) as points (3, 8, ...)."""
+    return boxes[np.array(np.unravel_index(np.arange(8), (2, 2, 2))), np.arange(3)[:, None]]
+
+
+def size_of(boxes: Array, worlds: Array) -> float:
+    """The longest side of the box around some nodes' own, along the first one's axes or the world's if that is less.
+
+    Where that changes from frame to frame it is the least, short of a collapse.
+    """
+    points = times(worlds, corners_of(boxes.transpose(1, 2, 0)[..., None])) + worlds[:, 3:]
+    points = points.reshape(3, -1, worlds.shape[-1])
+    turned = times(directions(worlds[:, :3, 0]).swapaxes(0, 1), points)
+    sizes = np.ptp([points, turned], axis=2).max(axis=1)
+    return max(float(sizes[sizes >= COLLAPSED * sizes.max()].min()), FLAT)
+
+
+def _inherited(own: Inheritance, parent: Array, rest: Array) -> tuple[Array, Array | float]:
+    """In the armature's space: the axes that a bone turns in, and what it adds to its scale."""
+    axes, aligned = parent[:, :3], own.scale == "ALIGNED"
+    added: Array | float = 1.0
+    if own.rotation and own.scale not in ("FULL", "FIX_SHEAR"):
+        axes = axes if own.scale == "NONE_LEGACY" else unsheared(axes)
+        axes, added = directions(axes), lengths(axes) if aligned else 1.0
+    elif not own.rotation:
+        sizes = lengths(axes)
+        if own.scale != "FULL":
+            sizes *= np.cbrt(np.abs(ratio(volumes(axes), sizes.prod(axis=0), 1.0)))
+        kept = sizes if own.scale in ("FULL", "FIX_SHEAR") else np.ones_like(sizes)
+        axes, added = own.parent_rest[:3, :3, None] * kept, sizes if aligned else 1.0
+    if own.scale == "AVERAGE":
+        axes = axes * np.cbrt(np.abs(volumes(parent)))
+    axes = times(axes, rest[:, :3])
+    return unsheared(axes) if own.scale == "FIX_SHEAR" else axes, added
+
+
+class Skeleton:
+    """Its matrices are affine ones, shaped (3, 4, nodes, frames). A *local* one is what a node's channels make."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.nodes, self.parents = nodes, np.array([node.parent for node in nodes])
+        self.rests = affine_of(np.array([node.rest for node in nodes]))[..., None]
+        self.boxes = np.array([node.box for node in nodes]).transpose(1, 2, 0)[..., None]
+        self.tips = np.array([node.tip for node in nodes])[:, None]
+        self.depths = np.zeros(len(nodes), dtype=np.intp)
+        for number, node in enumerate(nodes):
+            self.depths[number] = self.depths[node.parent] + 1 if node.parent != NO_PARENT else 0
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def levels(self) -> list[Array]:
+        """The nodes of each depth."""
+        return [np.flatnonzero(self.depths == depth) for depth in range(self.depths.max() + 1)]
+
+    def line_of(self, node: int) -> list[int]:
+        """The node, and then its ancestors."""
+        line = [node]
+        while (parent := self.nodes[line[-1]].parent) != NO_PARENT:
+            line.append(parent)
+        return line
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.nodes]
+        for number, node in enumerate(self.nodes):
+            if node.parent != NO_PARENT:
+                children[node.parent].append(number)
+        return children
+
+    def family_of(self, node: int) -> list[int]:
+        """The node, and then its descendants."""
+        family = [node]
+        for member in family:
+            family += self.children[member]
+        return family
+
+    def totals_along_chains(self, weights: Array) -> tuple[Array, Array]:
+        """For each node, the weight from its root down to it, and that of the heaviest chain through it."""
+        above, below = weights.astype(float), np.zeros(len(self))
+        for level in self.levels[1:]:
+            above[level] += above[self.parents[level]]
+        for level in self.levels[:0:-1]:
+            np.maximum.at(below, self.parents[level], below[level] + weights[level])
+        return above, above + below
+
+    def _spaces(self, number: int, worlds: dict[int, Array]) -> tuple[Array, Array | float]:
+        node = self.nodes[number]
+        assert node.inheritance
+        armature = worlds[node.inheritance.armature]
+        parent = composed(inverted(armature), worlds[node.parent])
+        axes, added = _inherited(node.inheritance, parent, self.rests[:, :, number])
+        return times(armature, axes), added
+
+    def placed(self, numbers: Array, local: Array, worlds: dict[int, Array]) -> Array:
+        """The world matrices of nodes of one depth, given each of their ancestors'."""
+        space = self.rests[:, :, numbers]
+        if self.depths[numbers[0]]:
+            space = composed(np.stack([worlds[parent] for parent in self.parents[numbers].tolist()], axis=2), space)
+        world = composed(space, local)
+        for row, number in enumerate(numbers.tolist()):
+            if self.nodes[number].inheritance:
+                axes, added = self._spaces(number, worlds)
+                world[:, :3, row] = times(axes, local[:, :3, row]) * added
+        return world
+
+    def worlds(self, local: Array) -> Array:
+        world, known = np.empty_like(local), {}
+        for level in self.levels:
+            world[:, :, level] = self.placed(level, local[:, :, level], known)
+            known |= {number: world[:, :, number] for number in level.tolist()}
+        return world
+
+    def local_for(self, number: int, world: Array, worlds: dict[int, Array]) -> Array:
+        """The reverse of `placed`, for one node. The result may be sheared, which no channels can make."""
+        node, space = self.nodes[number], self.rests[:, :, number]
+        local = composed(inverted(composed(worlds[node.parent], space) if self.depths[number] else space), world)
+        if node.inheritance:
+            axes, added = self._spaces(number, worlds)
+            back = inverted(np.concatenate([axes, world[:, 3:]], axis=1))
+            local[:, :3] = times(back, world[:, :3]) * ratio(1.0, np.asarray(added))
+        return local
