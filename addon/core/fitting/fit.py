@@ -26,8 +26,8 @@ def fit_all(requests: Sequence[FitRequest]) -> list[Spline]:
 
 
 def _sort(request: FitRequest) -> Hashable:
-    source = request.source
-    return source.kind, isinstance(source.motion, Track), request.metric.kind, request.policy.every_frame
+    source, metric = request.source, request.metric
+    return source.kind, isinstance(source.motion, Track), metric.kind, not metric.leeway, request.policy.every_frame
 
 
 def _native_offsets(problem: Problem, kept: Curve) -> Array:
@@ -55,7 +55,7 @@ def _segments(problem: Problem, kept: Curve) -> Segments:
         np.append(run[1:] == run[:-1], False) & (kept.interpolation != CONSTANT) & problem.moving[:, run].any(axis=0)
     )
     if (native := to_fit & (kept.interpolation != BEZIER)).any():
-        gaps = problem.kind.squared_gap(_native_offsets(problem, kept), problem.values)
+        gaps = problem.gaps(_native_offsets(problem, kept), np.arange(len(problem.grid.frames)))
         to_fit &= ~(native & (np.maximum.reduceat(gaps, at) <= problem.aims[run] ** 2))
     rows = np.flatnonzero(to_fit)
     if not len(rows):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, joined_ranges, offsets_of, run_of
+from ..arrays import Array, filled, offsets_of, power_of_two, run_of
 from ..curves.curve import CONSTANT, INSTANT, MERGE_DISTANCE, SAME_FRAME
 from ..curves.track import QUARTER
 from .request import FitRequest
@@ -29,35 +29,33 @@ class Grid:
     def run_of(self, index: Array) -> Array:
         return run_of(self.runs, index)
 
+    def including(self, others: Sequence[Array]) -> "Grid":
+        """With these frames of each run too, in the steps that are looked into."""
+        places, added = [], []
+        for own, start, end in zip(others, self.runs.tolist(), self.runs[1:].tolist(), strict=False):
+            after = start + self.frames[start:end].searchsorted(own).clip(1, end - start - 1)
+            room = np.minimum(own - self.frames[after - 1], self.frames[after] - own)
+            is_new = (room > SAME_FRAME) & ~self.closed[after - 1]
+            places.append(after[is_new])
+            added.append(own[is_new])
+        rows = np.concatenate(places)
+        runs, joints, kept = (old + rows.searchsorted(old, side="right") for old in (self.runs, self.joints, self.kept))
+        frames = np.insert(self.frames, rows, np.concatenate(added))
+        return Grid(frames, runs, joints, kept, np.insert(self.closed, rows, False))
+
     def divided(self, steps: Array) -> tuple["Grid", Array]:
         """The grid with samples within these steps, where time can be divided, and where the old samples now are."""
         frames, spacing = self.frames, np.full(len(self.frames), np.inf)
         steps = steps[~self.closed[steps]]
         widths = frames[steps + 1] - frames[steps]
-        spacing[steps] = np.maximum(_power_of_two(widths / DIVISIONS), _finest(frames[steps], widths))
-        finer, at = _filled(frames, spacing, SAME_FRAME)
+        spacing[steps] = np.maximum(power_of_two(widths / DIVISIONS), _finest(frames[steps], widths))
+        finer, at = filled(frames, spacing, SAME_FRAME)
         return Grid(finer, at[self.runs], at[self.joints], at[self.kept], self.closed.repeat(np.diff(at))), at
-
-
-def _power_of_two(lengths: Array) -> Array:
-    """Rounded down. Multiples of these are exact in float32, and take in every whole frame."""
-    return np.ldexp(0.5, np.frexp(lengths)[1])
 
 
 def _finest(starts: Array, widths: Array) -> Array:
     """The shortest step that Blender can tell over each of these stretches."""
     return np.maximum(INSTANT, np.spacing((np.abs(starts) + widths).astype(np.float32)))
-
-
-def _filled(frames: Array, spacing: Array, margin: float) -> tuple[Array, Array]:
-    """The frames, each followed by the multiples of its spacing short of the next, and where they now are."""
-    rows = np.flatnonzero(spacing < np.inf)
-    counts, first = np.ones(len(frames), dtype=np.intp), np.zeros(len(frames), dtype=np.intp)
-    first[rows] = np.floor((frames[rows] + margin) / spacing[rows])
-    counts[rows] = np.maximum(np.ceil((frames[rows + 1] - margin) / spacing[rows]) - first[rows], 1)
-    filled, at = joined_ranges(first, counts) * np.minimum(spacing, 1e30).repeat(counts), offsets_of(counts)
-    filled[at[:-1]] = frames
-    return filled, at
 
 
 def first_grid(requests: Sequence[FitRequest]) -> Grid:
@@ -71,7 +69,7 @@ def first_grid(requests: Sequence[FitRequest]) -> Grid:
     closed = np.zeros(len(joints), dtype=bool)
     longest = np.repeat([source.longest_step for source in sources], np.diff(runs))
     if requests[0].policy.every_frame:
-        spacing, margin = _power_of_two(np.minimum(longest, 1.0)), APART
+        spacing, margin = power_of_two(np.minimum(longest, 1.0)), APART
     else:
         held = np.concatenate([(r.kept.interpolation == CONSTANT) | r.source.is_still for r in requests])
         closed = held.repeat(np.diff(kept, append=len(joints)))
@@ -83,12 +81,14 @@ def first_grid(requests: Sequence[FitRequest]) -> Grid:
         widths = np.abs(np.diff(joints, append=joints[-1]))
         enough = np.minimum(np.maximum(2 * widths / MOST_STEPS, QUARTER), np.where(least > 1, widths / least, np.inf))
         spacing, margin = (
-            np.maximum(_power_of_two(np.minimum(enough, longest) / density), _finest(joints, widths)),
+            np.maximum(power_of_two(np.minimum(enough, longest) / density), _finest(joints, widths)),
             SAME_FRAME,
         )
     closed[runs[1:] - 1] = True
-    frames, at = _filled(joints, np.where(closed, np.inf, spacing), margin)
+    frames, at = filled(joints, np.where(closed, np.inf, spacing), margin)
     grid = Grid(frames, at[runs], at[:-1], at[kept], closed.repeat(np.diff(at)))
+    if requests[0].metric.leeway:
+        grid = grid.including([request.metric.leeway.frames for request in requests if request.metric.leeway])
     for level in range(max(len(request.metric.doubts) for request in requests)):
         grid = grid.divided(_doubted_steps(grid, requests, level))[0]
     return grid

@@ -21,6 +21,8 @@ LEAST_MOVE = 12  # a trial moves the end by at least this fraction, to get past 
 GROWTH = (0.1, 2.0)  # the most that a guess shrinks or stretches a segment, since error is only roughly cubic
 SCOUTING_KEYS = 3  # placed before a lane judges how much work is left
 KEYS_PER_LANE = 7  # fewer would mean more seams; more, more rounds of NumPy calls
+# A guided fit waits for its parent's, so few lanes share its rounds. It cuts sooner and shorter.
+GUIDED_SCOUTING_KEYS, GUIDED_KEYS_PER_LANE = 1, 3
 MOST_CUTS = 32  # of one lane at a time, in case its first keys misjudge the rest
 
 
@@ -103,11 +105,15 @@ def _likely_length(length: Array, error: Array, limit: Array) -> Array:
     return (length * np.cbrt(limit / (error + 1e-12)).clip(*GROWTH)).astype(np.intp)
 
 
+def _pacing(problem: Problem) -> tuple[int, int]:
+    return (GUIDED_SCOUTING_KEYS, GUIDED_KEYS_PER_LANE) if problem.samples.judge else (SCOUTING_KEYS, KEYS_PER_LANE)
+
+
 def _cut(problem: Problem, lanes: Lanes, rows: Array, candidates: Candidates) -> Lanes:
     """Shorten these lanes. Gives new ones for the rest of them."""
-    first, stop = lanes.first[rows], lanes.stop[rows]
-    pace = (first - lanes.origin[rows]) / SCOUTING_KEYS
-    pieces = np.clip((stop - first) / (pace * KEYS_PER_LANE), 1, MOST_CUTS).astype(np.intp)
+    first, stop, (scouting, per_lane) = lanes.first[rows], lanes.stop[rows], _pacing(problem)
+    pace = (first - lanes.origin[rows]) / scouting
+    pieces = np.clip((stop - first) / (pace * per_lane), 1, MOST_CUTS).astype(np.intp)
     lane = np.arange(len(rows)).repeat(pieces - 1)
     even = first[lane] + (stop - first)[lane] * joined_ranges(0 * pieces + 1, pieces - 1) // pieces[lane]
     seams = candidates.up_to[0, even]
@@ -155,7 +161,7 @@ def split_to_fit(problem: Problem, failed: Segments) -> Segments:
             continue
         done.append(best[rows])
         lanes.advance(rows, done[-1])
-        if len(scouted := rows[lanes.placed[rows] == SCOUTING_KEYS]):
+        if len(scouted := rows[lanes.placed[rows] == _pacing(problem)[0]]):
             added = _cut(problem, lanes, scouted, candidates)
             # A new lane has no best segment yet, so any will do to fill its place.
             lanes, best = Lanes.joined([lanes, added]), Segments.joined([best, best[0 * added.first]])

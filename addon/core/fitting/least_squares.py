@@ -61,6 +61,6 @@ def least_squares(problem: Problem, first: Array, last: Array, start: Array, end
         weights = solved(basis, wanted - played, starts, free)
         played += combined(weights, counts, basis)
         given += weights
-    error = np.sqrt(np.maximum.reduceat(problem.kind.squared_gap(played - reference, reference), starts))
+    error = np.sqrt(np.maximum.reduceat(problem.gaps(played - reference, index), starts))
     ends, slopes = np.array([start, start + given[2]]), given[:2] + given[2]
     return Segments(first, last, ends, slopes, np.full(ends.shape, THIRD), error)

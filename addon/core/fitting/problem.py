@@ -38,6 +38,8 @@ class Problem:
 
     def gaps(self, offsets: Array, index: Array) -> Array:
         """The gaps that offsets make on these samples."""
+        if self.samples.judge:
+            return self.samples.judge.gaps(offsets, index)
         return self.kind.squared_gap(offsets, self.values.take(index, axis=1))
 
     def limit_at(self, index: Array) -> Array:

@@ -32,8 +32,10 @@ class Pruning:
         start, change = ends[0, left], ends[1, right] - ends[0, left]
         index, counts, x = covered(problem.grid.frames, segments.first[left], lasts[right])
         limit = problem.limit_at(segments.first[left]) ** 2
-        basis, reference, trial = basis_at(x), problem.values.take(index, axis=1), self.offsets.take(index, axis=1)
-        wanted = reference[channel : channel + 1] - start.repeat(counts) - change.repeat(counts) * x
+        basis, trial = basis_at(x), self.offsets.take(index, axis=1)
+        wanted = (
+            problem.values[channel : channel + 1].take(index, axis=1) - start.repeat(counts) - change.repeat(counts) * x
+        )
         # The fit leans towards the samples where the other channels leave least room.
         trial[channel] = 0
         emphasis = 1 / (1 + LEAST_ROOM - np.minimum(channel_dot(trial, trial) / limit.repeat(counts), 1))
@@ -41,7 +43,7 @@ class Pruning:
             starts = offsets_of(counts)[:-1]
             weights = solved(basis, wanted, starts, SLOPES_ONLY, emphasis)
             trial[channel] = (combined(weights, counts, basis) - wanted)[0]
-            gaps = problem.kind.squared_gap(trial, reference)
+            gaps = problem.gaps(trial, index)
             worst = np.maximum.reduceat(gaps, starts)
             holds = worst <= limit
             changed, kept, gone = np.flatnonzero(holds.repeat(counts)), left[holds], right[holds]
@@ -56,9 +58,7 @@ class Pruning:
                 return
             rows = np.flatnonzero(near.repeat(counts))
             left, right, change, limit, counts, worst = (a[near] for a in (left, right, change, limit, counts, worst))
-            index, basis, reference, trial, wanted = (
-                a.take(rows, -1) for a in (index, basis, reference, trial, wanted)
-            )
+            index, basis, trial, wanted = (a.take(rows, -1) for a in (index, basis, trial, wanted))
             emphasis = emphasis[rows] * (gaps[rows] / worst.repeat(counts) + LEAST_EMPHASIS)
 
 

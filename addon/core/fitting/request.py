@@ -9,6 +9,7 @@ from ..channels import Channels
 from ..curves.curve import GENERATED, Curve
 from ..curves.track import Track
 from ..interpolation.keys import Sampler
+from .leeway import Leeway
 
 Spline = tuple[Curve, ...]  # the answer: one curve per channel
 
@@ -40,6 +41,7 @@ class Metric:
     density: int = 1  # how many times as many samples to take everywhere
     # Frames to look at more closely: each array divides the steps around its frames once more.
     doubts: tuple[Array, ...] = ()
+    leeway: Leeway | None = None  # in place of the kind's own measure
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ..interpolation.spherical import slerp
 from ..rotation.quaternion import quaternion_product
 from ..rotation.vector import dot
 from .grid import Grid, first_grid
+from .leeway import Judge
 from .request import FitRequest, Source
 
 Reader = Callable[[Array, Array], Array]  # the sources' own values, each on its run of some frames
@@ -29,6 +30,7 @@ class Samples:
     read: Reader
     grid: Grid
     values: Array  # channels first
+    judge: Judge | None = None
 
     @property
     def kind(self) -> Channels:
@@ -131,4 +133,9 @@ def sampled(requests: Sequence[FitRequest]) -> Samples:
         own = stack(parts(own).repeat(counts, axis=1))
         own[added] = read(grid.frames[added], added.searchsorted(grid.runs))
         values = written_values(requests, grid, own)
-    return Samples(requests, read, grid, np.ascontiguousarray(parts(values)))
+    values = np.ascontiguousarray(parts(values))
+    if not (leeways := [request.metric.leeway for request in requests if request.metric.leeway]):
+        return Samples(requests, read, grid, values)
+    tolerances = np.array([request.metric.tolerance for request in requests])
+    judge = Judge(requests[0].metric.kind, leeways, tolerances, grid.frames, grid.runs, values)
+    return Samples(requests, read, grid, judge.values, judge)
