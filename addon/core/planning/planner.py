@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..arrays import Array
+from ..batches import batches
 from ..errors import RotationError
 from ..fitting.fit import fit_all
 from ..fitting.request import FitRequest
@@ -75,6 +76,30 @@ def run_all(planners: Sequence[Planner[T]]) -> list[T | RotationError]:
         work = next(planner)
         while True:
             work = planner.send(_answers(work))
+    except StopIteration as stop:
+        return stop.value
+
+
+def _frames_of(item: FitRequest | Survey) -> float:
+    return (
+        float(item.source.joints[-1] - item.source.joints[0])
+        if isinstance(item, FitRequest)
+        else len(item.result.frames)
+    )
+
+
+def in_steps(planner: Planner[T]) -> Generator[float, None, T]:
+    """Run one planner that has much to do, pausing after each batch with the frames that have been fitted so far."""
+    done = 0.0
+    try:
+        work = next(planner)
+        while True:
+            answers = []
+            for batch in batches(work, _frames_of):
+                answers += _answers(batch)
+                done += sum(_frames_of(item) for item in batch if isinstance(item, FitRequest))
+                yield done
+            work = planner.send(answers)
     except StopIteration as stop:
         return stop.value
 

@@ -1,134 +1,196 @@
-"""Fewer keys for the same motion."""
+"""A whole take with fewer keys, within a distance and an angle in the world.
 
-from dataclasses import dataclass, replace
+Tracks with a tolerance of their own come first. Guided rotations follow, a depth at a time. Forward kinematics then
+measures the result, and whatever misses is fitted again more tightly.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Array, Span
-from ..channels import SCALAR
-from ..curves.curve import BEZIER, KEYFRAME, LINEAR, SAMPLE_SPACING, Curve, is_added
-from ..curves.editing import with_outer_slopes
-from ..curves.soundness import check_sound
+from ..curves.curve import FINEST_STEP, as_played
 from ..curves.track import Track
-from ..fitting.request import FitRequest, KeyPolicy, Metric
-from ..measuring.goal import Goal, no_spans, spans_between, within
+from ..fitting.request import Metric
 from ..measuring.survey import Survey
-from .beyond_keys import in_same_mode
-from .holding import Draft, Measured, held
-from .planner import Planner
-from .playback import playback_of
-from .short_way import reference_for
+from ..measuring.world import Bounds, Misses, Strayed, in_any, span_of, strayed, world_frames
+from ..take import MOVE, SIZE, TURN, Locals, Part, Take
+from .budget import Budget
+from .holding import ACCEPTED, TRIES, Measured
+from .levers import Levers
+from .planner import Planner, together
+from .thinning import Thinning
+
+READINGS_IN_A_WAVE = 400_000  # of one node on one frame, which bounds memory
+NEAR = 2.0  # frames either side of a miss over which a guided rotation is held more tightly
+TIGHTER_EACH_TRY, MOST_EXCESS = 0.85, 8.0
+TRIES_ALONE, MOST_TRIES = 2, 9  # after so many, a track's ancestors give way too; and it is left as it was
+GRADES = 4  # to a doubling: misses of about one size are answered together
+Blame = dict[Part, Array]  # for each track, a row of the frames on which it missed, and one of by how many times
 
 
-@dataclass(frozen=True)
-class Reduction:
-    tolerance: float
-    seen: Span
-    keeps_values: bool = False  # something blends or reads the channels, so each keeps its own values
-    samples_only: bool = False  # nothing is asked between keys that are a frame apart or closer
+@dataclass(eq=False)
+class _Effort:
+    """How tightly one track is fitted by now."""
+
+    shares: Array  # of its room: one for all frames, or for a guided rotation one on each
+    doubts: tuple[Array, ...] = ()
+    tries: int = 0
+    track: Track | None = None  # None until it is fitted as tightly as that
+    result: Measured | None = None
 
 
-def _sample_gaps(track: Track) -> Array:
-    """The gaps between keys that are a frame long or less, and no steps."""
-    return spans_between(track.frames)[~track.steps[0] & (np.diff(track.frames) <= SAMPLE_SPACING)]
+def _near(grid: Array, frames: Array, reach: float) -> Array:
+    marks = np.bincount(grid.searchsorted(frames - reach), minlength=len(grid) + 1)
+    marks -= np.bincount(grid.searchsorted(frames + reach), minlength=len(marks))
+    return marks.cumsum()[:-1] > 0
 
 
-def _thinning(track: Track, tolerance: float, unjudged: Array) -> FitRequest:
-    policy = KeyPolicy(thin=True, short_arcs=track.kind is not SCALAR, added_type=KEYFRAME)
-    keep = np.zeros(len(track.frames), dtype=bool)
-    request = playback_of(track, keep, Metric(track.kind, tolerance), policy, track.key_values[0])
-    joints, metric = request.source.joints, request.metric
-    if len(unjudged):
-        short = np.diff(joints) <= SAMPLE_SPACING
-        metric = replace(metric, unjudged=short & within(unjudged, (joints[1:] + joints[:-1]) / 2))
-    return replace(request, kept=_as_poses(request.kept), metric=metric)
+class Reducing:
+    def __init__(self, take: Take, thinnings: Mapping[Part, Thinning], seen: Span) -> None:
+        self.thinnings = dict(thinnings)
+        self.take = take.replaced({p: own.reference.track for p, own in thinnings.items() if len(own.goal.asked)})
+        self.free = list({own.goal.free.tobytes(): own.goal.free for own in thinnings.values()}.values())
+        self.frames = world_frames(take.moving, span_of(take.moving, seen), self.free)
+        self.levers = Levers(self.take, self.frames)
+        self._efforts: dict[Part, _Effort] = {}
 
+    def begin(self, bounds: Bounds, parts: Iterable[Part]) -> None:
+        """Only these parts are fitted. The others lose no more than the keys that change nothing."""
+        moving = {part: self.thinnings[part] for part in parts if self.thinnings[part].moving.moving}
+        self.bounds, self._budget = bounds, Budget(self.take, moving, bounds, self.levers)
+        self._look_closer(self._budget.rough_frames(), 1.0)
+        self._efforts = {p: _Effort(np.ones(len(self.frames) if self._budget.is_guided(p) else 1)) for p in moving}
 
-def _as_poses(curve: Curve) -> Curve:
-    """What remains of a reduction is the motion's only record, so none of it is Generated."""
-    return replace(curve, types=np.where(is_added(curve.types), KEYFRAME, curve.types).astype(np.uint8))
+    @property
+    def tracks(self) -> dict[Part, Track]:
+        fitted = {part: effort.track for part, effort in self._efforts.items() if effort.track}
+        return {part: fitted.get(part) or own.exact for part, own in self.thinnings.items()}
 
+    @property
+    def results(self) -> dict[Part, Measured]:
+        """Of the tracks that were fitted."""
+        return {part: effort.result for part, effort in self._efforts.items() if effort.result}
 
-def _level(curve: Curve, ends: Array | slice = slice(1)) -> Curve:
-    """A still curve with only these of its keys."""
-    keys = curve.keys_at(ends)
-    left, right = (np.column_stack([keys.frames + side, keys.values]) for side in (-1, 1))
-    straight = np.where(keys.interpolation > BEZIER, LINEAR, keys.interpolation).astype(np.uint8)
-    return _as_poses(replace(keys, left=left, right=right, interpolation=straight))
+    def _look_closer(self, frames: Array, reach: float) -> None:
+        old, widths = self.frames, np.diff(self.frames)
+        middles = as_played(old[:-1] + widths / 2)[_near(old, frames, reach)[:-1] & (widths > 2 * FINEST_STEP)]
+        self.frames = np.union1d(old, middles[~in_any(self.free, middles)])
+        for effort in (effort for part, effort in self._efforts.items() if self._budget.is_guided(part)):
+            effort.shares = np.interp(self.frames, old, effort.shares)
 
+    def _fitted(self, part: Part, metric: Metric) -> Planner[None]:
+        effort = self._efforts[part]
+        effort.track, effort.result = (yield from self.thinnings[part].thinned(metric)), None
 
-def _together(moving: Track, reduction: Reduction, unjudged: Array) -> Planner[Track | None]:
-    """All channels at once, by true angle. None if that gives some channel more keys than it had."""
-    [spline] = yield [_thinning(moving, reduction.tolerance, unjudged)]
-    new = in_same_mode(moving, moving.with_curves(spline))
-    fewer = all(len(after or ()) <= len(before or ()) for before, after in zip(moving.curves, new.curves, strict=True))
-    return new if fewer else None
+    def _own_metric(self, part: Part) -> Metric:
+        effort = self._efforts[part]
+        tolerance, density = self._budget.tolerances[part] * effort.shares[0], TRIES[min(effort.tries, 3)][1]
+        return Metric(self.take[part].kind, tolerance, density=density, doubts=effort.doubts)
 
+    def _placed(self, take: Take, nodes: list[int], worlds: dict[int, Array]) -> dict[int, Array]:
+        if not nodes:
+            return {}
+        world = take.skeleton.placed(np.array(nodes), Locals(take, nodes)(self.frames), worlds)
+        return {node: world[:, :, row] for row, node in enumerate(nodes)}
 
-def _channel_by_channel(moving: Track, reduction: Reduction, unjudged: Array) -> Planner[Track]:
-    """Keep each channel's own values, range and period, for when more than the orientation matters."""
-    shares = moving.kind.shares(moving.key_values, len(moving.moving), reduction.tolerance)
-    lone = {channel: curve for channel, curve in enumerate(moving.curves) if curve}
-    splines = yield [_thinning(Track(SCALAR, (old,), SCALAR.rest), shares[i], unjudged) for i, old in lone.items()]
-    curves = list(moving.curves)
-    for (channel, old), [new] in zip(lone.items(), splines, strict=True):
-        # A channel that all but stands still may yet add up to something beyond its keys.
-        drifts = any(old.outer_slopes) or (old.cycles and old.cycles.has_offset)
-        if len(new) < len(old) and (len(new) > 1 or not drifts):
-            new = with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new
-            curves[channel] = replace(new, cycles=old.cycles)
-    return moving.with_curves(curves)
+    def _waves(self, waiting: set[int]) -> Planner[None]:
+        skeleton, count = self.take.skeleton, max(READINGS_IN_A_WAVE // len(self.frames), 1)
+        above = {ancestor for node in waiting for ancestor in skeleton.line_of(node)[1:]}
+        armatures = {own.inheritance.armature for own in skeleton.nodes if own.inheritance}
+        old: dict[int, Array] = {}
+        new: dict[int, Array] = {}
+        for level in skeleton.levels:
+            needed = [node for node in level.tolist() if node in waiting or node in above]
+            for nodes in (needed[start : start + count] for start in range(0, len(needed), count)):
+                before, parents = self._placed(self.take, nodes, old), [node for node in nodes if node in above]
+                now = self._placed(self.take.replaced(self.tracks), [node for node in nodes if node in waiting], new)
+                metrics = {
+                    n: self._budget.guided_metric(n, self.frames, before[n], now[n], self._efforts[n, TURN].shares)
+                    for n in now
+                }
+                yield from together([self._fitted((node, TURN), metric) for node, metric in metrics.items()])
+                new |= self._placed(self.take.replaced(self.tracks), parents, new)
+                old |= {node: before[node] for node in parents}
+            kept = armatures.union(needed)
+            old, new = ({node: world for node, world in own.items() if node in kept} for own in (old, new))
 
+    def _draft(self) -> Planner[None]:
+        unfitted = [part for part, effort in self._efforts.items() if not effort.track]
+        yield from together([self._fitted(p, self._own_metric(p)) for p in unfitted if not self._budget.is_guided(p)])
+        # What made up for a parent's old keys does not for its new ones.
+        beneath = {node for own in {part[0] for part in unfitted} for node in self.take.skeleton.family_of(own)}
+        waiting = {node for node in beneath & self._budget.guided if (node, TURN) in self._efforts}
+        for node in waiting:
+            self._efforts[node, TURN].track = None
+        yield from self._waves(waiting)
 
-def _moving_part(track: Track) -> Track:
-    """Still channels are set aside, so that their keys neither count nor stretch a cycle."""
-    static = [c.values[0] if c and c.is_still else value for c, value in zip(track.curves, track.static, strict=True)]
-    return Track(track.kind, tuple(c if c and not c.is_still else None for c in track.curves), np.array(static))
+    def _surveyed(self) -> Planner[Blame]:
+        """Gives the tracks that pass their own limit."""
+        fresh = {part: effort.track for part, effort in self._efforts.items() if effort.track and not effort.result}
+        limits, blame = self._budget.limits, {}
+        readings = yield [Survey(self.thinnings[p].goal, track, ACCEPTED * limits[p]) for p, track in fresh.items()]
+        for (part, track), reading in zip(fresh.items(), readings, strict=True):
+            own = self.thinnings[part]
+            self._efforts[part].result = Measured(track, own.goal, own.reference.notes, reading, limits[part])
+            if len(reading.misses):
+                blame[part] = np.array([reading.misses, np.full(len(reading.misses), reading.error / limits[part])])
+        return blame
 
+    def changed(self, nodes: Iterable[int]) -> list[Part]:
+        """The parts of these nodes that no longer play exactly as they did."""
+        parts = [part for node in nodes for which in (TURN, MOVE, SIZE) if (part := (node, which)) in self._efforts]
+        return [part for part in parts if self._efforts[part].track is not self.thinnings[part].exact]
 
-def _with_still_channels(old: Track, thinned: Track) -> Track:
-    """Each still channel shrinks to one key, but for the keys that keep the track's range."""
-    pairs = zip(old.curves, thinned.curves, strict=True)
-    curves = [new or (before if not before or len(before) == 1 else _level(before)) for before, new in pairs]
-    last = max(curve.frames[-1] for curve in old.keyed)
-    if not any(curve and curve.frames[-1] == last for curve in curves):
-        channel, longest = next((i, c) for i, c in enumerate(old.curves) if c and c.frames[-1] == last)
-        level = curves[channel] or longest
-        curves[channel] = _level(replace(longest, values=np.full(len(longest), level.values[0])), np.array([0, -1]))
-    return old.with_curves(curves)
+    def _blamed(self, misses: Misses, blame: Blame) -> Blame:
+        """The nearest guided rotation answers first. If that does not help, every track above the node does."""
+        for node in np.unique(misses.nodes).tolist():
+            own, line = misses.nodes == node, self.changed(self.take.skeleton.line_of(node))
+            nearest = next(filter(self._budget.is_guided, line), None)
+            for part in [nearest] if nearest and self._efforts[nearest].tries < TRIES_ALONE else line:
+                blame[part] = np.hstack([blame.get(part, np.zeros((2, 0))), [misses.frames[own], misses.excess[own]]])
+        return blame
 
+    def tighten(self, blame: Blame, everywhere: float = 1.0) -> None:
+        """Guided rotations give way near the frames, and by a further share everywhere."""
+        self._look_closer(np.concatenate([np.zeros(0), *(frames for frames, _ in blame.values())]), 0.5)
+        for part, (frames, excess) in blame.items():
+            effort = self._efforts[part]
+            grades = np.ceil(GRADES * np.log2(excess.clip(1, MOST_EXCESS))) / GRADES
+            share = TIGHTER_EACH_TRY**effort.tries / 2**grades
+            if self._budget.is_guided(part):
+                shares, own = np.full(len(self.frames), everywhere), self.thinnings[part].folded(frames)
+                for level in np.unique(share)[::-1]:
+                    shares[_near(self.frames, own[share == level], NEAR)] = min(level, everywhere)
+                effort.shares = effort.shares * shares
+            else:
+                effort.shares = effort.shares * share.min(initial=everywhere)
+                effort.doubts = (np.unique(np.concatenate([*effort.doubts, frames])),)
+            effort.track, effort.result, effort.tries = None, None, effort.tries + 1
+            if effort.tries > MOST_TRIES:
+                self._give_up(part)
 
-def _drafted(track: Track, reduction: Reduction) -> Planner[Draft]:
-    bare = track.unmodified()
-    # Modifiers work on channel values, and an offset adds them up.
-    literal = reduction.keeps_values or track.is_modified or track.has_offset or not track.cycles_as_one
-    moving = _moving_part(bare)
-    # A level channel that only extrapolates has to keep the keys at both its ends.
-    literal = literal or not all(curve.moving_segments.any() for curve in moving.moving)
-    unjudged = _sample_gaps(moving) if reduction.samples_only and moving.moving else no_spans()
-    goal, thinned = Goal(track, reduction.seen), None
-    notes: tuple[str, ...] = ()
-    if moving.moving and not literal:
-        reference = reference_for(bare, reduction.seen, False)
-        sound = moving if reference.track is bare else _moving_part(reference.track)
-        thinned = (yield from _together(sound, reduction, unjudged)) if sound.moving else sound
-        if thinned and thinned.key_count < moving.key_count:
-            goal, notes, bare = reference.goal, reference.notes, reference.track
-        elif thinned:
-            thinned = moving
-    if moving.moving and not thinned:
-        thinned = yield from _channel_by_channel(moving, reduction, unjudged)
-    new = _with_still_channels(bare, thinned or moving).under_modifiers_of(track)
-    return Draft(new, replace(goal, free=unjudged), notes)
+    def _give_up(self, part: Part) -> None:
+        self._efforts.pop(part, None)
+        for node in self._budget.guided.intersection(self.take.skeleton.family_of(part[0])):
+            if effort := self._efforts.get((node, TURN)):
+                effort.track = None
 
+    def leave(self, part: Part) -> None:
+        """Keep every key of this track."""
+        self._give_up(part)
+        self.thinnings.pop(part, None)
 
-def reduced(track: Track, reduction: Reduction) -> Planner[Measured | None]:
-    """Thinner curves, or None if there are no keys to spare."""
-    check_sound(track.unmodified())
-    result = yield from held(lambda: _drafted(track, reduction), reduction.tolerance)
-    if result.track.key_count >= track.key_count:
-        return None
-    if len(result.goal.free):
-        [between] = yield [Survey(replace(result.goal, free=no_spans()), result.track)]
-        return replace(result, between_samples=between.error)
-    return result
+    def measured(self, tracks: Mapping[Part, Track]) -> Strayed:
+        new, bounds = self.take.replaced(tracks), self.bounds.times(ACCEPTED)
+        return strayed(self.take.skeleton, self.take.worlds_at, new.worlds_at, self.frames, bounds, self.free)
+
+    def settled(self) -> Planner[Strayed]:
+        """Fit what is not fitted yet, and again more tightly, until forward kinematics holds the bounds."""
+        while True:
+            yield from self._draft()
+            blame, found = (yield from self._surveyed()), self.measured(self.tracks)
+            if not (blame := self._blamed(found.misses, blame)):
+                return found
+            self.tighten(blame)
