@@ -6,6 +6,7 @@ import bpy
 
 from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
+from .dependencies import CHAINS, chain_of
 from .targets import Target
 from .transaction import Setting
 from .usage import constraints_of
@@ -58,7 +59,6 @@ def partial_child_ofs() -> dict[tuple[Any, str], str]:
 
 
 _POINTING = ("TRACK_TO", "DAMPED_TRACK", "LOCKED_TRACK", "STRETCH_TO", "CAMERA_SOLVER", "TRANSFORM_CACHE")
-_CHAINS = ("IK", "SPLINE_IK")
 
 
 def _sets_rotation(constraint: Any) -> bool:
@@ -68,7 +68,7 @@ def _sets_rotation(constraint: Any) -> bool:
         return (constraint.map_to, constraint.mix_mode_rot) == ("ROTATION", "REPLACE")
     if constraint.type == "LIMIT_ROTATION":
         return constraint.use_limit_x or constraint.use_limit_y or constraint.use_limit_z
-    return constraint.type in (*_POINTING, *_CHAINS)
+    return constraint.type in (*_POINTING, *CHAINS)
 
 
 def overriding(obj: Any) -> dict[str, str]:
@@ -77,10 +77,6 @@ def overriding(obj: Any) -> dict[str, str]:
     for owner in (obj, *(obj.pose.bones if obj.pose else ())):
         for constraint in owner.constraints:
             if constraint.enabled and constraint.influence and constraint.is_valid and _sets_rotation(constraint):
-                chain = (
-                    [owner, *owner.parent_recursive][: constraint.chain_count or None]
-                    if constraint.type in _CHAINS
-                    else [owner]
-                )
+                chain = chain_of(owner, constraint)
                 found |= {"" if member is obj else member.name: constraint.name for member in chain}
     return found

@@ -38,3 +38,11 @@ def go_to(scene: Any, frame: float) -> None:
     """Show this frame of the animation."""
     whole, part = divmod(frame / pace_of(scene), 1)
     scene.frame_set(int(whole), subframe=part)
+
+
+def shown_length(scene: Any, length: float) -> str:
+    """In the scene's units."""
+    units = scene.unit_settings
+    if units.system == "NONE":
+        return f"{length:.3g}"
+    return str(bpy.utils.units.to_string(units.system, "LENGTH", length * units.scale_length, precision=2))

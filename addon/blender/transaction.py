@@ -1,7 +1,8 @@
 """All or nothing: every change records how to take it back, and deletions wait for the end."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 Setting = tuple[Any, str, Any]  # a struct, the name of a property, and its new value
 
@@ -20,13 +21,13 @@ class Transaction:
     def set(self, struct: Any, name: str, value: Any) -> None:
         old = getattr(struct, name)
         old = old[:] if isinstance(value, tuple | list) else old
-        self.on_rollback(lambda: setattr(struct, name, old))
+        self.on_rollback(partial(setattr, struct, name, old))
         setattr(struct, name, value)
 
     def create(self, collection: Any, make: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
         """Call something that adds an item to a collection, and give the item."""
         item = make(*arguments, **settings)
-        self._undo.append(lambda: collection.remove(item))
+        self._undo.append(partial(collection.remove, item))
         return item
 
     def new(self, collection: Any, *arguments: Any, **settings: Any) -> Any:
@@ -56,7 +57,7 @@ class Transaction:
         while len(self._undo) > mark[0]:
             self._undo.pop()()
 
-    def __enter__(self) -> "Transaction":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -64,3 +65,11 @@ class Transaction:
             self.roll_back()
         for call, arguments in (*self._at_end, *self._afterwards):
             call(*arguments)
+
+
+class Scratch(Transaction):
+    """A transaction that is always taken back."""
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        while self._undo:
+            self._undo.pop()()

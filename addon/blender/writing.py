@@ -30,7 +30,11 @@ def _usual_group(transaction: Transaction, container: Any, target: Target) -> An
 
 def _counterpart(fcurves: dict[int, Any], channel: int, width: int) -> Any:
     """The old curve that is about the same axis as a new one, or else any."""
-    old_width = 3 if next(iter(fcurves.values())).data_path.removesuffix(RETIRED).endswith(("euler", "location")) else 4
+    old_width = (
+        3
+        if next(iter(fcurves.values())).data_path.removesuffix(RETIRED).endswith(("euler", "location", "scale"))
+        else 4
+    )
     return fcurves.get(channel + old_width - width) or next(iter(fcurves.values()))
 
 

@@ -13,6 +13,7 @@ from ..drivers import Drivers
 from ..editors import is_hidden
 from ..owned import OWNED
 from ..probe import Probe
+from ..skeletons import is_skin
 from ..targets import Target, targets_of
 from ..transaction import Transaction
 from .shapes import radius_of, reach_of
@@ -33,10 +34,6 @@ class Playback:
     places: list[Place]  # of the nodes that `worst` counts
 
 
-def _is_skinned(obj: Any) -> bool:
-    return any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
-
-
 def _points(target: Target) -> Array:
     """Three points of its own space, whose distances are measured: a bone's ends, or the tips of an object's axes."""
     return reach_of(target) * (np.array([(0, 0, 0), (0, 1, 0), (0, 1, 0)]) if target.bone else np.eye(3))
@@ -51,7 +48,7 @@ def _foot_of(matrices: Array, depths: Array) -> Array:
 def play(scene: Any, rows: Sequence[dict[Any, Any]], traced: Target, span: Span) -> Generator[float, None, Playback]:
     """Each row gives its own object for each of the original's."""
     # A skin would be deformed on every frame, and its bones say where it is.
-    originals = [obj for obj in rows[0] if obj == traced.obj or not _is_skinned(obj)]
+    originals = [obj for obj in rows[0] if obj == traced.obj or not is_skin(obj)]
     nodes = targets_of(originals)
     counted = [i for i, t in enumerate(nodes) if t == traced or not is_hidden(t) or t.owner.bone.use_deform]
     readings, own = len(rows) * len(nodes), nodes.index(traced)

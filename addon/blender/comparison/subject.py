@@ -53,7 +53,9 @@ def _reversed(steps: dict[Any, set[Any]]) -> dict[Any, set[Any]]:
 class Subject:
     """The turned objects, all that they carry, and any helper through which one of those moves another."""
 
-    def __init__(self, turned: Sequence[Any], view_layer: Any) -> None:
+    def __init__(self, turned: Sequence[Any], view_layer: Any, with_dependents: bool = False) -> None:
+        """Its dependents are any others that those move, such as a camera that tracks them."""
+        self.turned = turned
         everything = list(dict.fromkeys([*turned, *users_own(view_layer.id_data.objects)]))
         links = {
             obj: {(getattr(*link[:2]), link[2]) for link in _links(obj)} | {(obj.parent, True)} for obj in everything
@@ -61,7 +63,8 @@ class Subject:
         self._needs = {obj: {other for other, _ in own} - {obj} for obj, own in links.items()}
         riders = _reversed({obj: {other for other, carries in own if carries} for obj, own in links.items()})
         carried = _reached(turned, riders)
-        members = _reached(turned, _reversed(self._needs)) & _reached(list(carried), self._needs)
+        members = _reached(turned, _reversed(self._needs))
+        members &= members if with_dependents else _reached(list(carried), self._needs)
         self.objects = [obj for obj in everything if obj in members]
         shaped = [obj for obj in self.objects if obj in carried and (obj.type in _SHAPED or obj.is_instancer)]
         # The user may have hidden the whole original, to see the copies alone.

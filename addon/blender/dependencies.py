@@ -1,0 +1,103 @@
+"""What moves an object or bone besides its own keys and its parent."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import bpy
+
+from .clips import parsed_path
+from .spaces import parent_of
+from .targets import Target, existing, targets_of
+from .usage import Usage, constraints_of
+
+CHAINS = ("IK", "SPLINE_IK")
+OWN_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+
+
+def is_simulated(obj: Any) -> bool:
+    return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
+
+
+def chain_of(owner: Any, constraint: Any) -> list[Any]:
+    """The owner, or all the bones that its constraint may turn."""
+    if constraint.type not in CHAINS or not isinstance(owner, bpy.types.PoseBone):
+        return [owner]
+    count = constraint.chain_count + (constraint.type == "IK" and not constraint.use_tail)
+    return [owner, *owner.parent_recursive][: count if constraint.chain_count else None]
+
+
+def driven_target(obj: Any, fcurve: Any) -> Target | None:
+    """The object or bone whose transform one of the object's drivers sets."""
+    bone, prop = parsed_path(fcurve.data_path) or ("", "")
+    if fcurve.mute or prop not in (*OWN_CHANNELS, *DELTAS, "rotation_mode"):
+        return None
+    return existing(obj, bone if isinstance(bone, str) else "".join(obj.pose.bones.keys()[bone : bone + 1]))
+
+
+def drivers_of(obj: Any) -> list[Any]:
+    return obj.animation_data.drivers[:] if obj.animation_data else []
+
+
+def has_plain_parent(obj: Any) -> bool:
+    above = parent_of(Target(obj))
+    if above and above.bone:
+        return not above.owner.bone.use_relative_parent
+    is_on_path = above and obj.parent.type == "CURVE" and obj.parent.data.use_path
+    return not above or (obj.parent_type in ("OBJECT", "ARMATURE", "LATTICE") and not is_on_path)
+
+
+def follows_its_keys(usage: Usage, obj: Any) -> bool:
+    """Whether forward kinematics gives what the scene does with the object and its bones."""
+    return has_plain_parent(obj) and not (
+        is_simulated(obj)
+        or any(constraint.enabled for constraint in constraints_of(obj))
+        or any(driven_target(obj, fcurve) for fcurve in drivers_of(obj))
+        or any(name in use.clip.paths for use in usage.animation_uses(obj) for name in DELTAS)
+    )
+
+
+def _aimed_at(constraint: Any) -> Iterator[Target | None]:
+    for part in (constraint, *getattr(constraint, "targets", ())):
+        for prefix in ("", "pole_", "space_"):
+            obj = getattr(part, "space_object" if prefix == "space_" else f"{prefix}target", None)
+            if obj:
+                yield existing(obj, getattr(part, f"{prefix}subtarget", "") if obj.pose else "")
+
+
+def _read_by(fcurve: Any) -> Iterator[Target | None]:
+    for variable in fcurve.driver.variables:
+        for source in (own for own in variable.targets if isinstance(own.id, bpy.types.Object)):
+            if variable.type == "SINGLE_PROP":
+                yield from targets_of([source.id]) if any(name in source.data_path for name in OWN_CHANNELS) else ()
+            else:
+                yield existing(source.id, source.bone_target if source.id.pose else "")
+
+
+def _direct_sources(obj: Any) -> dict[Target, set[Target | None]]:
+    sources: dict[Target, set[Target | None]] = {target: {parent_of(target)} for target in targets_of([obj])}
+    for target in list(sources):
+        for constraint in (own for own in target.owner.constraints if own.enabled):
+            chain = [Target(obj, bone.name) if target.bone else target for bone in chain_of(target.owner, constraint)]
+            for member in chain:
+                sources[member].update(chain, _aimed_at(constraint))
+    for fcurve in drivers_of(obj):
+        if driven := driven_target(obj, fcurve):
+            sources[driven].update(_read_by(fcurve))
+    return sources
+
+
+class Dependencies:
+    def __init__(self) -> None:
+        self._sources: dict[Target, set[Target | None]] = {}
+
+    def feeding(self, targets: Iterable[Target]) -> set[Target]:
+        """These targets, and all whose motion is known to reach them."""
+        found, waiting = set(), list(targets)
+        while waiting:
+            if (target := waiting.pop()) not in found:
+                if target not in self._sources:
+                    self._sources |= _direct_sources(target.obj)
+                found.add(target)
+                waiting += filter(None, self._sources[target])
+        return found
