@@ -15,13 +15,14 @@ JOBS: dict[str, tuple[type, str]] = {
     "restore": (options.RecordOptions, "Bring back the curves from before a bake, with later edits"),
     "compare": (options.CompareOptions, "Add a row of copies, one per method, for the target that turns most"),
     "convert": (options.ConvertOptions, "Change the rotation mode without changing the motion"),
-    "reduce": (options.ReduceOptions, "Remove the rotation keys that the motion does not need"),
+    "reduce": (options.ReduceOptions, "Remove the keys that the motion does not need"),
     "scan": (options.ScanOptions, "List rotation faults"),
     "repair": (options.ScanOptions, "Mend the rotation faults that have a safe mend"),
     "cross-check": (options.NoOptions, "Check the add-on's mathematics against Blender's"),
 }
 READ_ONLY = ("scan", "cross-check")
-_IMPLIED = ("use_range", "whole_file")  # a range's flags switch it on, and the whole file is the default
+# A range's flags switch it on, the whole file is the default, and a file that was just opened has no reduction to show.
+_IMPLIED = ("use_range", "whole_file", "unreduced")
 _DEFAULTS = {"actions": "ALL"}
 
 
@@ -47,12 +48,23 @@ def _angle(option: Option) -> Callable[[str], float]:
     return degrees
 
 
+def _length(option: Option) -> Callable[[str], float]:
+    def length(text: str) -> float:
+        if not option.limits[0] <= float(text) <= option.limits[1]:
+            raise argparse.ArgumentTypeError("must be from {:g} to {:g}".format(*option.limits))
+        return float(text)
+
+    return length
+
+
 def _add_option(parser: Any, name: str, default: Any, option: Option) -> None:
     flag, choices = f"--{name.replace('_', '-')}", ", ".join(item[0].lower() for item in option.items)
     if option.kind == "ANGLE":
         parser.add_argument(
             flag, type=_angle(option), metavar="DEGREES", help=f"{option.help} (default: {math.degrees(default):g})"
         )
+    elif option.kind == "DISTANCE":
+        parser.add_argument(flag, type=_length(option), metavar="UNITS", help=option.help.replace("%", "%%"))
     elif option.kind == "FLAG":
         parser.add_argument(flag, action="store_const", const=True, help=option.help)
     elif option.kind == "INTEGER":

@@ -19,7 +19,7 @@ _FRAMES = (-LAST_FRAME, LAST_FRAME)
 class Option:
     label: str
     help: str
-    kind: str  # ENUM, SET, ANGLE, INTEGER, FLAG, VECTOR, POINT, NAME or BONE
+    kind: str  # ENUM, SET, ANGLE, DISTANCE, INTEGER, FLAG, VECTOR, POINT, NAME or BONE
     items: Items = ()
     limits: tuple[float, float] = (-1e5, 1e5)
 
@@ -37,6 +37,11 @@ def _tolerance(degrees: float) -> Any:
     return _option(
         math.radians(degrees), "Tolerance", "The largest angle by which playback may stray", "ANGLE", limits=limits
     )
+
+
+def _distance() -> Any:
+    text = "The furthest that any joint may stray in the world. Zero means 0.1% of the rig's or object's size"
+    return _option(0.0, "Distance", text, "DISTANCE", limits=(0.0, 1e6))
 
 
 def _actions() -> Any:
@@ -170,6 +175,7 @@ class CompareOptions:
         "Where the copies stand",
         (("ROW", "Row", "Side by side"), ("GHOST", "Ghosts", "In the original's place, tinted and see-through")),
     )
+    unreduced: bool = _option(False, "Before Reduce", "Also show the motion as it was before it was reduced", "FLAG")
 
 
 @dataclass(frozen=True)
@@ -184,12 +190,18 @@ class ConvertOptions:
 
 @dataclass(frozen=True)
 class ReduceOptions:
+    distance: float = _distance()
     tolerance: float = _tolerance(0.5)
+    channels: str = _choice(
+        "Channels",
+        "Which curves to thin",
+        (("ALL", "All", "Location, rotation and scale"), ("ROTATION", "Rotation", "Rotation alone")),
+    )
     actions: str = _actions()
     samples_only: bool = _option(
         False,
         "Samples Only",
-        "Where keys are a frame apart or closer, hold the tolerance on them but not between",
+        "Where keys are a frame apart or closer, hold the bounds on them but not between",
         "FLAG",
     )
 

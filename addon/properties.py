@@ -27,6 +27,11 @@ def _property(default: Any, option: Option) -> Any:
         return props.FloatProperty(
             default=default, min=low, max=high, subtype="ANGLE", precision=3, step=step, **common
         )
+    if option.kind == "DISTANCE":
+        low, high = option.limits
+        return props.FloatProperty(
+            default=default, min=low, max=high, subtype="DISTANCE", precision=4, step=0.1, **common
+        )
     if option.kind == "INTEGER":
         return props.IntProperty(default=default, min=int(option.limits[0]), max=int(option.limits[1]), **common)
     if option.kind in ("VECTOR", "POINT"):

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import bpy
 
-from . import live, properties, results
+from . import live, properties, results, unreduced
 from .ui import compare_panels, fault_panels, job_panels, menus, overlay, tool_panels
 
 PANELS = (*compare_panels.CLASSES, *job_panels.CLASSES, *fault_panels.CLASSES, *tool_panels.CLASSES)
@@ -27,8 +27,9 @@ def register(operators: Sequence[type]) -> None:
             setattr(owner, name, definition)
             added.callback(delattr, owner, name)
         added.callback(results.forget_all)
+        added.callback(unreduced.forget)
         added.callback(live.stop)
-        for event, handler in (*results.HANDLERS, *live.HANDLERS):
+        for event, handler in (*results.HANDLERS, *unreduced.HANDLERS, *live.HANDLERS):
             getattr(bpy.app.handlers, event).append(handler)
             added.callback(getattr(bpy.app.handlers, event).remove, handler)
         for name in menus.HOSTS:

@@ -45,10 +45,10 @@ class ROTATION_LAB_OT_rank_orders(JobOperator):
 
 @with_options
 class ROTATION_LAB_OT_reduce(JobOperator):
-    """Remove the rotation keys that the motion does not need, judged by true angle"""
+    """Remove the keys that the motion does not need, judged by how far joints move and turn in the world"""
 
     bl_idname = "rotation_lab.reduce"
-    bl_label = "Reduce Rotation Keys"
+    bl_label = "Reduce Keys"
     job_options = options.ReduceOptions
     needs_keys = True
 

@@ -4,7 +4,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 FORMAT = 1  # of the JSON
-KEEPING_MOTION = ("convert", "reduce")  # for these jobs the change is the error
+KEEPING_MOTION = ("convert", "reduce", "flatten")  # for these jobs the change is the error
+WORLD_BOUNDED = ("reduce", "flatten")
+LEAST_DISTANCE = 1e-6  # anything less is rounding
 LABELS = {
     "SIGN_FLIP": "Sign flip",
     "LONG_WAY": "Long way round",
@@ -47,6 +49,19 @@ class Edit:
     between_samples: float = 0.0  # the worst error between samples, where only they were judged
     change: float = 0.0  # how far the motion now is from what played before, at most
     change_frame: float = 0.0
+
+
+@dataclass(frozen=True)
+class World:
+    """How far a job has moved things in the world: a bone's head or tail, or a corner of the box around an object."""
+
+    distance: float  # in the scene's units
+    distance_frame: float
+    distance_place: Place
+    angle: float
+    angle_frame: float
+    angle_place: Place
+    shown: str  # the distance as the scene shows lengths
 
 
 @dataclass(frozen=True)
@@ -121,10 +136,20 @@ class Report:
     comparison: list[ComparisonRow] = field(default_factory=list)
     changed: bool = False  # whether the file was edited
     caveat: str = ""  # why the edit may not show
+    world: World | None = None
 
     @property
     def worst(self) -> Edit | None:
         return max(self.edits, key=lambda edit: edit.worst_error, default=None)
+
+    @property
+    def worst_angle(self) -> tuple[float, float, Place]:
+        """With its frame and place. Where the job bounds angles in the world too, it is the greater."""
+        worst, world = self.worst, self.world
+        assert worst
+        if world and self.job in WORLD_BOUNDED and world.angle > worst.worst_error:
+            return world.angle, world.angle_frame, world.angle_place
+        return worst.worst_error, worst.worst_frame, worst.place
 
     @property
     def most_changed(self) -> Edit | None:
@@ -147,13 +172,14 @@ class Report:
             facts.append(f"motion changed by up to {angle}{who} at frame {round(edit.change_frame, 1):g}")
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
-            where = f" at frame {worst.worst_frame:g}" if worst.worst_error >= 0.0005 else ""
-            facts += [
-                f"{before:,} → {counted(after, 'key')}",
-                f"worst error {worst.worst_error:.3f}°{where}",
-            ]
+            error, frame, _ = self.worst_angle
+            where = f" at frame {frame:g}" if error >= 0.0005 else ""
+            facts += [f"{before:,} → {counted(after, 'key')}", f"worst error {error:.3f}°{where}"]
             if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
                 facts.append(f"{between:.1f}° between samples")
+        if (world := self.world) and world.distance > LEAST_DISTANCE:
+            where = f"{world.distance_place.target} at frame {round(world.distance_frame, 1):g}"
+            facts.append(f"worst distance {world.shown} on {where}")
         return facts
 
     @property

@@ -8,7 +8,7 @@ from ..blender.constraints import overriding
 from ..blender.targets import REPRESENTATIONS
 from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
-from ..core.channels import LOCATION
+from ..core.channels import LOCATION, SCALE
 from ..core.limits import check_key_count
 from ..core.measuring.change import Rewrite, greatest_changes
 from ..core.measuring.wanted import Wanted
@@ -84,14 +84,17 @@ class Trial:
             error, frame = max((result.reading.error, result.reading.frame), confirmed, in_blend)
             if promise.in_layer and error <= result.tolerance:
                 (error, frame), changes[promise] = promise.in_layer
-            text = f"Blender plays frame {frame:g} {math.degrees(error):.3f}° off"
+            amount = f"{error:.4g}" if result.track.kind in (LOCATION, SCALE) else f"{math.degrees(error):.3f}°"
+            text = f"Blender plays frame {frame:g} {amount} off"
             if error > result.tolerance and result.bounded:
                 way_out = "Try a larger tolerance, or another mode or range"
                 misses[plan] = Miss(f'in "{place.action}", {text}. {way_out}', error / result.tolerance)
             elif error > result.tolerance:
                 outcome.notes.append(Message(place, f"{text}, between keys. Fitted keys would hold the tolerance"))
-            if result.track.kind is not LOCATION:
-                keys = promise.old.key_count, sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
+            keys = promise.old.key_count, sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
+            if result.track.kind in (LOCATION, SCALE):
+                outcome.edits += [] if plan.makes_motion else [Edit(place, result.track.kind.name, *keys, 0.0, 0.0)]
+            else:
                 errors = math.degrees(error), round(frame, 5), math.degrees(result.between_samples)
                 moved, where = changes.get(promise, (error, frame))
                 edit = Edit(place, result.track.kind.name, *keys, *errors, math.degrees(moved), round(where, 5))

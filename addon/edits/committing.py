@@ -68,7 +68,7 @@ def write(
     written = {}
     for plan in plans:
         for change in plan.changes:
-            clip = clips[plan.target.obj, change.clip]
+            clip = plan.written[change.clip] = clips[plan.target.obj, change.clip]
             key, place = (clip, change.target.bone, change.prop), clip.place_of(change.target)
             if key not in done:
                 done[key] = _write(change, clip, transaction)

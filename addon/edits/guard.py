@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..blender.dependencies import is_simulated
 from ..blender.probe import Probe, Recording, constrained_objects
 from ..blender.scenes import scenes_of, shown_frames
 from ..blender.spaces import parent_of
@@ -83,7 +84,8 @@ def _turned(before: Array, after: Array) -> Array:
 
 
 def _tolerance(plan: Plan) -> float:
-    by_part = {c.target: p.result.tolerance for c, p in plan.promises if p.result.track.kind is not LOCATION}
+    results = ((change.target, promise.result) for change, promise in plan.promises)
+    by_part = {(target, own.track.kind): own.tolerance for target, own in results if own.track.kind is not LOCATION}
     return max(sum(by_part.values()), LEAST_TOLERANCE)
 
 
@@ -130,11 +132,12 @@ class Watch:
         for plan in plans:
             if plan.target in self.rows:
                 own_limits[self.rows[plan.target]] = BETWEEN_CHECKS * _tolerance(plan)
-        allowed = self._allowed(plans, own_errors)
+        allowed, distance = self._allowed(plans, own_errors), max(plan.distance for plan in plans)
         return (
             self._worst(own_errors / own_limits, self._node)
-            or self._worst(_driven_change(before, after) / allowed, self._driver)
-            or self._worst(_world_change(before, after) / allowed, self._node)
+            or self._worst(_driven_change(before, after) / (allowed + distance), self._driver)
+            # A plan with a distance is measured in the world by its own job, far more closely.
+            or (None if distance else self._worst(_world_change(before, after) / allowed, self._node))
         )
 
 
@@ -152,10 +155,6 @@ def _driven_change(before: Recording, after: Recording) -> Array:
     return np.abs(new - old) / np.maximum(np.ptp(old, axis=0), LEAST_SIZE)
 
 
-def _is_simulated(obj: Any) -> bool:
-    return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
-
-
 class Guard:
     """Made before anything is written. What it adds to the file goes when `scratch` ends."""
 
@@ -171,7 +170,7 @@ class Guard:
         for scene in dict.fromkeys(scene for obj in edited for scene in scenes_of(obj)):
             if len(frames := _frames(file, plans, scene)):
                 # A simulation gives another answer each time that it is played out of order.
-                objects = [obj for obj in dict.fromkeys([*edited, *constrained, *driven]) if not _is_simulated(obj)]
+                objects = [obj for obj in dict.fromkeys([*edited, *constrained, *driven]) if not is_simulated(obj)]
                 self._watches.append(Watch(Probe(scratch, scene, objects, drivers), frames))
 
     def miss(self, plans: Sequence[Plan]) -> Miss | None:

@@ -34,7 +34,7 @@ def named(clip: Clip, planner: Planner[T]) -> Planner[T]:
         return (yield from planner)
 
 
-def _check_writable(file: File, plan: Plan) -> None:
+def check_writable(file: File, plan: Plan) -> None:
     plan.target.check_editable()
     for struct, _, _ in plan.settings:
         if not struct.id_data.is_editable:
@@ -76,7 +76,7 @@ def workload(target: Target, clips: Sequence[Clip]) -> tuple[float, int]:
 def _checked(file: File, planner_for: Callable[[Target], Planner[Plan]], target: Target) -> Planner[Plan]:
     plan = yield from planner_for(target)
     if plan.does_anything:
-        _check_writable(file, plan)
+        check_writable(file, plan)
     plan.again = partial(_checked, file, planner_for, target)
     return plan
 

@@ -85,6 +85,8 @@ class Plan:
     # Set when it is made: how to make it again, and the share of the tolerance that its fits were given.
     again: Callable[[], Planner["Plan"]] | None = None
     share: float = 1.0
+    distance: float = 0.0  # by which it may move things in the world, besides what its angles explain
+    written: dict[Clip | None, Clip] = field(default_factory=dict)  # where the changes of each clip went
 
     @property
     def does_anything(self) -> bool:

@@ -1,21 +1,21 @@
 """The plan of a job that rewrites tracks in their own mode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from ..blender.clips import Clip
 from ..blender.keys import selected_frames
 from ..blender.originals import Stored
-from ..blender.reading import live_fcurves, present, track_in
+from ..blender.reading import live_fcurves, present
 from ..blender.targets import Target
+from ..core.channels.kind import Rotation
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.planning.holding import Measured
-from ..core.planning.planner import Planner, together
 from .file import File
-from .planning import named, no_keys_error, workload
-from .plans import MUTED_REPLACED, Change, Plan, promise_of
+from .planning import no_keys_error, workload
+from .plans import MUTED_REPLACED, Change, promise_of
 
 RECORD_DROPPED = "these keys are its original from now on, so the curves from before its bake cannot be restored"
 
@@ -58,20 +58,13 @@ def change_in_place(
     return Change(target, clip, prop, curves, playing=track.curves, promise=promise, notes=notes)
 
 
-def rewriting(
-    file: File, target: Target, clips: Sequence[Clip], planner_for: Callable[[Clip, Track], Planner[Measured | None]]
-) -> Planner[Plan]:
+def replacing_keys(
+    file: File, target: Target, clip: Clip, fcurves: dict[int, Any], track: Track, result: Measured
+) -> Change:
     """The new keys replace the animator's, and so any original that was kept."""
-    fcurves = {clip: live_fcurves(file, target, clip, target.mode) for clip in clips}
-    tracks = {
-        clip: track for clip in clips if (track := track_in(file, target, clip, target.mode, fcurves[clip])).keyed
-    }
-    results = yield from together([named(clip, planner_for(clip, track)) for clip, track in tracks.items()])
-    plan = Plan(target)
-    for (clip, track), new in zip(tracks.items(), results, strict=True):
-        if new:
-            change = change_in_place(target, clip, fcurves[clip], track, new)
-            key, record = file.originals(clip).find(target.bone, track.unmodified())
-            notes = change.notes + (RECORD_DROPPED,) * bool(record and record.is_baked)
-            plan.changes.append(change if key is None else replace(change, stored=Stored(key, None), notes=notes))
-    return plan
+    change = change_in_place(target, clip, fcurves, track, result)
+    if not isinstance(track.kind, Rotation):
+        return change
+    key, record = file.originals(clip).find(target.bone, track.unmodified())
+    notes = change.notes + (RECORD_DROPPED,) * bool(record and record.is_baked)
+    return change if key is None else replace(change, stored=Stored(key, None), notes=notes)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import unreduced
 from ..blender.comparison import store
 from ..blender.comparison.ownership import Owner, sweep
 from ..blender.owned import OWNED
 from ..blender.reading import read_track
 from ..blender.scenes import is_in
-from ..blender.targets import Target
+from ..blender.targets import Target, targets_of
 from ..blender.transaction import Transaction
 from ..blender.writing import write_curves
 from ..core.arrays import Array
@@ -22,6 +23,7 @@ from ..core.interpolation.methods import METHODS
 from ..core.planning.comparing import keyed_as_angles
 from ..core.report import Message
 from ..core.rotation.euler import ORDERS
+from ..edits.casts import kinds_of
 from ..edits.comparing import Comparing, playing_clips
 from ..edits.copies import Copies
 from ..edits.file import File
@@ -38,8 +40,11 @@ ORDER_COLOURS = (
     (0.55, 0.66, 0.98),
     (0.85, 0.55, 0.85),
 )
-WAYS = {method.name: (method.label, method.colour) for method in METHODS.values()} | {
-    order: (f"{order} Euler", colour) for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)
+UNREDUCED = "UNREDUCED"
+WAYS = {
+    **{method.name: (method.label, method.colour) for method in METHODS.values()},
+    **{order: (f"{order} Euler", colour) for order, colour in zip(ORDERS, ORDER_COLOURS, strict=True)},
+    UNREDUCED: ("Before Reduce", (0.45, 0.8, 0.95)),
 }
 ALONG_X = np.array([1.0, 0, 0])
 
@@ -65,12 +70,29 @@ def _reorder(file: Copies, targets: Sequence[Target], order: str) -> None:
             target.owner.rotation_mode = order
 
 
+def _unreduce(file: Copies) -> None:
+    found = [
+        (target, clip, track, old)
+        for target in targets_of(file.objects)
+        for clip in dict.fromkeys(use.clip for use in file.playing(target.obj))
+        for kind in kinds_of(target)
+        if (track := read_track(file, target, clip, kind)) and (old := unreduced.as_it_was(target, track))
+    ]
+    if not found:
+        raise RotationError("None of these keys come from a Reduce since the file was opened, so there is no before")
+    with Transaction() as transaction:
+        for target, clip, track, old in found:
+            write_curves(transaction, clip, target, track.kind.prop, old.curves, playing=track.curves)
+
+
 def _row(comparing: Comparing, name: str, scene: Any) -> Generator[float, None, None]:
     file = comparing.copied(WAYS[name][0])
     targets = file.targets_for(comparing.turned)
     if name in METHODS:
         options = replace(panel_bake(scene, [target.obj for target in comparing.turned]), method=name)
         comparing.notes += yield from _baked(file, targets, options)
+    elif name == UNREDUCED:
+        _unreduce(file)
     else:
         _reorder(file, targets, name)
     comparing.add(name, *WAYS[name], file.copies)
@@ -85,7 +107,8 @@ def compare(
     active: Target | None = None,
     direction: Array = ALONG_X,
 ) -> Job:
-    if not (ways := [name for name in WAYS if name in options.methods | options.orders]):
+    chosen = options.methods | options.orders | ({UNREDUCED} if options.unreduced else set())
+    if not (ways := [name for name in WAYS if name in chosen]):
         raise RotationError("Nothing to compare. Choose a method or an order")
     if targets and all(OWNED in target.obj for target in targets):
         targets = store.targets_in(scene.rotation_lab.comparison)  # a copy stands for its original

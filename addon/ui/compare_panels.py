@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import bpy
-
 from .. import following, results
+from ..blender.scenes import shown_length
 from ..core.report import ComparisonRow, short_label
 from ..options import BAKED_METHODS, CompareOptions
 from .forms import MOST_MESSAGES, SidebarPanel, draw_cells, draw_options, draw_text, job_button
@@ -53,7 +52,7 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
         for entry, figures in zip(stored.rows, load(stored)[1], strict=True):
             box = table.box().column(align=True)
             _draw_title(box.row(align=True), entry, figures, stored.source and stored.source.type == "CAMERA")
-            _draw_figures(box, entry, figures, context.scene.unit_settings)
+            _draw_figures(box, entry, figures, context.scene)
 
 
 def _draw_title(layout: Any, entry: Any, figures: ComparisonRow, is_camera: bool) -> None:
@@ -68,13 +67,13 @@ def _draw_title(layout: Any, entry: Any, figures: ComparisonRow, is_camera: bool
         right.operator("rotation_lab.look_through", text="", icon="VIEW_CAMERA").row = entry.name
 
 
-def _draw_figures(layout: Any, entry: Any, figures: ComparisonRow, units: Any) -> None:
+def _draw_figures(layout: Any, entry: Any, figures: ComparisonRow, scene: Any) -> None:
     cells = layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
     for degrees in (figures.travelled, figures.peak_speed):
         holder = cells.row(align=True)
         holder.alignment = "RIGHT"
         holder.label(text=_angle(degrees))
-    for as_length, text in enumerate((_angle(figures.worst_deviation), _length(figures, units))):
+    for as_length, text in enumerate((_angle(figures.worst_deviation), _length(figures, scene))):
         holder = cells.row(align=True)
         holder.enabled = bool(figures.distance if as_length else figures.worst_deviation)
         button = holder.operator("rotation_lab.show_difference", text=text, translate=False)
@@ -83,12 +82,10 @@ def _draw_figures(layout: Any, entry: Any, figures: ComparisonRow, units: Any) -
         layout.operator("rotation_lab.use_method", text="Use This").row = entry.name
 
 
-def _length(figures: ComparisonRow, units: Any) -> str:
+def _length(figures: ComparisonRow, scene: Any) -> str:
     if not figures.distance_place:
         return "–"
-    if units.system == "NONE":
-        return f"{figures.distance:.2g}"
-    return bpy.utils.units.to_string(units.system, "LENGTH", figures.distance * units.scale_length, precision=2)
+    return shown_length(scene, figures.distance)
 
 
 def _angle(degrees: float) -> str:

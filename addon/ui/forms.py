@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .. import results
+from .. import results, unreduced
 from ..core.report import short_label
 from ..options import declared
 from ..properties import SETTINGS
@@ -29,6 +29,7 @@ _SHOWN_IF: dict[str, Callable[[Any], Any]] = {
     "ease": lambda values: _can_ease(values) and values.easing != "NONE",
     "pivot": lambda values: values.around == "PIVOT",
     "bone": _target_rig,
+    "unreduced": lambda values: values.unreduced or unreduced.has_any(),
     "selected_keys": lambda values: isinstance(values, bpy.types.Operator),
     **dict.fromkeys(("frame_start", "frame_end", "blend_frames", "blend"), lambda values: values.use_range),
 }
@@ -60,7 +61,7 @@ def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
             column.prop_search(values, name, context.scene, "objects")
         elif option.kind == "BONE":
             column.prop_search(values, name, _target_rig(values), "bones")
-        elif name in ("actions", "timing", "layout"):
+        elif name in ("actions", "timing", "layout", "channels"):
             column.row().prop(values, name, expand=True)
         else:
             column.prop(values, _shown_name(values, name))
@@ -114,8 +115,8 @@ def draw_report(layout: Any, context: Any, *jobs: str) -> None:
     box = layout.box().column(align=True)
     for fact in report.facts:
         draw_text(box, context, fact[:1].upper() + fact[1:])
-    if (worst := report.worst) and len(report.edits) > 1 and worst.worst_error >= 0.0005:
-        draw_text(box, context, f"on {worst.place}")
+        if fact.startswith("worst error") and len(report.edits) > 1 and report.worst_angle[0] >= 0.0005:
+            draw_text(box, context, f"on {report.worst_angle[2]}")
     for messages, icon in ((report.skipped, "ERROR"), (report.notes, "INFO")):
         for message in messages[:MOST_MESSAGES]:
             box.separator()

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from .. import live, results
+from .. import live, results, unreduced
 from ..blender.targets import active_target
 from ..properties import SETTINGS
 from .forms import SidebarPanel, draw_cells, draw_options, draw_report, draw_text, job_button
@@ -72,6 +72,14 @@ class ROTATION_LAB_PT_convert(JobPanel):
 class ROTATION_LAB_PT_reduce(JobPanel):
     bl_label = "Reduce"
     job, button = "reduce", ("Reduce", "MOD_DECIM")
+
+    def draw(self, context: Any) -> None:
+        super().draw(context)
+        if unreduced.has_any():
+            row = self.layout.row(align=True)
+            ghost = row.operator("rotation_lab.compare", text="Ghost the Motion as It Was", icon="GHOST_ENABLED")
+            ghost.methods, ghost.orders, ghost.layout, ghost.unreduced = set(), set(), "GHOST", True
+            row.operator("rotation_lab.remove_comparison", text="", icon="X")
 
 
 CLASSES = (ROTATION_LAB_PT_bake, ROTATION_LAB_PT_convert, ROTATION_LAB_PT_reduce)

@@ -55,12 +55,49 @@ def whole_playback(obj, frames):
     return rotations_of(played.swapaxes(-1, -2))
 
 
-def play_alone(obj, action, frames, slot=None):
+def in_world(objects, frames):
+    """World matrices by frame, then node: each object, followed by its bones."""
+    played = []
+    for frame in frames:
+        go_to(frame)
+        played.append([])
+        for obj in objects:
+            matrices = np.empty((len(obj.pose.bones) if obj.pose else 0, 4, 4), np.float32)
+            if obj.pose:
+                obj.pose.bones.foreach_get("matrix", matrices.ravel())
+            played[-1] += [np.array(obj.matrix_world), *(np.array(obj.matrix_world, float) @ matrices.swapaxes(1, 2))]
+    return np.array(played, float)
+
+
+def joints_of(objects, matrices, off_axis=0.0):
+    """Heads and tails, and points beside them by a share of the bone's length."""
+    lengths = [n for obj in objects for n in (0, *(b.bone.length for b in (obj.pose.bones if obj.pose else ())))]
+    around = [(0, 0), (off_axis, 0), (-off_axis, 0), (0, off_axis), (0, -off_axis)]
+    points = np.array([(x, y, z) for y in (0, 1) for x, z in around])[None] * np.array(lengths)[:, None, None]
+    return np.einsum("fnij,npj->fnpi", matrices[..., :3, :3], points) + matrices[..., None, :3, 3]
+
+
+def strayed(objects, before, after, off_axis=0.1):
+    """The worst distance and the worst angle between two results of `in_world`."""
+    moves = joints_of(objects, after, off_axis) - joints_of(objects, before, off_axis)
+    return np.linalg.norm(moves, axis=-1).max(), worst(rotations_of(before), rotations_of(after))
+
+
+def rig_size(rig):
+    points = [point for bone in rig.data.bones for point in (bone.head_local, bone.tail_local)]
+    return np.ptp(points, axis=0).max() * max(rig.matrix_world.to_scale())
+
+
+def key_count():
+    return sum(len(fc.keyframe_points) for a in bpy.data.actions for bag in containers(a) for fc in bag.fcurves)
+
+
+def play_alone(obj, action, frames, slot=None, play=whole_playback):
     """One action from the rest pose, leaving the object as it was."""
     animation = obj.animation_data_create()
     before = animation.action, animation.action_slot if SLOTTED else None, animation.use_nla
     owners = [obj, *(obj.pose.bones if obj.pose else ())]
-    props = ("rotation_quaternion", "rotation_euler", "rotation_axis_angle")
+    props = ("rotation_quaternion", "rotation_euler", "rotation_axis_angle", "location", "scale")
     poses = [[getattr(owner, prop)[:] for prop in props] for owner in owners]
     animation.use_nla = False
     assign(obj, action, slot)
@@ -70,7 +107,9 @@ def play_alone(obj, action, frames, slot=None):
             (0, 0, 0),
             (0, 0, 1, 0),
         )
-    played = whole_playback(obj, frames)
+        if owner != obj:
+            owner.location, owner.scale = (0, 0, 0), (1, 1, 1)
+    played = play(obj, frames)
     assign(obj, *before[:2])
     animation.use_nla = before[2]
     for owner, pose in zip(owners, poses, strict=True):

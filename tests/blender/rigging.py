@@ -75,6 +75,33 @@ def new_rig(bones=("Bone",), mode="QUATERNION", name="Rig", chained=False):
     return rig
 
 
+def new_limb(points, mode="QUATERNION", name="Rig", connected=True):
+    """A chain of bones "0", "1", … through these points."""
+    rig = new_rig([str(number) for number in range(len(points) - 1)], mode, name, chained=True)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone, head, tail in zip(rig.data.edit_bones, points, points[1:], strict=False):
+        bone.head, bone.tail, bone.roll = head, tail, 0
+        bone.use_connect = connected and bool(bone.parent)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
+def sway(frames, seed, size=1.0):
+    """Three smooth channels."""
+    paces, phases = np.random.default_rng(seed).uniform(0.02, 0.1, (2, 2, 3))
+    return size * np.sin(np.asarray(frames)[:, None, None] * paces + 40 * phases).mean(axis=1)
+
+
+def captured(owner, frames, seed, degrees=35, move=0.0, grow=0.0):
+    """A linear key on each frame, on the rotation and on whatever else is given a size."""
+    frames = list(frames)
+    key(owner, frames, values_of(euler(sway(frames, seed, degrees)), owner.rotation_mode), "LINEAR")
+    for prop, size, rest in (("location", move, 0), ("scale", grow, 1)):
+        if size:
+            key(owner, frames, rest + sway(frames, seed + 100 + rest, size), "LINEAR", prop)
+    return owner
+
+
 def select_bones(rig, *names):
     select(rig)
     bpy.ops.object.mode_set(mode="POSE")

@@ -6,7 +6,19 @@ import re
 import bpy
 import numpy as np
 import pytest
-from judging import curve_state, file_state, ops, play_alone, run, subframes, whole_playback, worst
+from judging import (
+    curve_state,
+    file_state,
+    in_world,
+    key_count,
+    ops,
+    play_alone,
+    rig_size,
+    run,
+    strayed,
+    subframes,
+    worst,
+)
 from rigging import CAPTURES, CHARACTERS, EVERY_SAMPLE, MODES, ORDERS, SLOTTED, containers, open_sample, property_of
 from scipy.spatial.transform import Rotation
 
@@ -101,6 +113,7 @@ def test_every_mode_and_reduce_hold_and_report_their_true_error(name, tmp_path):
     for job, options in [("reduce", {"actions": "ALL"}), *(("convert", {"mode": mode}) for mode in MODES)]:
         report, tolerance = run(job, **options), 0.5 if job == "reduce" else 0.1
         assert not report.skipped
+        report.edits = [edit for edit in report.edits if edit.mode in MODES]
         frames = [
             np.append(subframes(*bpy.data.actions[edit.place.action].frame_range, SUBFRAMES, seed), edit.worst_frame)
             for seed, edit in enumerate(report.edits)
@@ -165,18 +178,50 @@ def test_baked_actions_follow_a_retiming_and_restore_exactly(name):
     assert not wrong
 
 
-@pytest.mark.parametrize(
-    ("name", "error", "keys"), [("cartwheel.bvh", 0.38, 9368), ("dab.bvh", 0.34, 8956), ("ballet.bvh", 0.376, 8523)]
-)
-def test_reduce_needs_half_of_decimates_keys(name, error, keys):
-    """The figures are those of Decimate at a margin of 0.004; the benchmark measures them afresh."""
+def in_the_world(frames_for):
+    def play(obj, frames):
+        return in_world([obj], frames)
+
+    for action in bpy.data.actions:
+        action.use_fake_user = True
+    own = [(obj, action, slot, frames_for(action)) for obj, action, slot in pairings()]
+    return [(obj, play_alone(obj, action, frames, slot, play)) for obj, action, slot, frames in own]
+
+
+@pytest.mark.parametrize("name", EVERY_SAMPLE)
+def test_every_action_reduces_within_both_bounds_in_the_world(name):
     open_sample(name)
-    rig = bpy.context.object
-    frames = np.arange(1, rig.animation_data.action.frame_range[1] + 1)
-    before = whole_playback(rig, frames)
-    run("reduce", tolerance=np.radians(error), samples_only=True)
-    assert worst(whole_playback(rig, frames), before) <= error
-    assert sum(len(fcurve.keyframe_points) for fcurve in rotation_curves(rig.animation_data.action)) <= keys / 2
+
+    def frames_for(action):
+        return subframes(*action.frame_range, min(int(6 * np.ptp(action.frame_range)) + 1, 15 * SUBFRAMES))
+
+    before, keys = in_the_world(frames_for), key_count()
+    assert not run("reduce", actions="ALL").skipped and key_count() <= keys
+    for (obj, old), (_, new) in zip(before, in_the_world(frames_for), strict=True):
+        size = rig_size(obj) if obj.pose else max(*obj.dimensions, 2 * obj.empty_display_size)
+        moved, turned = strayed([obj], old, new)
+        assert moved <= size / 1000 and turned <= 0.5, obj.name
+
+
+# What Decimate leaves of all curves at a margin of 0.004, and the worst distance of a head or tail on the samples.
+@pytest.mark.parametrize(
+    ("name", "keys", "distance", "share"),
+    [
+        ("cartwheel.bvh", 9725, 0.148, 0.35),
+        ("dab.bvh", 9650, 0.378, 0.35),
+        ("ballet.bvh", 10992, 0.854, 0.35),
+        ("indian_dance.bvh", 28231, 0.106, 0.35),
+        ("mannequin.glb", 15120, 0.0149, 0.7),
+    ],
+)
+def test_reduce_needs_a_fraction_of_decimates_keys(name, keys, distance, share):
+    open_sample(name)
+    samples = {action: sorted(set().union(*frames_by_owner(action).values())) for action in bpy.data.actions}
+    before = in_the_world(samples.get)
+    run("reduce", actions="ALL", samples_only=True, distance=distance, tolerance=np.radians(45))
+    assert key_count() <= share * keys
+    for (obj, old), (_, new) in zip(before, in_the_world(samples.get), strict=True):
+        assert strayed([obj], old, new)[0] <= distance
 
 
 @pytest.mark.parametrize("name", ["fox.glb", "mannequin.glb", "wasp.fbx", "robot.blend", "interpolation.glb"])
