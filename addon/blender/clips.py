@@ -12,6 +12,7 @@ from .transaction import Transaction
 
 RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
 RECORDS = "rotation_lab"  # the custom property in which an action keeps its originals
+ABSORBED = "rotation_lab_flattened"  # marks an action whose motion has gone into a flattened one
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 

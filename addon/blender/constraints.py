@@ -38,12 +38,19 @@ def constraint_pins(target: Target, mode: Channels) -> list[Setting]:
     if not (target.bone or (isinstance(target.mode, Euler) and isinstance(mode, Euler))):
         for constraint in constraints_of(target.obj):
             own = constraint in target.obj.constraints[:]
-            if constraint.type == "ACTION" and constraint.action and (own or constraint.use_bone_object_action):
+            is_playing = constraint.type == "ACTION" and constraint.action and constraint.enabled
+            if is_playing and (own or constraint.use_bone_object_action):
                 raise RotationError(
                     f'Action constraint "{constraint.name}" plays object rotation differently in each mode. '
-                    "Choose an Euler order, or bake the constraint first"
+                    "Choose an Euler order, or flatten it first"
                 )
     return pins
+
+
+def drops_axes(constraint: Any) -> bool:
+    if constraint.type != "CHILD_OF" or not constraint.enabled:
+        return False
+    return bool(0 < constraint.use_rotation_x + constraint.use_rotation_y + constraint.use_rotation_z < 3)
 
 
 def partial_child_ofs() -> dict[tuple[Any, str], str]:
@@ -53,7 +60,7 @@ def partial_child_ofs() -> dict[tuple[Any, str], str]:
     for obj in objects:
         for owner in (obj, *(obj.pose.bones if obj.pose else ())):
             for c in owner.constraints:
-                if c.type == "CHILD_OF" and 0 < c.use_rotation_x + c.use_rotation_y + c.use_rotation_z < 3:
+                if drops_axes(c):
                     found[obj, "" if owner is obj else owner.name] = found[c.target, c.subtarget] = c.name
     return found
 

@@ -80,20 +80,20 @@ class Drivers:
     def _index(self) -> dict[tuple[Any, str], list[tuple[str, str, Any]]]:
         index: dict[tuple[Any, str], list[tuple[str, str, Any]]] = {}
         for block in self.driven:
-            for fcurve in block.animation_data.drivers:
-                for found in () if fcurve.mute else _rotations_in(block, fcurve.data_path):
+            for fcurve in (own for own in block.animation_data.drivers if not own.mute):
+                for found in _rotations_in(block, fcurve.data_path):
                     index.setdefault(found[:2], []).append(("WRITES", found[2], block))
                 if fcurve.driver.use_self and "rotation_" in fcurve.driver.expression:
                     bone = (parsed_path(fcurve.data_path) or ("",))[0]
-                    index.setdefault((block, str(bone)), []).append(("READS", "", block))
+                    index.setdefault((block, str(bone)), []).append(("READS", "", (block, fcurve)))
                 for variable in fcurve.driver.variables:
                     source = variable.targets[0]
                     for start in _starts(variable):
                         for found in _rotations_in(start, source.data_path):
-                            index.setdefault(found[:2], []).append(("READS", found[2], block))
+                            index.setdefault(found[:2], []).append(("READS", found[2], (block, fcurve)))
                     if variable.type == "TRANSFORMS" and _follows_order(source):
                         bone = source.bone_target if source.id.type == "ARMATURE" else ""
-                        index.setdefault((source.id, bone), []).append(("DECOMPOSES", "", source))
+                        index.setdefault((source.id, bone), []).append(("DECOMPOSES", "", (block, fcurve, source)))
         return index
 
     def _of(self, target: Target, kind: str, props: tuple[str, ...] = ("",)) -> list[Any]:
@@ -105,15 +105,20 @@ class Drivers:
         """Keys cannot be judged on channels that a driver overrides."""
         props = (*(target.property_for(mode) for mode in modes), "rotation_mode")
         if self._of(target, "WRITES", props):
-            raise RotationError("a driver sets its rotation. Bake or remove the driver first")
+            raise RotationError("a driver sets its rotation. Flatten it first")
 
     def readers(self, target: Target, *modes: Channels) -> list[Any]:
         """The data-blocks with a driver that reads the channel values in one of these modes."""
-        return self._of(target, "READS", ("", "rotation_mode", *(target.property_for(mode) for mode in modes)))
+        props = ("", "rotation_mode", *(target.property_for(mode) for mode in modes))
+        return [block for block, _ in self._of(target, "READS", props)]
 
     def decomposers(self, target: Target) -> list[Any]:
         """The driver variables that read Euler angles in whatever order the target has."""
-        return self._of(target, "DECOMPOSES")
+        return [source for *_, source in self._of(target, "DECOMPOSES")]
+
+    def depending_on(self, target: Target) -> list[tuple[Any, Any]]:
+        """The data-block and F-curve of each driver that does either, in any mode."""
+        return [item[:2] for how, _, item in self._index.get((target.obj, target.bone), ()) if how != "WRITES"]
 
     def use_values(self, target: Target) -> bool:
         """Whether any driver makes the channel values matter, apart from the pose that they give."""

@@ -45,8 +45,7 @@ def read_ledger(clip: Clip) -> dict[Key, Spent]:
 
 
 def add_to_ledger(transaction: Transaction, clip: Clip, entries: dict[Key, Spent]) -> None:
-    action, slots, old = clip.action, _slots(clip), clip.action.get(SPENT)
+    slots = _slots(clip)
     slots[_slot(clip)] = read_ledger(clip) | entries
     rows = {slot: [[*key, *astuple(spent)] for key, spent in own.items()] for slot, own in slots.items()}
-    transaction.on_rollback(lambda: action.pop(SPENT) if old is None else action.__setitem__(SPENT, old))
-    action[SPENT] = json.dumps({"format": FORMAT, "slots": rows}, separators=(",", ":"))
+    transaction.set_item(clip.action, SPENT, json.dumps({"format": FORMAT, "slots": rows}, separators=(",", ":")))

@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.rotation.affine import affine_of
 from .drivers import Drivers
-from .owned import users_own
+from .owned import OWNED, users_own
 from .scenes import go_to
 from .transaction import Transaction
 from .usage import constraints_of
@@ -22,6 +23,13 @@ class Recording:
     world: Array  # (frames, nodes, 4, 4), each row of a matrix an axis, as Blender stores them
     local: Array
     driven: Array  # (frames, drivers)
+
+    def worlds(self, nodes: Sequence[int]) -> Array:
+        """As a skeleton has them."""
+        return affine_of(self.world[:, nodes].transpose(1, 0, 3, 2))
+
+    def locals(self, nodes: Sequence[int]) -> Array:
+        return affine_of(self.local[:, nodes].transpose(1, 0, 3, 2))
 
 
 def constrained_objects() -> list[Any]:
@@ -39,19 +47,24 @@ def _driven_value(block: Any, fcurve: Any) -> float:
 class Probe:
     """Plays a stand-in for a scene, so that the user's frame and caches stay, and no needless mesh is evaluated.
 
-    A Python driver may read the file itself, which only the real scene moves. With one, the real scene is played.
+    A Python driver may read the file itself, which only the real scene moves. With one, the real scene is played,
+    as it is for a simulation.
     """
 
-    def __init__(self, transaction: Transaction, scene: Any, objects: Sequence[Any], drivers: Drivers) -> None:
-        self.objects = objects
+    def __init__(
+        self, transaction: Transaction, scene: Any, objects: Sequence[Any], drivers: Drivers, is_real: bool = False
+    ) -> None:
+        self.objects, self.passes = objects, 1  # evaluations of each frame
         self.nodes = [
             (obj, bone) for obj in self.objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))
         ]
-        self.drivers = [(block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers]
+        self.drivers = [
+            (block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers if not fcurve.mute
+        ]
         self._real, self.scene = scene, scene
-        if not drivers.run_python:
+        if not (drivers.run_python or is_real):
             self.scene = transaction.borrow(bpy.data.scenes, scene.copy)
-            self.scene.name = ".Rotation Lab Probe"
+            self.scene.name, self.scene[OWNED] = ".Rotation Lab Probe", True
             self._fill(transaction, all(isinstance(b, bpy.types.Object | bpy.types.Armature) for b in drivers.driven))
 
     def _fill(self, transaction: Transaction, objects_alone: bool) -> None:
@@ -73,31 +86,39 @@ class Probe:
             if root.objects.get(obj.name) != obj:
                 root.objects.link(obj)
 
-    def _read(self, world: Array, local: Array, driven: Array) -> None:
+    def _read(self, name: str, matrices: Array) -> None:
         depsgraph, row = self.scene.view_layers[0].depsgraph, 0
         for obj in self.objects:
-            played = obj.evaluated_get(depsgraph)
-            world[row], local[row] = played.matrix_world.transposed(), played.matrix_basis.transposed()
-            bones = slice(row + 1, row + 1 + (len(obj.pose.bones) if obj.pose else 0))
-            if obj.pose and obj.pose.bones:
-                played.pose.bones.foreach_get("matrix", world[bones].ravel())
-                played.pose.bones.foreach_get("matrix_basis", local[bones].ravel())
-                world[bones] = world[bones] @ world[row]
-            row = bones.stop
-        for number, (block, fcurve) in enumerate(self.drivers):
-            driven[number] = _driven_value(
-                (self.scene if block == self._real else block).evaluated_get(depsgraph), fcurve
-            )
+            played, count = obj.evaluated_get(depsgraph), len(obj.pose.bones) if obj.pose else 0
+            matrices[row] = (played.matrix_world if name == "matrix" else played.matrix_basis).transposed()
+            if count:
+                played.pose.bones.foreach_get(name, matrices[row + 1 : row + 1 + count].ravel())
+            row += 1 + count
 
-    def record(self, frames: Array) -> Recording:
+    def _driven_values(self) -> list[float]:
+        depsgraph = self.scene.view_layers[0].depsgraph
+        played = {b: (self.scene if b == self._real else b).evaluated_get(depsgraph) for b in dict(self.drivers)}
+        return [_driven_value(played[block], fcurve) for block, fcurve in self.drivers]
+
+    def record(self, frames: Array, local: bool = False, driven: bool = False) -> Recording:
+        """The world matrices, and whichever of the others are asked for."""
         scene, now = self.scene, (self.scene.frame_current, self.scene.frame_subframe)
-        world, local = np.empty((2, len(frames), len(self.nodes), 4, 4), dtype=np.float32)
-        driven = np.empty((len(frames), len(self.drivers)))
+        world, own = (np.empty((len(frames) * wanted, len(self.nodes), 4, 4), np.float32) for wanted in (True, local))
+        values = np.empty((len(frames) * driven, len(self.drivers)))
         try:
             for number, frame in enumerate(frames.tolist()):
-                go_to(scene, frame)
-                self._read(world[number], local[number], driven[number])
+                for _ in range(self.passes):
+                    go_to(scene, frame)
+                self._read("matrix", world[number])
+                if local:
+                    self._read("matrix_basis", own[number])
+                if driven:
+                    values[number] = self._driven_values()
         finally:
             if scene == self._real:
                 scene.frame_set(now[0], subframe=now[1])
-        return Recording(world.astype(float), local.astype(float), driven)
+        rows = [row for row, (_, bone) in enumerate(self.nodes) if not bone]
+        for row, end in zip(rows, [*rows[1:], len(self.nodes)], strict=False):
+            bones = world[:, row + 1 : end]
+            bones[:] = (bones.reshape(len(frames), -1, 4) @ world[:, row]).reshape(bones.shape) if bones.size else 0
+        return Recording(world.astype(float), own.astype(float), values)

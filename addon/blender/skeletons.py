@@ -60,11 +60,10 @@ def _bone_nodes(obj: Any, own: int, names: Sequence[str]) -> list[Node]:
         above = rests[bone.parent.name] if bone.parent else np.eye(4)
         rest, girth = np.linalg.solve(above, rests[name]), max(GIRTH * bone.length, least)
         axes = (np.eye(3) if bone.use_local_location else rest[:3, :3].T) * (not bone.use_connect)
-        is_whole = not bone.parent or (bone.use_inherit_rotation and bone.inherit_scale == "FULL")
-        inheritance = None if is_whole else Inheritance(own, above, bone.use_inherit_rotation, bone.inherit_scale)
+        inheritance = Inheritance(own, bone.use_inherit_rotation, bone.inherit_scale) if bone.parent else None
         box = np.array([[-girth, 0, -girth], [girth, bone.length, girth]])
         parent = numbers[bone.parent.name] if bone.parent else own
-        nodes.append(Node(parent, rest, box, bone.length, axes, inheritance=inheritance))
+        nodes.append(Node(parent, rest, box, bone.length, axes, inheritance=inheritance, parent_rest=above))
     return nodes
 
 

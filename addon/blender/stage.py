@@ -8,22 +8,15 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.measuring.world import Bounds, Strayed, strayed
-from ..core.rotation.affine import affine_of
 from .clips import Clip, assign
 from .comparison.ownership import Owner
 from .comparison.subject import Subject
 from .drivers import Drivers
-from .owned import OWNED
 from .probe import Probe
-from .skeletons import is_skin, read_skeleton
+from .skeletons import read_skeleton
 from .targets import Target
 from .transaction import Scratch, Transaction
 from .usage import Usage
-
-
-def worlds_of(probe: Probe, frames: Array, rows: Sequence[int]) -> Array:
-    """The world matrices of some of its nodes, as a skeleton has them."""
-    return affine_of(probe.record(frames).world[:, rows].swapaxes(0, 1).swapaxes(2, 3))
 
 
 def _play_alone(copy: Any, clip: Clip) -> None:
@@ -45,7 +38,7 @@ class _Playing:
     worlds: Array | None = None
 
     def old(self, frames: Array) -> Array:
-        self.worlds = worlds_of(self.probe, frames, self.rows)
+        self.worlds = self.probe.record(frames).worlds(self.rows)
         return self.worlds[:, :, : len(self.rows) // 2]
 
     def new(self, _frames: Array) -> Array:
@@ -57,7 +50,7 @@ class Stage:
     def __init__(self, until: Transaction, scene: Any, subject: Subject, alone: Mapping[Any, Clip]) -> None:
         """Made before the edit. The objects in `alone` play that clip and nothing else."""
         self._scene, self._subject = scene, subject
-        self._objects = [obj for obj in subject.objects if obj in subject.turned or not is_skin(obj)]
+        self._objects = subject.objects
         self.skeleton, self.targets = read_skeleton(self._objects)
         owner = Owner(until)
         clips = {obj: clip.copy(until) for obj, clip in alone.items()}
@@ -76,7 +69,6 @@ class Stage:
         with Scratch() as own:
             sides = self._before, self._copied(Owner(own), alone)
             probe = Probe(own, self._scene, [side[obj] for side in sides for obj in self._objects], Drivers([]))
-            probe.scene[OWNED] = True
             rows = {Target(*node): row for row, node in enumerate(probe.nodes)}
             playing = _Playing(probe, [rows[Target(side[t.obj], t.bone)] for side in sides for t in self.targets])
             return strayed(self.skeleton, playing.old, playing.new, frames, bounds, free)

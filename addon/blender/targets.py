@@ -13,6 +13,7 @@ from ..core.errors import RotationError
 from ..core.report import Place
 
 REPRESENTATIONS = (QUATERNION, XYZ, AXIS_ANGLE)  # one mode for each rotation property
+MODE_KEY_VALUES = {mode: -1 if mode == AXIS_ANGLE else number for number, mode in enumerate(MODES.values())}
 
 
 @dataclass(frozen=True)

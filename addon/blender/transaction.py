@@ -24,6 +24,11 @@ class Transaction:
         self.on_rollback(partial(setattr, struct, name, old))
         setattr(struct, name, value)
 
+    def set_item(self, block: Any, name: str, value: Any) -> None:
+        """A custom property that holds a number or text."""
+        self.on_rollback(partial(block.__setitem__, name, block[name]) if name in block else partial(block.pop, name))
+        block[name] = value
+
     def create(self, collection: Any, make: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
         """Call something that adds an item to a collection, and give the item."""
         item = make(*arguments, **settings)

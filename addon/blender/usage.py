@@ -150,6 +150,12 @@ class Usage:
         loose = [clip for clip, objects in self.candidates.items() if obj in objects and clip.action.is_editable]
         return [*dict.fromkeys(use.clip for use in reversed(self.uses(obj))), *loose]
 
+    def unturned_bones(self, obj: Any) -> list[Target]:
+        """Those that none of the rig's clips has a rotation curve for."""
+        keys = {key for clip in self.all_clips(obj) for key in clip.index if key[1].startswith("rotation_")}
+        turned = {bone for bone, _ in keys}
+        return [Target(obj, name) for row, name in enumerate(obj.pose.bones.keys()) if turned.isdisjoint((name, row))]
+
     def playing(self, obj: Any) -> list[Use]:
         return [use for use in self.animation_uses(obj) if use.playing]
 

@@ -68,6 +68,7 @@ class World:
 class Message:
     place: Place
     text: str
+    can_flatten: bool = False  # whether flattening is a way out, for a target that convert has left alone
 
     def __str__(self) -> str:
         return f"{self.place}: {self.text}"

@@ -1,8 +1,9 @@
 """Parents, rest transforms and forward kinematics. A *node* is an object or a bone."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,16 @@ NO_PARENT = -1
 COLLAPSED = 0.1  # of its largest size: anything smaller is being scaled in or out of sight
 
 
-@dataclass(frozen=True, eq=False)
-class Inheritance:
-    """A bone's settings, where it takes less than its parent's whole transform. They act in its armature's space."""
+class Inheritance(NamedTuple):
+    """What a bone takes from its parent bone. The settings act in its armature's space."""
 
     armature: int  # that object's node
-    parent_rest: Array  # 4×4, in that space
     rotation: bool
     scale: str  # Blender's name for the way
+
+    @property
+    def is_whole(self) -> bool:
+        return self.rotation and self.scale == "FULL"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Node:
     location_axes: Array = field(default_factory=lambda: np.eye(3))  # what each location channel moves it by
     stretch: Array = field(default_factory=lambda: np.ones(3))  # multiplies its scale
     inheritance: Inheritance | None = None
+    parent_rest: Array = field(default_factory=lambda: np.eye(4))  # of such a bone, in its armature's space
 
 
 def corners_of(boxes: Array) -> Array:
@@ -51,7 +55,7 @@ def size_of(boxes: Array, worlds: Array) -> float:
     return max(float(sizes[sizes >= COLLAPSED * sizes.max()].min()), FLAT)
 
 
-def _inherited(own: Inheritance, parent: Array, rest: Array) -> tuple[Array, Array | float]:
+def _inherited(own: Inheritance, parent: Array, parent_rest: Array, rest: Array) -> tuple[Array, Array | float]:
     """In the armature's space: the axes that a bone turns in, and what it adds to its scale."""
     axes, aligned = parent[:, :3], own.scale == "ALIGNED"
     added: Array | float = 1.0
@@ -63,7 +67,7 @@ def _inherited(own: Inheritance, parent: Array, rest: Array) -> tuple[Array, Arr
         if own.scale != "FULL":
             sizes *= np.cbrt(np.abs(ratio(volumes(axes), sizes.prod(axis=0), 1.0)))
         kept = sizes if own.scale in ("FULL", "FIX_SHEAR") else np.ones_like(sizes)
-        axes, added = own.parent_rest[:3, :3, None] * kept, sizes if aligned else 1.0
+        axes, added = parent_rest[:, :3] * kept, sizes if aligned else 1.0
     if own.scale == "AVERAGE":
         axes = axes * np.cbrt(np.abs(volumes(parent)))
     axes = times(axes, rest[:, :3])
@@ -78,6 +82,7 @@ class Skeleton:
         self.rests = affine_of(np.array([node.rest for node in nodes]))[..., None]
         self.boxes = np.array([node.box for node in nodes]).transpose(1, 2, 0)[..., None]
         self.tips = np.array([node.tip for node in nodes])[:, None]
+        self.can_move = np.array([node.location_axes.any() for node in nodes])[:, None]
         self.depths = np.zeros(len(nodes), dtype=np.intp)
         for number, node in enumerate(nodes):
             self.depths[number] = self.depths[node.parent] + 1 if node.parent != NO_PARENT else 0
@@ -121,24 +126,41 @@ class Skeleton:
             np.maximum.at(below, self.parents[level], below[level] + weights[level])
         return above, above + below
 
-    def _spaces(self, number: int, worlds: dict[int, Array]) -> tuple[Array, Array | float]:
-        node = self.nodes[number]
-        assert node.inheritance
-        armature = worlds[node.inheritance.armature]
-        parent = composed(inverted(armature), worlds[node.parent])
-        axes, added = _inherited(node.inheritance, parent, self.rests[:, :, number])
-        return times(armature, axes), added
+    def aligning(self, numbers: Collection[int]) -> "Skeleton":
+        """With these bones taking their parents' scale along their own axes, which shears nothing."""
+        nodes = list(self.nodes)
+        for number in numbers:
+            if own := nodes[number].inheritance:
+                nodes[number] = replace(nodes[number], inheritance=own._replace(scale="ALIGNED"))
+        return Skeleton(nodes)
+
+    def _partial_spaces(
+        self, numbers: Array, worlds: dict[int, Array]
+    ) -> Iterator[tuple[list[int], Array, Array | float]]:
+        """For rows of bones that inherit less than all: the axes that they turn in, and what adds to their scale."""
+        groups: dict[Inheritance, list[int]] = {}
+        for row, number in enumerate(numbers.tolist()):
+            if (own := self.nodes[number].inheritance) and not own.is_whole:
+                groups.setdefault(own, []).append(row)
+        for own, rows in groups.items():
+            bones, armature = numbers[rows], worlds[own.armature][:, :, None]
+            parents = composed(inverted(armature), self._parents_in(bones, worlds))
+            parent_rests = affine_of(np.array([self.nodes[bone].parent_rest for bone in bones]))[..., None]
+            axes, added = _inherited(own, parents, parent_rests, self.rests[:, :, bones])
+            yield rows, times(armature, axes), added
+
+    def _parents_in(self, numbers: Array, worlds: dict[int, Array]) -> Array:
+        return np.stack([worlds[parent] for parent in self.parents[numbers].tolist()], axis=2)
+
+    def _rest_spaces(self, numbers: Array, worlds: dict[int, Array]) -> Array:
+        rests = self.rests[:, :, numbers]
+        return composed(self._parents_in(numbers, worlds), rests) if self.depths[numbers[0]] else rests
 
     def placed(self, numbers: Array, local: Array, worlds: dict[int, Array]) -> Array:
         """The world matrices of nodes of one depth, given each of their ancestors'."""
-        space = self.rests[:, :, numbers]
-        if self.depths[numbers[0]]:
-            space = composed(np.stack([worlds[parent] for parent in self.parents[numbers].tolist()], axis=2), space)
-        world = composed(space, local)
-        for row, number in enumerate(numbers.tolist()):
-            if self.nodes[number].inheritance:
-                axes, added = self._spaces(number, worlds)
-                world[:, :3, row] = times(axes, local[:, :3, row]) * added
+        world = composed(self._rest_spaces(numbers, worlds), local)
+        for rows, axes, added in self._partial_spaces(numbers, worlds):
+            world[:, :3, rows] = times(axes, local[:, :3, rows]) * added
         return world
 
     def worlds(self, local: Array) -> Array:
@@ -148,12 +170,9 @@ class Skeleton:
             known |= {number: world[:, :, number] for number in level.tolist()}
         return world
 
-    def local_for(self, number: int, world: Array, worlds: dict[int, Array]) -> Array:
-        """The reverse of `placed`, for one node. The result may be sheared, which no channels can make."""
-        node, space = self.nodes[number], self.rests[:, :, number]
-        local = composed(inverted(composed(worlds[node.parent], space) if self.depths[number] else space), world)
-        if node.inheritance:
-            axes, added = self._spaces(number, worlds)
-            back = inverted(np.concatenate([axes, world[:, 3:]], axis=1))
-            local[:, :3] = times(back, world[:, :3]) * ratio(1.0, np.asarray(added))
+    def locals_for(self, numbers: Array, world: Array, worlds: dict[int, Array]) -> Array:
+        """The reverse of `placed`. The result may be sheared, which no channels can make."""
+        local = composed(inverted(self._rest_spaces(numbers, worlds)), world)
+        for rows, axes, added in self._partial_spaces(numbers, worlds):
+            local[:, :3, rows] = times(inverted(axes), world[:, :3, rows]) * ratio(1.0, np.asarray(added))
         return local

@@ -11,7 +11,6 @@ from ...core.comparison import Distances, comparison_frames, poses_of, tips_of
 from ...core.report import Place
 from ..drivers import Drivers
 from ..editors import is_hidden
-from ..owned import OWNED
 from ..probe import Probe
 from ..skeletons import is_skin
 from ..targets import Target, targets_of
@@ -58,7 +57,6 @@ def play(scene: Any, rows: Sequence[dict[Any, Any]], traced: Target, span: Span)
     paths, centres, step = [], [], max(READINGS_AT_ONCE // (readings + 20), 1)
     with Transaction() as scratch:
         probe = Probe(scratch, scene, [row[obj] for row in rows for obj in originals], Drivers([]))
-        probe.scene[OWNED] = True
         for start in range(0, len(frames), step):
             yield start / len(frames)
             at = frames[start : start + step]

@@ -8,6 +8,7 @@ import bpy
 
 from ..clips import SLOTTED, assign, fcurves_of
 from ..owned import users_own
+from ..skeletons import is_skin
 from ..usage import Usage, constraints_of, live_tracks
 from .ownership import Owner
 
@@ -65,6 +66,8 @@ class Subject:
         carried = _reached(turned, riders)
         members = _reached(turned, _reversed(self._needs))
         members &= members if with_dependents else _reached(list(carried), self._needs)
+        if with_dependents:  # a skin would be deformed on every frame, and its bones say where it is
+            members &= _reached([obj for obj in members if obj in turned or not is_skin(obj)], self._needs)
         self.objects = [obj for obj in everything if obj in members]
         shaped = [obj for obj in self.objects if obj in carried and (obj.type in _SHAPED or obj.is_instancer)]
         # The user may have hidden the whole original, to see the copies alone.

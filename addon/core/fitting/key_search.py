@@ -42,7 +42,8 @@ class Candidates:
         crowded = np.flatnonzero((np.diff(frames[at]) <= APART) & ~np.isin(at[1:], grid.runs))
         spaced[at[crowded]] = spaced[at[crowded + 1]] = False
         whole = spaced & (frames == np.rint(frames)) & ~problem.tangents.dense
-        whole[joints[problem.thinned[grid.run_of(joints)]]] = whole[grid.kept] = True
+        on_data = np.array([request.policy.on_data for request in problem.samples.requests])[run := grid.run_of(joints)]
+        whole[joints[problem.thinned[run] & (on_data | (frames[joints] % 1 == 0))]] = whole[grid.kept] = True
         tiers = np.array([whole, spaced | is_joint, index >= 0])
         self.up_to = np.maximum.accumulate(np.where(tiers, index, 0), axis=1)
         self.after = np.full(tiers.shape, len(index))

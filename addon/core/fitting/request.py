@@ -50,6 +50,7 @@ class KeyPolicy:
 
     every_frame: bool = False  # a linear key on each whole frame, whatever the tolerance
     thin: bool = False  # joints are data to choose from: keys may leave them, and a channel keeps only what it needs
+    on_data: bool = True  # when thinning, any joint is as good a place for a key as a whole frame
     short_arcs: bool = False  # add Breakdowns until the short way from key to key is the way that the motion goes
     added_type: int = GENERATED
     polish: float = np.inf  # handles are refined towards this smaller error, but no key is added for it

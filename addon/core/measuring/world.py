@@ -13,12 +13,12 @@ from ..curves.track import QUARTER, Track
 from ..rotation.affine import directions, lengths
 from ..skeleton import Skeleton
 from .goal import within
-from .nodes import HORIZON, MOST_DETAIL
+from .nodes import GOLDEN, HORIZON, MOST_DETAIL
 from .peaks import find_peaks
 
 Worlds = Callable[[Array], Array]  # a skeleton's world matrices on some frames
 READINGS_AT_ONCE = 20_000  # of one node on one frame: few enough to stay in the processor's cache
-LEAST_STEPS, MOST_STEPS = 2, 32  # from one joint to the next
+LEAST_STEPS, COARSE_STEPS, MOST_STEPS = 2, 3, 32  # from one joint to the next
 
 
 class Bounds(NamedTuple):
@@ -62,17 +62,24 @@ def span_of(tracks: Sequence[Track], seen: Span) -> Span:
     return min(ends), max(ends)
 
 
-def world_frames(tracks: Sequence[Track], span: Span, free: Sequence[Array] = (), step: float = QUARTER) -> Array:
-    """The tracks' joints and steps between them, but none within any of the `free` spans."""
+def world_frames(tracks: Sequence[Track], span: Span, free: Sequence[Array] = (), is_coarse: bool = False) -> Array:
+    """The tracks' joints and steps between them, but none within any of the `free` spans.
+
+    Coarse steps show where the worst error is, but not every place where a bound is passed.
+    """
     plain = {track.frames.tobytes(): track for track in tracks if not track.goes_on and track.longest_step == np.inf}
     found = [track.frames for track in plain.values()]
     found += [joints_between(track, *span) for track in tracks if track.goes_on or track.longest_step < np.inf]
     joints = np.unique(as_played(np.concatenate([span, *found]).clip(*span)))
     widths, finest = np.diff(joints, append=joints[-1]), min((track.longest_step for track in tracks), default=np.inf)
     detail = np.maximum(finest, widths / MOST_DETAIL)
-    spacing = np.minimum(np.maximum(step, widths / MOST_STEPS), np.minimum(widths / LEAST_STEPS, detail))
+    step = np.maximum(2 * QUARTER, widths / COARSE_STEPS) if is_coarse else np.maximum(QUARTER, widths / MOST_STEPS)
+    spacing = np.minimum(step, np.minimum(widths / LEAST_STEPS, detail))
     closed = (widths < 8 * instant_at(joints)) | in_any(free, joints + widths / 2)
-    frames = filled(joints, np.where(closed, np.inf, power_of_two(spacing)), SAME_FRAME)[0]
+    frames, at = filled(joints, np.where(closed, np.inf, power_of_two(spacing)), SAME_FRAME)
+    if is_coarse:  # on the very middle of a segment many errors vanish
+        frames = as_played(frames - GOLDEN**2 * np.diff(frames, prepend=frames[0]))
+        frames[at[:-1]] = joints
     return frames[~in_any(free, frames)]
 
 
@@ -102,48 +109,48 @@ def strays(skeleton: Skeleton, old: Array, new: Array) -> Array:
     return np.nan_to_num(np.array([farthest, np.where(skeleton.tips > 0, ends, farthest), angle]), copy=False)
 
 
-class _Search:
-    """Three runs: the share of its bounds that the worst node uses, the worst distance, and the worst angle."""
+def shares_of(errors: Array, bounds: Bounds) -> Array:
+    """How much of the bounds those strays use."""
+    return np.maximum(errors[0] / bounds.distance, errors[2] / bounds.angle)
 
-    def __init__(self, skeleton: Skeleton, old: Worlds, new: Worlds, bounds: Bounds, free: Sequence[Array]) -> None:
-        self._skeleton, self._old, self._new, self._bounds, self._free = skeleton, old, new, bounds, free
-        self.worst, self.farthest = [Worst(), Worst(), Worst()], 0.0
-        self.misses: list[tuple[Array, ...]] = [(np.zeros(0, dtype=np.intp), np.zeros(0), np.zeros(0))]
 
-    def _errors(self, frames: Array) -> Array:
-        errors = strays(self._skeleton, self._old(frames), self._new(frames))
-        self.farthest = max(self.farthest, float(errors[0].max()))
-        errors[0] = np.maximum(errors[0] / self._bounds.distance, errors[2] / self._bounds.angle)
-        for run, own in enumerate(errors):
+class Search:
+    """The worst of all the frames that it is shown."""
+
+    def __init__(self, skeleton: Skeleton, bounds: Bounds) -> None:
+        self._skeleton, self._bounds = skeleton, bounds
+        self._worst = [Worst(), Worst(), Worst()]
+        self._misses: list[tuple[Array, ...]] = [(np.zeros(0, dtype=np.intp), np.zeros(0), np.zeros(0))]
+
+    def add(self, frames: Array, old: Array, new: Array) -> Array:
+        """Gives three rows, of the worst node on each frame: the share of its bounds, the distance, and the angle."""
+        errors = strays(self._skeleton, old, new)
+        for row, own in enumerate(errors):
             node, column = divmod(int(own.argmax()), len(frames))
-            self.worst[run] = max(self.worst[run], Worst(float(own[node, column]), node, float(frames[column])))
+            self._worst[row] = max(self._worst[row], Worst(float(own[node, column]), node, float(frames[column])))
+        errors[0] = shares_of(errors, self._bounds)
         nodes, columns = np.nonzero(errors[0] > 1)
-        self.misses.append((nodes, frames[columns], errors[0, nodes, columns]))
+        self._misses.append((nodes, frames[columns], errors[0, nodes, columns]))
         return errors.max(axis=1)
 
-    def __call__(self, frames: Array, runs: Array) -> Array:
-        distinct, places = np.unique(frames, return_inverse=True)
-        errors, judged = np.zeros((3, len(distinct))), np.flatnonzero(~in_any(self._free, distinct))
-        count = max(READINGS_AT_ONCE // len(self._skeleton), 64)
-        for start in range(0, len(judged), count):
-            errors[:, judged[start : start + count]] = self._errors(distinct[judged[start : start + count]])
-        return errors[np.arange(3).repeat(np.diff(runs)), places]
+    @property
+    def found(self) -> Strayed:
+        farthest, distance, angle = self._worst
+        return Strayed(distance, angle, farthest.size, Misses(*map(np.concatenate, zip(*self._misses, strict=True))))
 
 
 def strayed(
-    skeleton: Skeleton,
-    old: Worlds,
-    new: Worlds,
-    frames: Array,
-    bounds: Bounds = UNBOUNDED,
-    free: Sequence[Array] = (),
+    skeleton: Skeleton, old: Worlds, new: Worlds, frames: Array, bounds: Bounds = UNBOUNDED, free: Sequence[Array] = ()
 ) -> Strayed:
     """Begins on the frames, and climbs from there to the worst instants."""
-    search = _Search(skeleton, old, new, bounds, free)
-    find_peaks(search, np.tile(frames, 3), len(frames) * np.arange(4), np.array([1, np.inf, np.inf]))
-    return Strayed(
-        search.worst[1],
-        search.worst[2],
-        search.farthest,
-        Misses(*map(np.concatenate, zip(*search.misses, strict=True))),
-    )
+    search, count = Search(skeleton, bounds), max(READINGS_AT_ONCE // len(skeleton), 64)
+
+    def errors_at(tried: Array, runs: Array) -> Array:
+        distinct, places = np.unique(tried, return_inverse=True)
+        errors, judged = np.zeros((3, len(distinct))), np.flatnonzero(~in_any(free, distinct))
+        for rows in (judged[start : start + count] for start in range(0, len(judged), count)):
+            errors[:, rows] = search.add(distinct[rows], old(distinct[rows]), new(distinct[rows]))
+        return errors[np.arange(3).repeat(np.diff(runs)), places]
+
+    find_peaks(errors_at, np.tile(frames, 3), len(frames) * np.arange(4), np.array([1, np.inf, np.inf]))
+    return search.found

@@ -28,6 +28,7 @@ class Reduction:
     seen: Span
     keeps_values: bool = False  # something blends or reads the channels, so each keeps its own values
     samples_only: bool = False  # nothing is asked between keys that are a frame apart or closer
+    is_capture: bool = False  # the keys are samples of a scene, with no flips to mend, and not all on whole frames
 
 
 def _as_poses(curve: Curve) -> Curve:
@@ -72,7 +73,7 @@ class Thinning:
         # A level channel that only extrapolates has to keep the keys at both its ends.
         self.is_literal = literal or not all(curve.moving_segments.any() for curve in moving.moving)
         self.reference = Reference(bare, Goal(track, reduction.seen))
-        if moving.moving and not self.is_literal and isinstance(track.kind, Rotation):
+        if moving.moving and not self.is_literal and isinstance(track.kind, Rotation) and not reduction.is_capture:
             self.reference = reference_for(bare, reduction.seen, False)
         self.moving = moving if self.reference.track is bare else _moving_part(self.reference.track)
 
@@ -101,7 +102,8 @@ class Thinning:
         return into_key_range(self.moving.moving[0], frames)[0] if self.moving.cycles_anywhere else frames
 
     def _request(self, track: Track, metric: Metric) -> FitRequest:
-        policy = KeyPolicy(thin=True, short_arcs=isinstance(track.kind, Rotation), added_type=KEYFRAME)
+        is_rotation, on_data = isinstance(track.kind, Rotation), not self._reduction.is_capture
+        policy = KeyPolicy(thin=True, on_data=on_data, short_arcs=is_rotation, added_type=KEYFRAME)
         request = playback_of(track, np.zeros(len(track.frames), dtype=bool), metric, policy, track.key_values[0])
         if len(free := self.goal.free):
             joints = request.source.joints

@@ -42,19 +42,22 @@ def directions(columns: Array) -> Array:
     return columns * ((sizes > FLAT) / np.maximum(sizes, FLAT))
 
 
-def _adjugate(matrices: Array) -> Array:
-    return np.cross(matrices[:, [1, 2, 0]], matrices[:, [2, 0, 1]], axis=0).swapaxes(0, 1)
-
-
 def volumes(matrices: Array) -> Array:
     """Negative for a mirror."""
-    return (np.cross(matrices[:, 1], matrices[:, 2], axis=0) * matrices[:, 0]).sum(axis=0)
+    (a, b, c), (d, e, f), (g, h, i) = matrices[:, :3]
+    return a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
 
 
 def inverted(matrices: Array) -> Array:
     """All zero where there is no inverse."""
-    axes = _adjugate(matrices) * ratio(1.0, volumes(matrices))
-    return np.concatenate([axes, -times(axes, matrices[:, 3:])], axis=1)
+    (a, b, c), (d, e, f), (g, h, i) = matrices[:, :3]
+    inverse = np.empty((3, 4, *a.shape))
+    inverse[0, :3] = e * i - f * h, c * h - b * i, b * f - c * e
+    inverse[1, :3] = f * g - d * i, a * i - c * g, c * d - a * f
+    inverse[2, :3] = d * h - e * g, b * g - a * h, a * e - b * d
+    inverse[:, :3] *= ratio(1.0, a * inverse[0, 0] + b * inverse[1, 0] + c * inverse[2, 0])
+    inverse[:, 3:] = -times(inverse, matrices[:, 3:]) if matrices.shape[1] > 3 else 0
+    return inverse
 
 
 def unsheared(matrices: Array) -> Array:

@@ -1,0 +1,169 @@
+"""What a scene was seen to play, as samples of each node's own channels."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, nearest_valid, parts, stack
+from ..channels import LOCATION, SCALE, Channels
+from ..curves.curve import CONSTANT, LINEAR, as_played, instant_at, plain_curve
+from ..curves.track import Track
+from ..measuring.nodes import GOLDEN
+from ..measuring.world import Bounds, shares_of, strays
+from ..rotation.affine import FLAT, affine_from_trs, directions, lengths, quaternions_of, unsheared, volumes
+from ..rotation.quaternion import IDENTITY
+from ..skeleton import Skeleton
+from .steps import JUMP
+
+FORESEEN = 0.6  # of the bounds: where samples foretell their middles this well, those leave a quarter of it at most
+FINEST_GAP = 1 / 8  # frames; a shorter gap is only divided to find a jump
+NOISE = 2e-5  # a channel that ranges over less is still, but for the rounding of float32 matrices
+READINGS_AT_ONCE = 80_000  # of one node on one frame
+MOVES, TURNS, SIZES = slice(0, 3), slice(3, 7), slice(7, 10)
+
+
+def _channels(local: Array, signs: Array) -> Array:
+    """Translations, quaternions and scales. Each bone keeps its head and its tail, whatever shear is lost."""
+    signs = signs * np.ones(local.shape[2:])
+    signs[0] *= np.copysign(1.0, volumes(local)) * signs.prod(axis=0)
+    axes = unsheared(local)
+    sizes = lengths(axes)
+    turns = parts(quaternions_of(directions(axes) * signs))
+    is_flat = (sizes <= FLAT).any(axis=0)
+    sizes = np.where(is_flat, lengths(local[:, :3]), sizes)
+    return np.concatenate([local[:, 3], np.where(is_flat, np.nan, turns), sizes * signs])
+
+
+def _local(channels: Array) -> Array:
+    turns = np.where(np.isnan(channels[TURNS]), IDENTITY.reshape(4, *[1] * (channels.ndim - 1)), channels[TURNS])
+    return affine_from_trs(stack(channels[MOVES]), stack(turns), stack(channels[SIZES]))
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    """Finds the channels that put nodes where they were seen."""
+
+    skeleton: Skeleton
+    keyed: Collection[int]  # the nodes that will play those channels and nothing else
+    signs: Array  # (3, nodes): which scales are negative, as far as a matrix leaves that open
+
+    def channels(self, worlds: Array, own: dict[int, Array]) -> tuple[Array, Array]:
+        """Gives them (10, nodes, frames), and the world matrices that they make. `own` has any known local ones."""
+        skeleton, known = self.skeleton, {}
+        channels, made = np.empty((10, *worlds.shape[2:])), np.empty_like(worlds)
+        for level in skeleton.levels:
+            local = skeleton.locals_for(level, worlds[:, :, level], known)
+            for row, node in enumerate(level.tolist()):
+                local[:, :, row] = own.get(node, local[:, :, row])
+            local[:, 3] *= skeleton.can_move[level]
+            channels[:, level] = _channels(local, self.signs[:, level, None])
+            is_made = np.array([node in self.keyed and node not in own for node in level.tolist()])[:, None]
+            placed = skeleton.placed(level, _local(channels[:, level]), known)
+            made[:, :, level] = np.where(is_made, placed, worlds[:, :, level])
+            known |= {node: made[:, :, node] for node in level.tolist()}
+        return channels, made
+
+
+class Capture:
+    def __init__(self, skeleton: Skeleton, modes: Sequence[Channels], starts: Sequence[Array]) -> None:
+        """Each node has a rotation mode, and values in it to begin near."""
+        self._skeleton, self._modes, self._starts = skeleton, modes, starts
+        self.frames, self._channels = np.zeros(0), np.zeros((10, len(skeleton), 0), dtype=np.float32)
+
+    def add(self, frames: Array, channels: Array) -> None:
+        rows = self.frames.searchsorted(frames)
+        self.frames, self._channels = np.insert(self.frames, rows, frames), np.insert(self._channels, rows, channels, 2)
+
+    def middles(self, frames: Array) -> Array:
+        """Of the gaps that hold these frames."""
+        gap = self.frames.searchsorted(frames).clip(1) - 1
+        start, end = self.frames[gap], self.frames[gap + 1]
+        return np.unique(as_played((start + end)[~_is_instant(start, end)] / 2))
+
+    def tells(self, frames: Array) -> Array:
+        """Whether each is outside the instants in which the motion jumps, which no key can place more exactly."""
+        gap = self.frames.searchsorted(frames).clip(1) - 1
+        return ~_is_instant(self.frames[gap], self.frames[gap + 1])
+
+    def checks(self) -> Array:
+        """A frame in each gap, on no grid."""
+        widths = np.diff(self.frames)
+        frames = as_played(self.frames[:-1] + widths * (0.25 + 0.5 * (np.arange(len(widths)) * GOLDEN % 1)))
+        return frames[self.tells(frames)]
+
+    def _turns(self) -> Iterator[tuple[Channels, list[int], Array]]:
+        """By mode, its nodes and their values, with no flip. One that is scaled to nothing keeps its rotation."""
+        for mode in dict.fromkeys(self._modes):
+            nodes = [node for node, own in enumerate(self._modes) if own is mode]
+            poses, runs = (
+                stack(self._channels[TURNS, nodes].reshape(4, -1)),
+                len(self.frames) * np.arange(len(nodes) + 1),
+            )
+            if not (is_known := ~np.isnan(poses[:, 0])).all():
+                poses = poses[nearest_valid(is_known, runs)]
+                poses[np.isnan(poses[:, 0])] = IDENTITY
+            values = mode.continuous_runs(poses, runs, np.array([self._starts[node] for node in nodes]))
+            yield mode, nodes, parts(values).reshape(-1, len(nodes), len(self.frames))
+
+    def _foretold(self, frames: Array, rows: Array, turns: Sequence[tuple[Channels, list[int], Array]]) -> Array:
+        """The channels on these frames, by the polynomials through those rows of samples."""
+        terms = list(zip(rows, _lagrange(self.frames[rows], frames), strict=True))
+        guess = np.sum([self._channels[..., own] * weight for own, weight in terms], axis=0)
+        for mode, nodes, values in turns:
+            guess[TURNS, nodes] = parts(mode.poses(stack(sum(values[..., own] * weight for own, weight in terms))))
+        return guess
+
+    def surprises(self, frames: Array, channels: Array, bounds: Bounds) -> Array:
+        """Given the channels on the middles of some gaps: whether the samples so far fail to foretell each."""
+        skeleton, count, turns = self._skeleton, len(self.frames), list(self._turns())
+        gap, surprising = self.frames.searchsorted(frames) - 1, np.ones(len(frames), dtype=bool)
+        widths = np.diff(self.frames)[gap]
+        allowed = np.where(widths > FINEST_GAP, FORESEEN, 2)
+        cubic = (gap - 1).clip(0, max(count - 4, 0)) + np.arange(min(count, 4))[:, None]
+        for own in np.array_split(np.arange(len(frames)), 1 + len(frames) * len(skeleton) // READINGS_AT_ONCE):
+            seen = skeleton.worlds(_local(channels[..., own]))
+            # A curve foretells a smooth motion. So does a line beside a corner, but a fit needs more samples there.
+            for rows, applies in ((cubic, widths > 0), (np.array([gap, gap + 1]), widths < 1)):
+                if len(left := own[is_left := (surprising & applies)[own]]):
+                    guess = self._foretold(frames[left], rows[:, left], turns)
+                    guess[TURNS] = np.where(np.isnan(channels[TURNS][..., left]), np.nan, guess[TURNS])
+                    errors = strays(skeleton, seen[..., is_left], skeleton.worlds(_local(guess)))
+                    surprising[left] = shares_of(errors, bounds).max(axis=0) > allowed[left]
+        return surprising
+
+    def tracks(self) -> list[list[Track]]:
+        """By node, then by part. Samples are joined by lines, and by a step across an instant."""
+        turns = {node: values[:, row].T for _, nodes, values in self._turns() for row, node in enumerate(nodes)}
+        backs, tracks = np.linalg.pinv([node.location_axes for node in self._skeleton.nodes]), []
+        for number, node in enumerate(self._skeleton.nodes):
+            own = self._channels[:, number].astype(float)
+            moves, sizes = (backs[number] @ own[MOVES]).T, own[SIZES].T / np.where(node.stretch == 0, 1, node.stretch)
+            every = (LOCATION, moves), (self._modes[number], turns[number]), (SCALE, sizes)
+            tracks.append([self._track(kind, values) for kind, values in every])
+        return tracks
+
+    def _track(self, kind: Channels, values: Array) -> Track:
+        """A still channel has no curve."""
+        rounded = values[0].round(4)
+        held = np.where(np.abs(values[0] - rounded) < NOISE, rounded, values[0])
+        if not (moves := values.max(axis=0) - values.min(axis=0) >= NOISE).any():
+            return Track(kind, (None,) * kind.width, held)
+        changes = np.abs(np.diff(values, axis=0)).max(axis=1)
+        beside = np.minimum(np.append(changes[1:], np.inf), np.append(np.inf, changes[:-1]))
+        jumps = _is_instant(self.frames[:-1], self.frames[1:]) & (changes > JUMP * beside + NOISE)
+        keys = plain_curve(self.frames, 0 * self.frames, np.where(np.append(jumps, False), CONSTANT, LINEAR))
+        rows = zip(values.T.astype(np.float32), moves, strict=True)
+        return Track(kind, tuple(replace(keys, values=own) if is_moving else None for own, is_moving in rows), held)
+
+
+def _is_instant(start: Array, end: Array) -> Array:
+    return end - start <= 2 * instant_at(end)
+
+
+def _lagrange(nodes: Array, frames: Array) -> Array:
+    """The weight of each row of samples in the polynomial through them."""
+    weights = np.ones(nodes.shape)
+    for i, j in np.argwhere(~np.eye(len(nodes), dtype=bool)).tolist():
+        weights[i] *= (frames - nodes[j]) / (nodes[i] - nodes[j])
+    return weights
