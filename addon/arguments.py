@@ -16,6 +16,7 @@ JOBS: dict[str, tuple[type, str]] = {
     "compare": (options.CompareOptions, "Add a row of copies, one per method, for the target that turns most"),
     "convert": (options.ConvertOptions, "Change the rotation mode without changing the motion"),
     "reduce": (options.ReduceOptions, "Remove the keys that the motion does not need"),
+    "flatten": (options.FlattenOptions, "Write what the scene plays into one new action of few plain keys"),
     "scan": (options.ScanOptions, "List rotation faults"),
     "repair": (options.ScanOptions, "Mend the rotation faults that have a safe mend"),
     "cross-check": (options.NoOptions, "Check the add-on's mathematics against Blender's"),
@@ -95,8 +96,8 @@ def parser() -> argparse.ArgumentParser:
         for name, default, option in declared(job_options):
             if name not in _IMPLIED:
                 _add_option(command, name, _DEFAULTS.get(name, default), option)
-        # A mode changes for all of a target's actions or for none.
-        for noun in ("object", "bone") if job == "convert" else ("object", "bone", "action"):
+        # A mode changes for all of a target's actions or for none, and what the scene plays is no one action.
+        for noun in ("object", "bone") if job in ("convert", "flatten") else ("object", "bone", "action"):
             command.add_argument(
                 f"--{noun}",
                 action="append",

@@ -27,6 +27,7 @@ from .jobs.bake import bake
 from .jobs.compare import compare, remove_comparison
 from .jobs.convert import convert
 from .jobs.cross_check import cross_check
+from .jobs.flatten import flatten
 from .jobs.reduce import reduce
 from .jobs.repair import repair
 from .jobs.restore import restore
@@ -43,6 +44,7 @@ JOBS: dict[str, Any] = {
     "compare": lambda *given: compare(*given, bpy.context.scene, bpy.context.view_layer),  # type: ignore[call-arg]
     "convert": convert,
     "reduce": reduce,
+    "flatten": lambda *given: flatten(*given, bpy.context.scene),  # type: ignore[call-arg]
     "scan": scan,
     "repair": repair,
     "cross-check": cross_check,

@@ -22,6 +22,7 @@ class Option:
     kind: str  # ENUM, SET, ANGLE, DISTANCE, INTEGER, FLAG, VECTOR, POINT, NAME or BONE
     items: Items = ()
     limits: tuple[float, float] = (-1e5, 1e5)
+    in_panel: Any = None  # what the sidebar starts with, if that is not the default
 
 
 def _option(default: Any, *description: Any, **details: Any) -> Any:
@@ -186,6 +187,9 @@ class ConvertOptions:
         (*_MODES, ("BEST_EULER", "Best Euler", "For each target, the order that needs the fewest keys")),
     )
     tolerance: float = _tolerance(0.1)
+    animated_only: bool = _option(
+        False, "Animated Bones Only", "Of a whole armature, leave the bones that no action turns", "FLAG", in_panel=True
+    )
 
 
 @dataclass(frozen=True)
@@ -204,6 +208,13 @@ class ReduceOptions:
         "Where keys are a frame apart or closer, hold the bounds on them but not between",
         "FLAG",
     )
+
+
+@dataclass(frozen=True)
+class FlattenOptions(_Range):
+    use_range: bool = _use_range("Limit Range", "Flatten these frames, not all that the scene and the keys span")
+    distance: float = _distance()
+    tolerance: float = _tolerance(0.5)
 
 
 @dataclass(frozen=True)
@@ -307,7 +318,9 @@ def built(options: type[T], given: dict[str, Any]) -> T:
     """Options from the values that the user gave. Giving a range or a pivot switches it on."""
     values = dict(given)
     if "use_range" not in values and {"frame_start", "frame_end"} & set(values):
-        unbounded = {"frame_start": -LAST_FRAME, "frame_end": LAST_FRAME} if options is BakeOptions else {}
+        unbounded = (
+            {"frame_start": -LAST_FRAME, "frame_end": LAST_FRAME} if options in (BakeOptions, FlattenOptions) else {}
+        )
         values = unbounded | values | {"use_range": True}
     if "pivot" in values:
         values.setdefault("around", "PIVOT")

@@ -41,9 +41,12 @@ def _property(default: Any, option: Option) -> Any:
     return (props.BoolProperty if option.kind == "FLAG" else props.StringProperty)(default=default, **common)
 
 
-def properties_of(options: type) -> dict[str, Any]:
-    """The annotations that give an operator or a group these options."""
-    return {name: _property(default, option) for name, default, option in declared(options)}
+def properties_of(options: type, in_panel: bool = False) -> dict[str, Any]:
+    """The annotations that give an operator or a panel's group these options."""
+    return {
+        name: _property(option.in_panel if in_panel and option.in_panel is not None else default, option)
+        for name, default, option in declared(options)
+    }
 
 
 SETTINGS = {
@@ -51,12 +54,13 @@ SETTINGS = {
     "compare": declarations.CompareOptions,
     "convert": declarations.ConvertOptions,
     "reduce": declarations.ReduceOptions,
+    "flatten": declarations.FlattenOptions,
     "scan": declarations.ScanOptions,
     "rotate_about_axis": declarations.RotateOptions,
     "aim": declarations.AimOptions,
 }
 _GROUPS = {
-    name: type(f"ROTATION_LAB_PG_{name}", (PropertyGroup,), {"__annotations__": properties_of(options)})
+    name: type(f"ROTATION_LAB_PG_{name}", (PropertyGroup,), {"__annotations__": properties_of(options, True)})
     for name, options in SETTINGS.items()
 }
 

@@ -26,8 +26,17 @@ def record(report: Report) -> None:
         rankings.clear()
     if report.job in ("scan", "repair"):
         reports.pop("repair", None)
+    if report.job == "flatten" and report.changed:
+        reports.pop("convert", None)
     reports.pop(report.job, None)  # the latest comes last
     reports[report.job] = report
+
+
+def to_flatten() -> list[Place]:
+    """The targets that the latest convert left alone, and that flattening would free."""
+    return (
+        [message.place for message in reports["convert"].skipped if message.can_flatten] if "convert" in reports else []
+    )
 
 
 @bpy.app.handlers.persistent

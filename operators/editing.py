@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..addon import options, results
-from ..addon.blender.targets import selected_targets
-from .base import JobOperator, with_options
+from ..addon.blender.targets import Target, existing, selected_targets
+from .base import JobOperator, in_working_mode, with_options
 
 if TYPE_CHECKING:
     from ..addon.edits.file import File
     from ..addon.edits.planning import Job
+
+
+def _left_alone() -> list[Target]:
+    return list(filter(None, (existing(bpy.data.objects.get(own.object), own.bone) for own in results.to_flatten())))
 
 
 @with_options
@@ -56,6 +60,31 @@ class ROTATION_LAB_OT_reduce(JobOperator):
         from ..addon.jobs.reduce import reduce
 
         return reduce(file, self.targets(context), options)
+
+
+@with_options
+class ROTATION_LAB_OT_flatten(JobOperator):
+    """Write what the scene plays into one new action of few keys, and switch off the constraints, drivers and layers"""
+
+    bl_idname = "rotation_lab.flatten"
+    bl_label = "Flatten to Keys"
+    job_options = options.FlattenOptions
+    left_alone: bpy.props.BoolProperty(
+        name="Left Alone",
+        description="In place of the selection, what the latest Convert left alone and whatever held that back",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return in_working_mode(cls, context) if _left_alone() else super().poll(context)
+
+    def start(self, context: Any, file: "File", options: options.FlattenOptions) -> "Job":
+        from ..addon.edits.flattening import with_obstacles
+        from ..addon.jobs.flatten import flatten
+
+        targets = with_obstacles(file, _left_alone()) if self.left_alone else self.targets(context)
+        return flatten(file, targets, options, context.scene)
 
 
 @with_options
@@ -109,6 +138,7 @@ CLASSES = (
     ROTATION_LAB_OT_convert,
     ROTATION_LAB_OT_rank_orders,
     ROTATION_LAB_OT_reduce,
+    ROTATION_LAB_OT_flatten,
     ROTATION_LAB_OT_rotate_about_axis,
     ROTATION_LAB_OT_aim,
 )

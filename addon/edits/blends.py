@@ -38,7 +38,7 @@ class Blended:
         if self.error <= self.tolerance:
             return None
         off = f" by {math.degrees(self.error):.1f}°" if self.error < math.inf else ""
-        text = f"{self.reason}, which would change the pose{off}. Bake the NLA stack to one action first"
+        text = f"{self.reason}, which would change the pose{off}. Flatten it first"
         return Miss(text, self.error / self.tolerance)
 
 

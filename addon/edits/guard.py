@@ -93,7 +93,7 @@ class Watch:
     """One scene."""
 
     def __init__(self, probe: Probe, frames: Array) -> None:
-        self.probe, self.frames, self.before = probe, frames, probe.record(frames)
+        self.probe, self.frames, self.before = probe, frames, probe.record(frames, True, True)
         self.rows = {Target(obj, bone): row for row, (obj, bone) in enumerate(probe.nodes)}
 
     def _allowed(self, plans: Sequence[Plan], own_errors: Array) -> Array:
@@ -117,7 +117,7 @@ class Watch:
         text = (
             f"{names(column)} would change on frame {self.frames[row]:.2f}, through a driver, a constraint or the NLA"
         )
-        return Miss(f"{text}. Bake that to plain keys first", float(excess.max()))
+        return Miss(f"{text}. Flatten that first", float(excess.max()))
 
     def _node(self, column: int) -> str:
         return f"the pose of {Target(*self.probe.nodes[column]).place}"
@@ -127,7 +127,7 @@ class Watch:
         return f'the driven {fcurve.data_path} of "{block.name}"'
 
     def miss(self, plans: Sequence[Plan]) -> Miss | None:
-        before, after = self.before, self.probe.record(self.frames)
+        before, after = self.before, self.probe.record(self.frames, True, True)
         own_errors, own_limits = _turned(before.local, after.local), np.full(len(self.rows), math.inf)
         for plan in plans:
             if plan.target in self.rows:
@@ -135,7 +135,7 @@ class Watch:
         allowed, distance = self._allowed(plans, own_errors), max(plan.distance for plan in plans)
         return (
             self._worst(own_errors / own_limits, self._node)
-            or self._worst(_driven_change(before, after) / (allowed + distance), self._driver)
+            or self._worst(driven_change(before.driven, after.driven) / (allowed + distance), self._driver)
             # A plan with a distance is measured in the world by its own job, far more closely.
             or (None if distance else self._worst(_world_change(before, after) / allowed, self._node))
         )
@@ -150,8 +150,8 @@ def _world_change(before: Recording, after: Recording) -> Array:
     )
 
 
-def _driven_change(before: Recording, after: Recording) -> Array:
-    old, new = np.nan_to_num(before.driven), np.nan_to_num(after.driven)
+def driven_change(before: Array, after: Array) -> Array:
+    old, new = np.nan_to_num(before), np.nan_to_num(after)
     return np.abs(new - old) / np.maximum(np.ptp(old, axis=0), LEAST_SIZE)
 
 

@@ -8,9 +8,9 @@ from ..blender.clips import Clip
 from ..blender.constraints import implied_order
 from ..blender.keying_sets import following_paths
 from ..blender.reading import audible, live_fcurves, present, read_curve, track_in
-from ..blender.targets import Target
+from ..blender.targets import MODE_KEY_VALUES, Target
 from ..core.arrays import Array
-from ..core.channels import AXIS_ANGLE, MODES, Channels, Euler
+from ..core.channels import AXIS_ANGLE, Channels, Euler
 from ..core.curves.editing import rescaled
 from ..core.curves.track import Track
 from ..core.errors import RotationError
@@ -26,7 +26,6 @@ from .plans import MUTED_REPLACED, Change, Plan, promise_of
 from .recording import Recorded, recorded, unkeyed_settings
 
 MUTED = (("mute", True),)
-_MODE_KEY_VALUES = {mode: -1 if mode == AXIS_ANGLE else number for number, mode in enumerate(MODES.values())}
 Rewriter = Callable[[Recorded, Conversion], Planner[Baked | None]]  # plans one track in the new mode
 
 
@@ -71,11 +70,11 @@ def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Chan
     for clip in file.all_clips(target.obj):
         for fcurve in present(clip, target, "rotation_mode").values():
             curve = read_curve(fcurve)
-            if (curve.values != _MODE_KEY_VALUES[target.mode]).any() or curve.modified:
+            if (curve.values != MODE_KEY_VALUES[target.mode]).any() or curve.modified:
                 raise RotationError(
                     f'"{clip.action.name}" keys another rotation mode. Delete the Rotation Mode keys first'
                 )
-            keys = rescaled(curve, 0.0, _MODE_KEY_VALUES[mode])
+            keys = rescaled(curve, 0.0, MODE_KEY_VALUES[mode])
             changes.append(
                 Change(target, clip, "rotation_mode", (keys,), playing=(curve,), silenced=_silencing([fcurve]))
             )

@@ -57,7 +57,7 @@ def mode_settings(
     if implied_order(mode) != implied_order(target.mode) and (
         name := file.partial_child_ofs.get((target.obj, target.bone))
     ):
-        raise RotationError(f'Child Of constraint "{name}" drops axes in its Euler order. Bake the constraint first')
+        raise RotationError(f'Child Of constraint "{name}" drops axes in its Euler order. Flatten its owner first')
     settings = [
         *_driver_pins(file, target, mode, tracks),
         *constraint_pins(target, mode),

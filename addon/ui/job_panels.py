@@ -1,11 +1,30 @@
 """The panels of the jobs that rewrite curves."""
 
+from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, ClassVar
 
+import bpy
+
 from .. import live, results, unreduced
+from ..blender.clips import fcurves_of
 from ..blender.targets import active_target
+from ..core.report import counted
 from ..properties import SETTINGS
 from .forms import SidebarPanel, draw_cells, draw_options, draw_report, draw_text, job_button
+
+
+def _state_of(rig: Any) -> Hashable:
+    """Changes when a bone or a curve comes or goes."""
+    return tuple(rig.pose.bones.keys()), tuple((own.session_uid, len(fcurves_of(own))) for own in bpy.data.actions)
+
+
+@lru_cache(maxsize=16)
+def _unturned(name: str, _state: Hashable) -> list[str]:
+    from ..blender.usage import Usage
+
+    rig = next(obj for obj in bpy.context.selected_objects if obj.name == name)
+    return [target.bone for target in Usage().unturned_bones(rig)]
 
 
 class JobPanel(SidebarPanel):
@@ -47,8 +66,21 @@ class ROTATION_LAB_PT_convert(JobPanel):
     bl_label = "Convert"
     job, button = "convert", ("Convert", "ORIENTATION_GIMBAL")
 
+    def draw(self, context: Any) -> None:
+        super().draw(context)
+        if places := results.to_flatten():
+            text = f"Flatten {counted(len(places), 'Target')} Left Alone"
+            button = job_button(self.layout, context, "flatten", text=text, icon="NLA_PUSHDOWN")
+            button.left_alone, button.use_range = True, False
+
     def draw_preview(self, context: Any) -> None:
-        if context.scene.rotation_lab.convert.mode != "BEST_EULER":
+        settings = context.scene.rotation_lab.convert
+        rigs = [obj for obj in context.selected_objects if obj.pose] if context.mode == "OBJECT" else []
+        modes = [rig.pose.bones[name].rotation_mode for rig in rigs for name in _unturned(rig.name, _state_of(rig))]
+        if count := len(modes) - modes.count(settings.mode):
+            verb = "Leaves" if settings.animated_only else "Also changes"
+            draw_text(self.layout, context, f"{verb} {counted(count, 'unanimated bone')}", "INFO")
+        if settings.mode != "BEST_EULER":
             return
         job_button(self.layout, context, "rank_orders", "convert", text="Rank Orders", icon="SORTSIZE")
         if not results.rankings:
@@ -82,4 +114,9 @@ class ROTATION_LAB_PT_reduce(JobPanel):
             row.operator("rotation_lab.remove_comparison", text="", icon="X")
 
 
-CLASSES = (ROTATION_LAB_PT_bake, ROTATION_LAB_PT_convert, ROTATION_LAB_PT_reduce)
+class ROTATION_LAB_PT_flatten(JobPanel):
+    bl_label = "Flatten"
+    job, button = "flatten", ("Flatten", "NLA_PUSHDOWN")
+
+
+CLASSES = (ROTATION_LAB_PT_bake, ROTATION_LAB_PT_convert, ROTATION_LAB_PT_reduce, ROTATION_LAB_PT_flatten)

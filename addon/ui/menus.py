@@ -40,7 +40,9 @@ class ROTATION_LAB_MT_jobs(bpy.types.Menu):
         layout.prop(context.scene.rotation_lab, "live")
         layout.separator()
         job_button(layout, context, "reduce")
-        layout.operator_menu_enum("rotation_lab.convert", "mode")
+        job_button(layout, context, "flatten")
+        convert = layout.operator_menu_enum("rotation_lab.convert", "mode")
+        convert.animated_only = context.scene.rotation_lab.convert.animated_only
         layout.separator()
         job_button(layout, context, "scan")
         job_button(layout, context, "repair", "scan")

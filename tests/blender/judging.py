@@ -88,6 +88,16 @@ def rig_size(rig):
     return np.ptp(points, axis=0).max() * max(rig.matrix_world.to_scale())
 
 
+def check_way_out(obj):
+    """What convert has just left alone converts once it is flattened, and the scene plays as it did."""
+    scene, objects = bpy.context.scene, list(bpy.context.scene.objects)
+    frames, mode = subframes(scene.frame_start, scene.frame_end, 100), obj.rotation_mode
+    before = in_world(objects, frames.repeat(2))[1::2]  # an animated influence lags by one evaluation
+    run("flatten", left_alone=True)
+    assert not run("convert", mode="QUATERNION").skipped and obj.rotation_mode != mode
+    assert np.less(strayed(objects, before, in_world(objects, frames)), (0.01, 0.6)).all()
+
+
 def key_count():
     return sum(len(fc.keyframe_points) for a in bpy.data.actions for bag in containers(a) for fc in bag.fcurves)
 
@@ -193,7 +203,8 @@ def file_state(poses=False):
         holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
         state["object", obj.name] = (
             [holder.action and holder.action.name for holder in holders],
-            [(owner.rotation_mode, [getattr(c, "euler_order", "") for c in owner.constraints]) for owner in owners],
+            [(o.rotation_mode, [(getattr(c, "euler_order", ""), c.enabled) for c in o.constraints]) for o in owners],
+            [own.mute for own in (*animation.drivers, *animation.nla_tracks)] if animation else [],
             [
                 (owner.rotation_euler[:], owner.rotation_quaternion[:], owner.rotation_axis_angle[:])
                 for owner in owners

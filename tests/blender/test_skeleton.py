@@ -18,8 +18,8 @@ def check_kinematics(objects):
     assert cast.is_true
     assert ours.transpose(3, 2, 0, 1) == pytest.approx(theirs[..., :3, :], abs=2e-4)
     known, local = dict(enumerate(ours.transpose(2, 0, 1, 3))), take.locals_at(FRAMES)
-    for node in known:
-        assert skeleton.local_for(node, known[node], known) == pytest.approx(local[:, :, node], abs=1e-5)
+    for level in skeleton.levels:
+        assert skeleton.locals_for(level, ours[:, :, level], known) == pytest.approx(local[:, :, level], abs=1e-5)
 
 
 @pytest.mark.parametrize("local_location", [True, False])

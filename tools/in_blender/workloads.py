@@ -166,3 +166,33 @@ def add_body(rig: Any, rings: int = 12, sides: int = 12) -> None:
         body.vertex_groups.new(name=bone.name).add(vertices.ravel().tolist(), 1, "REPLACE")
     body.modifiers.new("Armature", "ARMATURE").object = rig
     context.scene.collection.objects.link(body)
+
+
+def add_rigify_shot(frames: int) -> Any:
+    """A walk of IK feet and hands, a torso and a head, posed each eighth frame, under a Combine layer of sway."""
+    rig, random = add_rigify_character(), np.random.default_rng(frames)
+    context.scene.frame_end, animation = frames, rig.animation_data_create()
+    walk = {"torso": 0.03, "chest": 0, "hips": 0, "head": 0} | {
+        f"{limb}_ik.{side}": 0.04 for limb in ("foot", "hand") for side in "LR"
+    }
+    rests = {"torso": (0, 0, -0.15), "hand_ik.L": (-0.2, -0.15, 0), "hand_ik.R": (0.2, -0.15, 0)}
+    for controls, step, angle in ((walk, 8, 0.15), ({"chest": 0, "head": 0, "hand_ik.R": 0.01}, 20, 0.08)):
+        if animation.action:
+            animation.nla_tracks.new().strips.new("Walk", 1, animation.action)
+            animation.action, animation.action_blend_type, rests = None, "COMBINE", {}
+        clip, at = new_clip(Transaction(), rig), np.append(np.arange(1, frames - 3, step), frames)
+        for name, reach in controls.items():
+            target, sway = Target(rig, name), random.normal(0, 1, (2, len(at), 3))
+            _key(target, clip, target.mode.name, at, angle * sway[0], BEZIER)
+            places = (rests.get(name, 0) + reach * sway[1]).T
+            write_curves(Transaction(), clip, target, "location", [plain_curve(at, own, BEZIER) for own in places])
+    return rig
+
+
+def bake_visual() -> None:
+    """Bake Action as people use it to get rid of constraints."""
+    scene = context.scene
+    ops.nla.bake(
+        frame_start=scene.frame_start, frame_end=scene.frame_end, visual_keying=True, clear_constraints=True,
+        only_selected=False, bake_types={"POSE"}, channel_types={"LOCATION", "ROTATION", "SCALE"},
+    )  # fmt: skip

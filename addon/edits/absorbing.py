@@ -1,0 +1,160 @@
+"""A new action in place of all that moved some of an object's targets, which is switched off and kept."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..blender.clips import ABSORBED, RECORDS, Clip, assign, parsed_path
+from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, drivers_of, is_simulated
+from ..blender.keys import write_keys
+from ..blender.ledger import SPENT
+from ..blender.nla import extent
+from ..blender.targets import MODE_KEY_VALUES, Target
+from ..blender.transaction import Transaction
+from ..blender.usage import Use, live_tracks
+from ..blender.writing import hold
+from ..core.arrays import Span
+from ..core.channels import MODES
+from ..core.curves.curve import CONSTANT, plain_curve
+from ..core.report import Message, counted
+from .file import File
+
+_ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
+
+
+def can_align(target: Target) -> bool:
+    """Whether it is a bone that may inherit its scale another way, without any other rig's doing so."""
+    data = target.obj.data
+    is_own = target.bone and data.is_editable and not data.override_library and data.users - data.use_fake_user == 1
+    return bool(is_own and target.owner.parent)
+
+
+class Absorbing:
+    def __init__(self, file: File, obj: Any, targets: Collection[Target], aligned: Collection[Target]) -> None:
+        self._file, self._obj, self._targets = file, obj, targets
+        self._aligned = [target.owner.bone for target in targets if target in aligned]
+        self.constraints = [own for target in targets for own in target.owner.constraints]
+        self.is_body = Target(obj) in targets and is_simulated(obj)
+        # Besides the transforms: what must now stand still, whatever animated it.
+        self._held = {own.path_from_id(name) for own in self.constraints for name in ("mute", "enabled")}
+        self._held |= {target.path_of("rotation_mode") for target in targets}
+        self._held |= {f"animation_data.{name}" for name in _ON_TOP}
+        self._held |= {*DELTAS, "rigid_body.kinematic"} if Target(obj) in targets else set()
+        self.drivers = [
+            fcurve
+            for fcurve in drivers_of(obj)
+            if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
+        ]
+        self._playing = file.playing(obj)
+        self._has_others = not {use.clip for use in self._playing}.issuperset(file.all_clips(obj))
+        self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
+
+    def _is_absorbed(self, path: str) -> bool:
+        bone, prop = parsed_path(path) or ("", "")
+        name = bone if isinstance(bone, str) else "".join(self._obj.pose.bones.keys()[bone : bone + 1])
+        return path in self._held or (prop in OWN_CHANNELS and Target(self._obj, name) in self._targets)
+
+    def _has_more(self, clip: Clip) -> bool:
+        return not all(map(self._is_absorbed, clip.paths))
+
+    def _is_plain(self) -> bool:
+        """Whether the assigned action's curves play just as they are."""
+        animation = self._obj.animation_data
+        return not self._file.under_nla(self._obj) or all(getattr(animation, k) == v for k, v in _ON_TOP.items())
+
+    def _put_in_track(self, transaction: Transaction, use: Use, span: Span, plays_on: bool) -> None:
+        """As it played on top, on the scene's own frames."""
+        animation, clip = use.holder, use.clip
+        track = transaction.new(animation.nla_tracks)
+        track.name, track.mute = clip.action.name, not plays_on
+        strip = track.strips.new(clip.action.name, 0, clip.action)
+        assign(strip, clip.action, clip.slot)
+        first, last = extent(clip)
+        if animation.action_extrapolation == "HOLD" or not self._file.under_nla(self._obj):
+            first, last = min(clip.frame_range[0], span[0]), max(clip.frame_range[1], span[1])
+        strip.use_sync_length = False
+        for name, value in (("action_frame_end", last), ("action_frame_start", first), ("action_frame_end", last)):
+            setattr(strip, name, value)
+        strip.frame_start_ui = first
+        strip.blend_type, strip.extrapolation = animation.action_blend_type, animation.action_extrapolation
+        if animation.action_influence != 1:
+            strip.use_animated_influence, strip.influence = True, animation.action_influence
+            for key in strip.fcurves.find("influence").keyframe_points:
+                key.co_ui.y = animation.action_influence
+
+    def _new_clip(self, transaction: Transaction, carried: Clip | None) -> Clip:
+        clip = carried.copy(transaction) if carried else Clip.new(transaction, self._obj.name)
+        action = clip.action
+        action.name, action.use_fake_user, action.use_frame_range = f"{self._obj.name}Flattened", False, False
+        action.asset_clear()
+        for name in (SPENT, ABSORBED):
+            action.pop(name, None)
+        for key in [
+            key for key, entry in action.get(RECORDS, {}).items() if Target(self._obj, entry["bone"]) in self._targets
+        ]:
+            del action[RECORDS][key]
+        for fcurve in [fc for path, own in clip.paths.items() if self._is_absorbed(path) for fc in own.values()]:
+            clip.container().fcurves.remove(fcurve)
+        return Clip(action, clip.slot)
+
+    def _holds(self, clips: Collection[Clip]) -> Iterator[tuple[str, int, float]]:
+        for path in self._held.intersection(path for clip in clips for path in clip.paths):
+            value = self._obj.path_resolve(path)
+            values = MODE_KEY_VALUES[MODES[value]] if path.endswith("rotation_mode") else value
+            if not isinstance(values, str):
+                yield from ((path, index, float(own)) for index, own in enumerate(np.ravel(values)))
+
+    def _switch_off(self, transaction: Transaction) -> None:
+        for fcurve in self.drivers:
+            transaction.set(fcurve, "mute", True)
+        for constraint in self.constraints:
+            transaction.set(constraint, "enabled", False)
+        for bone in self._aligned:
+            transaction.set(bone, "inherit_scale", "ALIGNED")
+        if self.is_body:
+            transaction.set(self._obj.rigid_body, "kinematic", True)
+        animation = self._obj.animation_data
+        was_solo = [track for track in live_tracks(animation) if track.is_solo]
+        for track in was_solo:
+            transaction.set(track, "is_solo", False)
+        for track in animation.nla_tracks if animation.use_nla else ():
+            if track.mute == (track in self.kept_tracks):
+                transaction.set(track, "mute", not track.mute)
+
+    def applied(self, transaction: Transaction, span: Span) -> Clip:
+        """Gives the new clip, which holds only what the old action had besides the targets' transforms."""
+        obj = self._obj
+        if not obj.animation_data:
+            transaction.on_rollback(obj.animation_data_clear)
+            obj.animation_data_create()
+        top = next((use for use in self._file.animation_uses(obj) if use.kind == "ASSIGNED"), None)
+        more = top if top and top.playing and self._has_more(top.clip) else None
+        carried, beneath = (more, None) if self._is_plain() else (None, more)
+        self._switch_off(transaction)
+        if top:
+            self._put_in_track(transaction, top, span, bool(beneath))
+        clip = self._new_clip(transaction, carried and carried.clip)
+        hold(transaction, obj.animation_data, clip)
+        for name, value in _ON_TOP.items():
+            transaction.set(obj.animation_data, name, value)
+        for action in {use.clip.action for use in self._playing if use.clip.action.is_editable}:
+            transaction.set_item(action, ABSORBED, True)
+        still_playing = [use.clip for use in self._playing if use.track in self.kept_tracks or use is beneath]
+        for path, index, value in self._holds(still_playing):
+            fcurve = clip.container(ensure=True).fcurves.new(path, index=index)
+            write_keys(transaction, fcurve, plain_curve(np.array(span[:1]), np.array([value]), CONSTANT))
+        self._note(bool(still_playing))
+        return clip
+
+    def _note(self, is_layered: bool) -> None:
+        counts = ("constraint", len(self.constraints)), ("driver", len(self.drivers))
+        off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
+        texts = [
+            f"switched off: {', '.join(off)}" + ". Its other actions now play without them" * self._has_others
+        ] * bool(off)
+        texts += ["what it played before is kept in the NLA, muted"] * bool(self._playing and not is_layered)
+        texts += ["the NLA tracks that animate more than was flattened play on beneath the new action"] * is_layered
+        aligned = f"Inherit Scale is now Aligned on {counted(len(self._aligned), 'bone')}, which keys alone would shear"
+        texts += [aligned] * bool(self._aligned)
+        self.notes = [Message(Target(self._obj).place, text) for text in texts]

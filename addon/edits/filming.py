@@ -1,0 +1,125 @@
+"""The scene played through a range and kept: samples to fit to, and other frames to check the result on."""
+
+from collections.abc import Collection, Generator, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..blender.dependencies import has_plain_parent, is_simulated
+from ..blender.probe import Probe, Recording
+from ..blender.scenes import go_to
+from ..blender.skeletons import read_skeleton
+from ..blender.targets import Target
+from ..blender.transaction import Transaction
+from ..core.arrays import Array, Span
+from ..core.curves.curve import as_played
+from ..core.errors import RotationError
+from ..core.measuring.world import Bounds, Search, Strayed, shares_of, strays
+from ..core.planning.capture import READINGS_AT_ONCE, Capture, Solver
+from .file import File
+
+GLIMPSE = 8  # frames that show the size of things, and most shear, before the whole range is played
+CHECKED = 0.85  # of the bounds, since the worst instant lies a little off the frames that are checked
+MOST_PASSES = 3
+MOST_SAMPLES = 64  # a frame, on average: a motion that needs more is noise
+
+
+class Film:
+    def __init__(self, until: Transaction, file: File, scene: Any, objects: Sequence[Any], span: Span) -> None:
+        self._span, (self.skeleton, self.targets) = span, read_skeleton(objects)
+        is_simulation = bool(scene.rigidbody_world and any(map(is_simulated, objects)))
+        self.probe = Probe(until, scene, objects, file.drivers, is_real=is_simulation)
+        rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
+        self._rows = [rows[target] for target in self.targets]
+        self._odd = [node for node, t in enumerate(self.targets) if not (t.bone or has_plain_parent(t.obj))]
+        if is_simulation:
+            _simulate(scene, span[1])
+        frames = as_played(np.linspace(*span, GLIMPSE))
+        self._glimpse = frames, self._settled(frames)
+
+    def _settled(self, frames: Array) -> Recording:
+        """A dependency cycle or an animated influence lags by an evaluation, so there each frame is played again."""
+        for passes in range(1, MOST_PASSES + 1):
+            self.probe.passes = passes + 1
+            backwards = self.probe.record(frames[::-1])
+            self.probe.passes = passes
+            recording = self.probe.record(frames, bool(self._odd))
+            if (is_same := np.isclose(recording.world, backwards.world[::-1], 1e-4, 1e-4, True).all((0, 2, 3))).all():
+                return recording
+        raise RotationError(
+            f"The pose of {Target(*self.probe.nodes[is_same.argmin()]).place} depends on which frame was shown before. "
+            "Remove what feeds back into it, such as a dependency cycle or a random driver"
+        )
+
+    def _recorded(self, frames: Array, driven: bool = False) -> Iterator[tuple[Array, Recording]]:
+        for own in np.array_split(frames, 1 + len(frames) * len(self.targets) // READINGS_AT_ONCE):
+            yield own, self.probe.record(own, bool(self._odd), driven)
+
+    def _solved(self, recording: Recording) -> tuple[Array, Array, Array]:
+        """The world matrices, the channels, and the world matrices that those make."""
+        worlds, odd = recording.worlds(self._rows), {n: recording.locals([self._rows[n]])[:, :, 0] for n in self._odd}
+        return worlds, *self._solver.channels(worlds, odd)
+
+    def _note_shear(self, frames: Array, worlds: Array, made: Array) -> None:
+        lost = shares_of(strays(self.skeleton, worlds, made), self.bounds)
+        self.shear_frames = np.where(lost.max(axis=1) > self.shear, frames[lost.argmax(axis=1)], self.shear_frames)
+        self.shear = np.maximum(self.shear, lost.max(axis=1))
+
+    @property
+    def glimpsed(self) -> Array:
+        """The world matrices on a few frames."""
+        return self._glimpse[1].worlds(self._rows)
+
+    def begin(self, keyed: Collection[Target], aligned: Collection[Target], bounds: Bounds) -> None:
+        """Forget any samples. The shear is then that of a few frames."""
+        self.skeleton = self.skeleton.aligning([node for node, target in enumerate(self.targets) if target in aligned])
+        nodes = {node for node, target in enumerate(self.targets) if target in keyed}
+        scales = np.array([target.owner.scale for target in self.targets]) * [n.stretch for n in self.skeleton.nodes]
+        self._solver, self.bounds = Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), bounds
+        self.capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
+        # For each node, the share of the bounds that no keys can win back, and its frame.
+        self.shear, self.shear_frames = np.zeros((2, len(self.targets)))
+        self._note_shear(self._glimpse[0], *self._solved(self._glimpse[1])[::2])
+
+    def _channels(self, frames: Array) -> Generator[float, None, Array]:
+        found = []
+        for own, recording in self._recorded(frames):
+            yield 0.0
+            worlds, channels, made = self._solved(recording)
+            self._note_shear(own, worlds, made)
+            found.append(channels.astype(np.float32))
+        return np.concatenate(found, axis=2)
+
+    def sample(self, doubts: Array | None = None) -> Generator[float, None, None]:
+        """Each whole frame and its middle, or else near the doubts; then more wherever the motion holds a surprise."""
+        capture, (first, last) = self.capture, self._span
+        if doubts is None:
+            whole = np.union1d(np.arange(np.ceil(first), last), self._span)
+            capture.add(whole, (yield from self._channels(whole)))
+            doubts = whole[1:]
+        while len(frames := capture.middles(doubts)) and len(capture.frames) < MOST_SAMPLES * (last - first + 1):
+            channels = yield from self._channels(frames)
+            surprises = frames[capture.surprises(frames, channels, self.bounds)]
+            capture.add(frames, channels)
+            doubts = np.append(surprises, np.nextafter(surprises, np.inf))
+        self._checks = []
+        for own, recording in self._recorded(capture.checks(), driven=True):
+            yield 0.5
+            self._checks.append((own, recording.worlds(self._rows).astype(np.float32), recording.driven))
+
+    def checked(self) -> tuple[Strayed, Array, Array]:
+        """How far the scene now plays from the film. Gives the driven values too, as they were and as they are."""
+        search, driven = Search(self.skeleton, self.bounds.times(CHECKED)), []
+        for frames, worlds, _ in self._checks:
+            recording = self.probe.record(frames, driven=True)
+            search.add(frames, worlds.astype(float), recording.worlds(self._rows))
+            driven.append(recording.driven)
+        return search.found, np.concatenate([own[2] for own in self._checks]), np.concatenate(driven)
+
+
+def _simulate(scene: Any, last: float) -> None:
+    """A simulation fills its cache only when it is played in order, and the cache then serves any instant."""
+    cache, now = scene.rigidbody_world.point_cache, (scene.frame_current, scene.frame_subframe)
+    for frame in range(cache.frame_start, min(cache.frame_end, int(last) + 1) + 1):
+        go_to(scene, frame)
+    scene.frame_set(now[0], subframe=now[1])

@@ -1,0 +1,276 @@
+import bpy
+import numpy as np
+import pytest
+from judging import (
+    action_state,
+    data_blocks,
+    file_state,
+    go_to,
+    in_world,
+    ops,
+    playback,
+    rig_size,
+    run,
+    steps,
+    strayed,
+    subframes,
+)
+from rigging import (
+    ARM,
+    CHARACTERS,
+    CLIP_FRAMES,
+    MODES,
+    about_z,
+    add_driver,
+    captured,
+    container,
+    curves_of,
+    key,
+    keyed,
+    keys_of,
+    new_limb,
+    new_object,
+    open_sample,
+    push_down,
+    select,
+    select_bones,
+    sway,
+)
+
+LAST = 60
+FRAMES, POSES = np.append(subframes(1, LAST, 300), np.arange(1, LAST + 1)), range(1, LAST + 1, 12)
+LEG = [(0, 0, 1), (0, -0.1, 0.55), (0, 0, 0.1), (0, -0.2, 0)]
+
+
+@pytest.fixture(autouse=True)
+def short_scene(empty_file):
+    bpy.context.scene.frame_end = LAST
+
+
+def all_keys(obj):
+    return [point for fcurve in container(obj).fcurves for point in fcurve.keyframe_points]
+
+
+def check_flattens(objects, bound=0.002, frames=FRAMES, **options):
+    before, blocks = in_world(objects, frames), data_blocks()
+    report = run("flatten", **options)
+    moved, turned = strayed(objects, before, in_world(objects, frames))
+    assert not report.skipped and moved <= bound and turned <= 0.5
+    assert all(
+        set(blocks[kind]) <= set(now) if kind == "actions" else blocks[kind] == now
+        for kind, now in data_blocks().items()
+    )
+    return report
+
+
+def leg():
+    rig = new_limb(LEG)
+    goal = key(new_object(name="Goal"), POSES, (0, 0, 0.35) + sway(np.array(POSES) * 3, 1, 0.15), prop="location")
+    constraint = rig.pose.bones["1"].constraints.new("IK")
+    constraint.target, constraint.chain_count = goal, 2
+    key(rig.pose.bones["2"], POSES, 1 + np.column_stack([0 * np.array(POSES), sway(POSES, 2)]))
+    select(rig)
+    return rig, goal, constraint
+
+
+def test_ik_becomes_a_few_plain_keys_and_nothing_is_deleted():
+    rig, goal, constraint = leg()
+    old, state = rig.animation_data.action, action_state(rig.animation_data.action)
+    report = check_flattens([rig, goal], 1e-3)
+    [track] = rig.animation_data.nla_tracks
+    assert not constraint.enabled and track.mute and track.strips[0].action == old and action_state(old) == state
+    keys = all_keys(rig)
+    assert len(keys) == sum(edit.keys_after for edit in report.edits) < 3 * 10 * LAST / 6
+    assert {point.type for point in keys} == {"KEYFRAME"} and np.mean([point.co[0] % 1 == 0 for point in keys]) > 0.95
+    assert rig.animation_data.action.frame_range[:] == (1, LAST)
+
+
+def test_one_bone_of_a_chain_takes_the_chain_along_and_the_others_play_on():
+    rig, goal, _ = leg()
+    toe = action_state(rig.animation_data.action)
+    select_bones(rig, "0")
+    report = check_flattens([rig, goal], 1e-3)
+    assert {edit.place.bone for edit in report.edits} == {"0", "1"} and "IK chain" in report.notes[0].text
+    assert action_state(rig.animation_data.action, lambda path: '"2"' in path) == toe
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_tracking_object_keeps_its_mode_and_has_no_flip(mode):
+    frames = np.arange(1, LAST + 1, 3)
+    circle = np.column_stack([3 * np.cos(frames / 4), 3 * np.sin(frames / 4), 1 + np.sin(frames / 9)])
+    moon, obj = key(new_object(name="Moon"), frames.tolist(), circle, prop="location"), new_object(mode)
+    obj.constraints.new("TRACK_TO").target = moon
+    select(obj)
+    check_flattens([obj])
+    assert obj.rotation_mode == mode and steps(playback(obj, np.arange(1, LAST, 0.1))).max() < 3
+
+
+def test_drivers_deltas_and_negative_scale():
+    source = captured(new_object(name="Source"), POSES, 3, 80, move=2)
+    obj = key(new_object("YZX"), (1, 40), [(1, -1, 1), (2, -0.5, 1)], prop="scale")
+    key(obj, (1, 50), np.radians(ARM[:2]), prop="delta_rotation_euler")
+    add_driver(obj, "location", 1, source, data_path="location[0]")
+    add_driver(obj, "color", 0, source, data_path="location[1]")
+    obj.parent = source
+    select(obj)
+    check_flattens([obj, source], 0.004)
+    assert [fcurve.mute for fcurve in obj.animation_data.drivers] == [True, False]
+
+
+@pytest.mark.parametrize("blend", ["COMBINE", "ADD", "REPLACE"])
+def test_layers_become_one_action_that_plays_alone(blend):
+    obj = keyed("QUATERNION", CLIP_FRAMES, ARM)
+    push_down(obj, repeat=1.2)
+    captured(obj, POSES, 4, 20, move=1)
+    obj.animation_data.action_blend_type, obj.animation_data.action_influence = blend, 0.6
+    check_flattens([obj])
+    assert all(track.mute for track in obj.animation_data.nla_tracks)
+
+
+@pytest.mark.parametrize("layered", [False, True])
+def test_what_else_the_actions_animate_plays_on(layered):
+    obj = key(keyed("XYZ", CLIP_FRAMES, ARM), (1, 50), [(0, 0, 0, 1), (1, 0.5, 0, 1)], prop="color")
+    limit = obj.constraints.new("LIMIT_ROTATION")
+    limit.use_limit_x, limit.max_x = True, 1
+    limit.keyframe_insert("enabled", frame=1)
+    if layered:
+        push_down(obj)
+        key(keyed_on_top := obj, (5, 30), [(0, 0, 0, 0), (0, 0.4, 0.4, 0)], prop="color")
+        keyed_on_top.animation_data.action_blend_type, obj.animation_data.action_influence = "ADD", 0.5
+
+    def colours():
+        return np.array([(go_to(frame), obj.color[:])[1] for frame in FRAMES[::10]])
+
+    before = colours()
+    check_flattens([obj])
+    assert colours() == pytest.approx(before, abs=1e-5) and not limit.enabled
+
+
+def test_a_solo_track_is_what_is_flattened():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    push_down(obj)
+    push_down(key(obj, (1, 30), [(0, 0, 0), (5, 0, 0)], prop="location"))
+    obj.animation_data.nla_tracks[0].is_solo = True
+    check_flattens([obj])
+
+
+def test_steps_stay_steps_and_a_switch_of_parent_stays_sharp():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM, "CONSTANT")
+    check_flattens([obj])
+    assert {point.interpolation for fc in curves_of(obj) for point in fc.keyframe_points[:4]} == {"CONSTANT"}
+    assert len(keys_of(obj)) <= 18
+    hand, ball = (
+        captured(new_object(name="Hand"), POSES, 1, move=3),
+        captured(new_object(name="Ball"), POSES, 2, move=1),
+    )
+    constraint = ball.constraints.new("COPY_TRANSFORMS")
+    constraint.target = hand
+    for frame, constraint.influence in ((1, 0), (20, 1), (41, 0)):
+        constraint.keyframe_insert("influence", frame=frame)
+    for point in container(ball).fcurves[-1].keyframe_points:
+        point.interpolation = "CONSTANT"
+    select(ball)
+    check_flattens([ball])
+
+
+def test_a_fast_spin_keeps_its_turns():
+    obj = keyed("XYZ", (1, LAST), about_z(0, 400 * (LAST - 1)), "LINEAR")
+    check_flattens([obj])
+    assert len(keys_of(obj)) <= 6
+
+
+def test_something_that_is_scaled_to_nothing_and_back():
+    obj = key(keyed("XYZ", CLIP_FRAMES, ARM), (1, 10, 20, 40), [(n, n, n) for n in (1, 0, 0, 1)], prop="scale")
+    child = captured(new_object(name="Child"), POSES, 1, move=1)
+    child.parent = obj
+    check_flattens([obj, child], 0.004, FRAMES[(FRAMES < 9.9) | (FRAMES > 20.2)])
+
+
+def falling(name, height):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(height / 20, 0, height), rotation=(0.5, 0.3, 0))
+    bpy.context.object.name = name
+    bpy.ops.rigidbody.object_add()
+    return bpy.context.object
+
+
+def on_the_floor():
+    bpy.ops.mesh.primitive_plane_add(size=30)
+    bpy.ops.rigidbody.object_add(type="PASSIVE")
+    boxes = [falling("Low", 2), falling("High", 4)]
+    for frame in range(1, LAST + 2):
+        go_to(frame)
+    return boxes
+
+
+def test_rigid_bodies_fall_as_they_did():
+    boxes = on_the_floor()
+    select(*boxes)
+    check_flattens(boxes, 1e-3)
+    assert all(box.rigid_body.kinematic and len(all_keys(box)) < 6 * LAST for box in boxes)
+    go_to(LAST)
+    assert max(box.matrix_world.translation.z for box in boxes) < 2
+
+
+def test_a_body_whose_neighbour_would_fall_differently_is_refused():
+    boxes = on_the_floor()
+    select(boxes[0])
+    before = file_state()
+    with pytest.raises(RuntimeError, match='would move "High".*Select that too'):
+        ops.flatten()
+    assert file_state() == before and not boxes[0].rigid_body.kinematic
+
+
+def test_a_range_holds_its_ends_and_keys_beyond_the_scene_are_taken_in():
+    obj = keyed("XYZ", (-10, 40, 90), ARM[:3])
+    bpy.ops.ed.undo_push()
+    before = file_state()
+    assert ops.flatten("EXEC_DEFAULT", True, frame_start=10, frame_end=30) == {"FINISHED"}
+    assert obj.animation_data.action.frame_range[:] == (10, 30)
+    bpy.ops.ed.undo()
+    assert file_state() == before
+    check_flattens([bpy.context.object], frames=subframes(-10, 90))
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_bone_that_keys_would_shear(is_shared):
+    rig, model = new_limb(LEG), captured(new_object(name="Model"), POSES, 5, 60)
+    key(rig.pose.bones["0"], (1, LAST), [(1, 1, 1), (1, 1.6, 1)], prop="scale")
+    rig.pose.bones["1"].constraints.new("COPY_TRANSFORMS").target = model
+    if is_shared:
+        bpy.data.objects.new("Twin", rig.data)
+    select(rig)
+    before, report = in_world([rig], FRAMES), run("flatten")
+    assert np.less(strayed([rig], before, in_world([rig], FRAMES)), (1e-3, 0.5)).all()
+    assert [(m.place.bone, "sheared" in m.text) for m in report.skipped] == [("1", True)] * is_shared
+    assert rig.pose.bones["1"].constraints[0].enabled == is_shared
+
+
+def test_a_driver_that_would_read_other_values_stops_it():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    limit = obj.constraints.new("LIMIT_ROTATION")
+    limit.use_limit_x, limit.max_x = True, 1
+    add_driver(bpy.data.materials.new("Paint"), "roughness", -1, obj, data_path="location[0]")
+    add_driver(obj, "empty_display_size", -1, obj, data_path="rotation_euler[0]")
+    before = file_state()
+    with pytest.raises(RuntimeError, match="would change the driven empty_display_size"):
+        ops.flatten()
+    assert file_state() == before
+
+
+def test_nothing_to_flatten_and_tweak_mode_are_named():
+    obj = new_object()
+    with pytest.raises(RuntimeError, match="Nothing moves"):
+        ops.flatten()
+    push_down(key(obj, CLIP_FRAMES, np.radians(ARM))).select = True
+    obj.animation_data.use_tweak_mode = True
+    with pytest.raises(RuntimeError, match="Leave tweak mode"):
+        ops.flatten()
+
+
+@pytest.mark.parametrize("name", [*CHARACTERS, "nla_tracks.blend", "parent_inverse.blend", "wasp.fbx", "dab.bvh"])
+def test_samples(name):
+    open_sample(name)
+    scene = bpy.context.scene
+    objects = [obj for obj in scene.objects if obj.pose] or list(scene.objects)
+    bound = max(rig_size(obj) if obj.pose else 8 for obj in objects) / 1000
+    check_flattens(objects, bound, subframes(scene.frame_start, scene.frame_end, 600))
