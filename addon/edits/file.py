@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from ..blender.clips import Clip
+from ..blender.clips import ABSORBED, Clip
 from ..blender.constraints import partial_child_ofs
 from ..blender.drivers import Drivers
 from ..blender.keying_sets import keying_set_paths
@@ -36,6 +36,20 @@ class File(Timeline):
     def keying_set_paths(self) -> dict[tuple[Any, str], list[Any]]:
         return keying_set_paths()
 
+    @cached_property
+    def without_absorbed(self) -> "File":
+        view = WithoutAbsorbed()
+        vars(view).update(vars(self))  # so that a clip is the same object in both
+        return view
+
     def values_matter(self, target: Target) -> bool:
         """Whether anything blends or reads the target's channel values."""
         return bool(self.blending(target)) or self.drivers.use_values(target)
+
+
+class WithoutAbsorbed(File):
+    """The file less the actions that have been flattened into others, and no longer play."""
+
+    def all_clips(self, obj: Any) -> list[Clip]:
+        playing = {use.clip for use in self.playing(obj)}
+        return [clip for clip in super().all_clips(obj) if clip in playing or ABSORBED not in clip.action]

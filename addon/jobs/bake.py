@@ -19,7 +19,7 @@ from ..core.planning.planner import Planner
 from ..core.planning.recipes import Recipe
 from ..core.planning.refitting import VALUES_NOTE, Writing
 from ..core.report import Report, counted
-from ..edits.applying import apply
+from ..edits.distances import apply_and_measure
 from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
 from ..edits.planning import Job, no_keys_error, planned
@@ -88,7 +88,10 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
     if not (report.skipped or any(plan.changes for plan in plans)):
         raise no_keys_error(targets, options.actions)
     with Transaction() as transaction:
-        done, what = apply(file, plans, transaction, report), "the selected keys of " * options.selected_keys
+        done, what = (
+            apply_and_measure(file, plans, transaction, report),
+            "the selected keys of " * options.selected_keys,
+        )
         report.headline = f"Baked {METHODS[options.method].label} on {what}{counted(len(done), 'target')}"
         if not report.caveat and any(note.text.endswith((TRACED_NOTE, VALUES_NOTE)) for note in report.notes):
             report.caveat = "but some frames stay as they were"

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import EULERS, MODES
+from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
 from ..core.report import Place, Report, counted
 from ..core.rotation.euler import ORDERS
-from ..edits.applying import apply
+from ..edits.distances import apply_and_measure
 from ..edits.file import File
+from ..edits.flattening import can_free
 from ..edits.mode_change import changing_mode, sources_of
-from ..edits.planning import Job, no_keys_error, planned, workload
+from ..edits.planning import Job, check_writable, no_keys_error, planned, workload
 from ..edits.plans import Plan
 from ..options import ConvertOptions
 
@@ -69,29 +71,58 @@ def rank_orders(file: File, targets: Sequence[Target], options: ConvertOptions, 
 def _plans(
     file: File, targets: Sequence[Target], options: ConvertOptions, report: Report
 ) -> Generator[float, None, list[Plan]]:
-    def to_mode(target: Target) -> Planner[Plan]:
+    def to_mode(seen: File, target: Target) -> Planner[Plan]:
         if target.mode.name == options.mode:
             return Plan(target)
-        return (
-            yield from changing_mode(file, target, MODES[options.mode], options.tolerance, sources_of(file, target))
-        )
+        mode = MODES[options.mode]
+        return (yield from changing_mode(seen, target, mode, options.tolerance, sources_of(seen, target)))
 
-    def to_best(target: Target) -> Planner[Plan]:
-        rank, plan = (yield from _ranked(file, target, options.tolerance))[0]
+    def to_best(seen: File, target: Target) -> Planner[Plan]:
+        rank, plan = (yield from _ranked(seen, target, options.tolerance))[0]
         return Plan(target) if rank.order == target.mode.name else plan
 
-    if options.mode == "BEST_EULER":
-        return planned(file, report, to_best, _weights(file, targets, len(ORDERS)))
-    return planned(file, report, to_mode, _weights(file, targets, 1))
+    def planner_for(target: Target) -> Planner[Plan]:
+        """What a flatten has put aside is converted too, unless it is what stands in the way."""
+        planner = to_best if options.mode == "BEST_EULER" else to_mode
+        try:
+            plan = yield from planner(file, target)
+            if plan.does_anything:
+                check_writable(file, plan)
+        except RotationError:
+            if file.without_absorbed.all_clips(target.obj) == file.all_clips(target.obj):
+                raise
+            plan = yield from planner(file.without_absorbed, target)
+            plan.notes.append("what it played before it was flattened stays in the old mode")
+        return plan
+
+    return planned(
+        file, report, planner_for, _weights(file, targets, len(ORDERS) if options.mode == "BEST_EULER" else 1)
+    )
+
+
+def _unanimated(file: File, targets: Sequence[Target]) -> set[Target]:
+    """Of the armatures that are chosen whole, the bones that no action turns, and the object if none turns that."""
+    rigs = [target for target in targets if target.obj.pose and not target.bone]
+    still = [rig for rig in rigs if not any(workload(part, file.all_clips(rig.obj))[1] for part in rig.parts)]
+    return {*still, *(bone for rig in rigs for bone in file.unturned_bones(rig.obj))}.intersection(targets)
 
 
 def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> Job:
-    report = Report("convert")
-    plans = yield from _plans(file, targets, options, report)
+    report, unanimated = Report("convert"), _unanimated(file, targets)
+    chosen = [target for target in targets if not (options.animated_only and target in unanimated)]
+    if targets and not chosen:
+        raise RotationError("No action turns any of these bones. Switch off Animated Bones Only to convert them anyway")
+    plans = yield from _plans(file, chosen, options, report)
     with Transaction() as transaction:
-        done = apply(file, plans, transaction, report)
+        done = apply_and_measure(file, plans, transaction, report)
         mode = MODES[options.mode].label if options.mode in MODES else "Best Euler"
         report.headline = (
             f"Converted {counted(len(done), 'target')} to {mode}" if done or report.skipped else f"Already in {mode}"
         )
+        by_place = {target.place: target for target in chosen} if report.skipped else {}
+        report.skipped = [replace(own, can_flatten=can_free(file, by_place[own.place])) for own in report.skipped]
+        if options.animated_only and (left := sum(bool(t.bone) and t.mode.name != options.mode for t in unanimated)):
+            report.headline += f", leaving {counted(left, 'unanimated bone')}"
+        elif changed := sum(bool(plan.target.bone) and plan.target in unanimated for plan in done):
+            report.headline += f", with {counted(changed, 'unanimated bone')} among them"
     return report

@@ -10,7 +10,7 @@ from bl_ext.user_default.rotation_lab.addon.edits import planning
 from bl_ext.user_default.rotation_lab.addon.edits.file import File
 from bl_ext.user_default.rotation_lab.addon.jobs.convert import convert
 from bl_ext.user_default.rotation_lab.addon.options import ConvertOptions
-from judging import errors, file_state, go_to, ops, playback, run, subframes, worst
+from judging import check_way_out, errors, file_state, go_to, ops, playback, run, subframes, worst
 from random_scenes import animate, layer, pick
 from rigging import (
     ARM,
@@ -47,12 +47,14 @@ def test_the_model_of_the_stack_plays_as_blender_does(seed):
     assert np.quantile(np.abs(modelled - played).max(axis=1) / (1 + np.abs(played).max()), 0.98) < 1e-3
 
 
-def left_alone(obj, why, job="convert", **options):
+def left_alone(obj, why, job="convert", flattens=True, **options):
     before = file_state()
     select(obj)
     with pytest.raises(RuntimeError, match=why):
         getattr(ops, job)(**options)
     assert file_state() == before
+    if job == "convert" and flattens:
+        check_way_out(obj)
 
 
 def two_strips(poses=(ARM[:2], ARM[3:])):
@@ -94,7 +96,9 @@ def test_an_influence_that_is_full_only_for_now_counts_as_partial(driven):
         for frame, obj.animation_data.action_influence in ((49, 0.2), (1, 1)):
             obj.keyframe_insert("animation_data.action_influence", frame=frame)
     go_to(1)
-    left_alone(obj, "partial influence")
+    left_alone(obj, "partial influence", flattens=driven)
+    if not driven:  # the action is blended by its own influence, which never settles
+        left_alone(obj, "depends on which frame was shown before", "flatten")
 
 
 @pytest.mark.parametrize("span", [(1, 21), (1, 41)])
