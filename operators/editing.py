@@ -80,7 +80,7 @@ class ROTATION_LAB_OT_flatten(JobOperator):
         return in_working_mode(cls, context) if _left_alone() else super().poll(context)
 
     def start(self, context: Any, file: "File", options: options.FlattenOptions) -> "Job":
-        from ..addon.edits.flattening import with_obstacles
+        from ..addon.edits.moved import with_obstacles
         from ..addon.jobs.flatten import flatten
 
         targets = with_obstacles(file, _left_alone()) if self.left_alone else self.targets(context)

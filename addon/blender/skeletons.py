@@ -21,7 +21,7 @@ _CUBE = np.array([[-1.0] * 3, [1.0] * 3])
 def rest_box(obj: Any) -> Array:
     """Two opposite corners, in its own space: around a rig's bones at rest, a shape, or what is drawn for neither."""
     if obj.pose and obj.data.bones:
-        points = np.empty((2, len(obj.data.bones), 3), dtype=np.float32)
+        points: Array = np.empty((2, len(obj.data.bones), 3), dtype=np.float32)
         for name, row in zip(("head_local", "tail_local"), points, strict=True):
             obj.data.bones.foreach_get(name, row.ravel())
     else:

@@ -164,7 +164,7 @@ class Skeleton:
         return world
 
     def worlds(self, local: Array) -> Array:
-        world, known = np.empty_like(local), {}
+        world, known = np.empty_like(local), dict[int, Array]()
         for level in self.levels:
             world[:, :, level] = self.placed(level, local[:, :, level], known)
             known |= {number: world[:, :, number] for number in level.tolist()}

@@ -134,7 +134,7 @@ class Absorbing:
         self._switch_off(transaction)
         if top:
             self._put_in_track(transaction, top, span, bool(beneath))
-        clip = self._new_clip(transaction, carried and carried.clip)
+        clip = self._new_clip(transaction, carried.clip if carried else None)
         hold(transaction, obj.animation_data, clip)
         for name, value in _ON_TOP.items():
             transaction.set(obj.animation_data, name, value)

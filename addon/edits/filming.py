@@ -32,6 +32,8 @@ class Film:
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
         self._odd = [node for node, t in enumerate(self.targets) if not (t.bone or has_plain_parent(t.obj))]
+        self.shear: Array = np.zeros(len(self.targets))  # the share of each node's bounds that no keys can win back
+        self.shear_frames: Array = np.zeros(len(self.targets))
         if is_simulation:
             _simulate(scene, span[1])
         frames = as_played(np.linspace(*span, GLIMPSE))
@@ -77,8 +79,7 @@ class Film:
         scales = np.array([target.owner.scale for target in self.targets]) * [n.stretch for n in self.skeleton.nodes]
         self._solver, self.bounds = Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), bounds
         self.capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
-        # For each node, the share of the bounds that no keys can win back, and its frame.
-        self.shear, self.shear_frames = np.zeros((2, len(self.targets)))
+        self.shear[:] = 0
         self._note_shear(self._glimpse[0], *self._solved(self._glimpse[1])[::2])
 
     def _channels(self, frames: Array) -> Generator[float, None, Array]:

@@ -1,112 +1,131 @@
-"""Which targets a flatten takes, over which frames, and which parts of each need keys."""
+"""One flatten in the making: its bounds, its fit to the film, and its new actions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Generator
 from typing import Any
 
-import bpy
 import numpy as np
 
-from ..blender.constraints import drops_axes
-from ..blender.dependencies import DELTAS, chain_of, driven_target, drivers_of, has_plain_parent, is_simulated
-from ..blender.reading import present
-from ..blender.scenes import shown_frames
-from ..blender.targets import Target, existing, targets_of
+from ..blender.comparison.subject import Subject
+from ..blender.dependencies import is_simulated
+from ..blender.reading import live_fcurves
+from ..blender.targets import Target
+from ..blender.transaction import Transaction
+from ..blender.writing import write_curves
 from ..core.arrays import Span
-from ..core.errors import RotationError
-from ..core.report import Message, Report
-from ..core.take import MOVE, SIZE, TURN
-from ..options import LAST_FRAME
-from .casts import kinds_of
+from ..core.curves.curve import plain_curve
+from ..core.curves.track import Track
+from ..core.measuring.world import Bounds
+from ..core.planning.planner import in_steps, together
+from ..core.planning.reducing import Reducing
+from ..core.planning.thinning import Reduction, Thinning, level
+from ..core.report import Edit, Message, Report
+from ..core.take import TURN, Take
+from ..options import FlattenOptions
+from .absorbing import Absorbing, can_align
+from .casts import Family, families_of
 from .file import File
+from .filming import Film
+from .moved import chains_of, with_whole_chains
+
+SLIGHT_SHEAR, MOST_SHEAR = 0.05, 0.6  # of the bounds
+Fitted = dict[tuple[Target, int], tuple[Track, float, float]]  # with each one's own error, and its frame
 
 
-def chains_of(obj: Any) -> list[set[Target]]:
-    """For each constraint, the targets that it moves."""
-    return [
-        {Target(obj, bone.name) if target.bone else target for bone in chain_of(target.owner, constraint)}
-        for target in targets_of([obj])
-        for constraint in target.owner.constraints
-        if constraint.enabled
-    ]
+def _with_every_channel(track: Track, frame: float) -> Track:
+    pairs = zip(track.curves, track.static, strict=True)
+    return track.with_curves([curve or plain_curve(np.array([frame]), value[None]) for curve, value in pairs])
 
 
-def with_whole_chains(targets: Collection[Target], chains: Sequence[set[Target]]) -> set[Target]:
-    """Switching off IK lets go of every bone in its chain."""
-    whole = set(targets)
-    while touched := [chain for chain in chains if not (chain <= whole or chain.isdisjoint(whole))]:
-        whole.update(*touched)
-    return whole
+class Flattening:
+    def __init__(self, file: File, moved: dict[Target, list[int]], span: Span, report: Report) -> None:
+        self._file, self.moved, self._span, self._report = file, moved, span, report
+        self.aligned: set[Target] = set()
+        self._families = list(families_of(file, list(dict.fromkeys(target.obj for target in moved))))
 
+    def watched(self, scene: Any) -> list[Any]:
+        """All that the targets hang from, or that they could move."""
+        chosen = list(dict.fromkeys(target.obj for target in self.moved))
+        objects = Subject(chosen, scene.view_layers[0], with_dependents=True).objects
+        objects += filter(is_simulated, scene.objects if any(map(is_simulated, chosen)) else ())
+        return list(dict.fromkeys([*objects, *(obj for family, _ in self._families for obj in family.objects)]))
 
-def _moved_parts(file: File, obj: Any, chosen: Collection[Target]) -> dict[Target, list[int]]:
-    chains, clips = chains_of(obj), [use.clip for use in file.playing(obj)]
-    steered = set().union(*chains, filter(None, (driven_target(obj, fcurve) for fcurve in drivers_of(obj))))
-    steered |= {Target(obj)} if is_simulated(obj) else set()
-    if not (has_plain_parent(obj) or not (obj.constraints or is_simulated(obj))) and Target(obj) in chosen:
-        raise RotationError("it follows vertices or a path as well as a constraint. Clear its parent first")
-    moved, whole = {}, with_whole_chains(chosen, chains)
-    for target in (target for target in targets_of([obj]) if target in whole):
-        is_steered = target in steered or any(
-            present(clip, target, name) for clip in clips for name in (*DELTAS, "rotation_mode")
-        )
-        kinds = dict(zip((MOVE, TURN, SIZE), kinds_of(target), strict=True))
-        if is_steered and target.bone and target.owner.bone.use_connect:
-            del kinds[MOVE]
-        if parts := [p for p, kind in kinds.items() if is_steered or any(present(c, target, kind.prop) for c in clips)]:
-            moved[target] = parts
-    return moved
+    def bounds(self, film: Film, options: FlattenOptions) -> Bounds:
+        self._nodes, worlds = {target: node for node, target in enumerate(film.targets)}, film.glimpsed
+        distances = np.zeros((len(film.targets), 1))
+        for family, objects in self._families:
+            rows = [self._nodes[target] for target in family.targets]
+            distances[rows] = options.distance or family.default_distance(objects, worlds[:, :, rows])
+        return Bounds(np.where(distances, distances, distances.max()), options.tolerance)
 
+    def without_shear(self, film: Film) -> bool:
+        """Bones are aligned where they can be, and otherwise left, the topmost first. Gives whether any were."""
+        slightly = {film.targets[node] for node in np.flatnonzero(film.shear > SLIGHT_SHEAR)}
+        if aligned := set(filter(can_align, slightly)) - self.aligned:
+            self.aligned |= aligned
+            return True
+        sheared = set(np.flatnonzero(film.shear > MOST_SHEAR).tolist())
+        for node in [node for node in sorted(sheared) if sheared.isdisjoint(film.skeleton.line_of(node)[1:])]:
+            target = film.targets[node]
+            text = (
+                f"on frame {film.shear_frames[node]:.1f} it is sheared, which no keys can play, so what moves it "
+                "stays on. Scale its parents evenly, or raise the bounds"
+            )
+            self._report.skipped.append(Message(target.place, text))
+            for own in with_whole_chains([target], chains_of(target.obj)):
+                self.moved.pop(own, None)
+                self.aligned.discard(own)
+        return bool(sheared)
 
-def moved_parts(file: File, targets: Sequence[Target], report: Report) -> dict[Target, list[int]]:
-    """The targets that anything moves, with the parts that it does."""
-    by_object: dict[Any, set[Target]] = {}
-    for target in targets:
-        by_object.setdefault(target.obj, set()).add(target)
-    moved: dict[Target, list[int]] = {}
-    for obj, chosen in by_object.items():
-        try:
-            if own := _moved_parts(file, obj, chosen):
-                Target(obj).check_editable()
-                if obj.animation_data and obj.animation_data.use_tweak_mode:
-                    raise RotationError("an NLA strip is being tweaked. Leave tweak mode first")
-            moved |= own
-            text = "it is flattened too, since it shares an IK chain with a selected bone"
-            report.notes += [Message(target.place, text) for target in own if target not in chosen]
-        except RotationError as error:
-            report.skipped.append(Message(Target(obj).place, str(error)))
-    return moved
+    def _reducing(self, film: Film, tracks: list[list[Track]], family: Family, share: float) -> Reducing:
+        rows = [self._nodes[target] for target in family.targets]
+        skeleton = family.skeleton.aligning([family.nodes[target] for target in self.aligned if target in family.nodes])
+        take, reduction = Take(skeleton, [tracks[row] for row in rows]), Reduction(self._span, False, True, True)
+        parts = [(node, part) for node, target in enumerate(family.targets) for part in self.moved.get(target, ())]
+        reducing = Reducing(take, {part: Thinning(take[part], reduction) for part in parts}, self._span)
+        bounds = Bounds(float(film.bounds.distance[rows].min()), film.bounds.angle)
+        reducing.begin(bounds.times(share * (1 - film.shear[rows].max())), parts)
+        return reducing
 
+    def fitted(self, film: Film, share: float) -> Generator[float, None, Fitted]:
+        tracks = film.capture.tracks()
+        every = [(family, self._reducing(film, tracks, family, share)) for family, _ in self._families]
+        total = sum(bool(t.moving.moving) for _, own in every for t in own.thinnings.values()) * np.ptp(self._span)
+        for frames in in_steps(together([reducing.settled() for _, reducing in every])):
+            yield min(frames / (total + 1), 0.99)
+        fitted: Fitted = {}
+        for family, reducing in every:
+            readings = {part: (own.reading.error, own.reading.frame) for part, own in reducing.results.items()}
+            for part, track in reducing.tracks.items():
+                whole = _with_every_channel(track, self._span[0])
+                fitted[family.targets[part[0]], part[1]] = whole, *readings.get(part, (0.0, 0.0))
+        return fitted
 
-def span_for(file: File, scene: Any, objects: Collection[Any], given: Span | None) -> Span:
-    """An end that is not given takes in the scene's frames, and any on which these objects have keys or strips."""
-    ends = list(shown_frames(scene))
-    for strip in (strip for obj in objects for track in file.stack(obj).tracks for strip in track if not strip.muted):
-        ends += strip.clip.frame_range if strip.in_scene_time else (strip.start, strip.end)  # type: ignore[union-attr]
-    whole = np.clip([np.floor(min(ends)), np.ceil(max(ends))], -LAST_FRAME, LAST_FRAME)
-    first, last = np.where(np.abs(given) < LAST_FRAME, given, whole).tolist() if given else whole.tolist()
-    if last <= first:
-        raise RotationError(f"The range from frame {first:g} to {last:g} is empty. Put its end after its start")
-    return first, last
+    def _lasting(self, tracks: dict[tuple[Target, int], Track]) -> dict[tuple[Target, int], Track]:
+        """An action in which nothing moves still lasts for the range."""
+        if all(len(track.frames) == 1 for track in tracks.values()):
+            name, track = next(iter(tracks.items()))
+            ends = track.keyed[0].keys_at(np.zeros(2, dtype=np.intp))
+            ends.frames[1] = self._span[1]
+            tracks[name] = track.with_curves([level(ends, slice(2)), *track.curves[1:]])
+        return tracks
 
-
-def _driven_by(file: File, target: Target) -> list[Target | None]:
-    """For each driver that depends on its mode: the object or bone that it moves, if it does."""
-    drivers = file.drivers.depending_on(target)
-    return [driven_target(block, own) if isinstance(block, bpy.types.Object) else None for block, own in drivers]
-
-
-def can_free(file: File, target: Target) -> bool:
-    """Whether flattening can take away all that keeps a target in its mode."""
-    return all(own and own.obj.is_editable for own in (target, *_driven_by(file, target)))
-
-
-def with_obstacles(file: File, targets: Sequence[Target]) -> list[Target]:
-    """The targets, and those whose drivers or Child Of constraints depend on how their rotation is represented."""
-    chosen = set(targets)
-    children = [
-        target
-        for target in targets_of(file.objects)
-        if any(drops_axes(own) and existing(own.target, own.subtarget) in chosen for own in target.owner.constraints)
-    ]
-    driven = [own for target in targets for own in _driven_by(file, target) if own]
-    return list(dict.fromkeys([*targets, *driven, *children]))
+    def write(self, fitted: Fitted, transaction: Transaction, outcome: Report) -> list[Absorbing]:
+        by_object: dict[Any, dict[tuple[Target, int], Track]] = {}
+        for (target, part), (track, *_) in fitted.items():
+            by_object.setdefault(target.obj, {})[target, part] = track
+        absorbings, self.clips = [], {}
+        for obj, tracks in by_object.items():
+            playing = {use.clip for use in self._file.playing(obj)}
+            absorbings.append(Absorbing(self._file, obj, {target for target, _ in tracks}, self.aligned))
+            clip = self.clips[obj] = absorbings[-1].applied(transaction, self._span)
+            for (target, part), track in self._lasting(tracks).items():
+                old = [fc for own in playing for fc in live_fcurves(self._file, target, own, track.kind).values()]
+                write_curves(transaction, clip, target, track.kind.prop, track.curves)
+                error, frame = fitted[target, part][1:] if part == TURN else (0.0, 0.0)
+                keys = sum(len(fcurve.keyframe_points) for fcurve in old), track.key_count
+                outcome.edits.append(
+                    Edit(clip.place_of(target), track.kind.name, *keys, float(np.degrees(error)), frame)
+                )
+            outcome.notes += absorbings[-1].notes
+            clip.action.update_tag()
+        return absorbings

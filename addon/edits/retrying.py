@@ -33,7 +33,7 @@ class Retrying:
 
     def after_refusals(self, refused: Sequence[Target], messages: Sequence[Message]) -> set[CastReduction]:
         """Gives those that have to be fitted again."""
-        again = set()
+        again: set[CastReduction] = set()
         for target in refused:
             self._refusals[target] = self._refusals.get(target, 0) + 1
             for work in (work for work in self._works.values() if target.obj in work.cast.chosen):
@@ -49,7 +49,7 @@ class Retrying:
 
     def after_showings(self, written: Written) -> set[CastReduction]:
         """Measure in the scene. Gives those that have to be fitted again."""
-        again = set()
+        again: set[CastReduction] = set()
         for showing in self._showings:
             works = [self._works[cast] for cast in showing.casts]
             judged = {work.cast: work.judged.tighter(NEAR_MISS) for work in works}

@@ -109,5 +109,5 @@ def world_figures(found: Sequence[tuple[Strayed, Sequence[Target], Mapping[Any, 
         place = clips[target.obj].place_of(target) if target.obj in clips else target.place
         return own.size, round(own.frame, 5), place
 
-    (distance, *where), (angle, *turned) = worst("distance"), worst("angle")
-    return World(distance, *where, float(np.degrees(angle)), *turned, shown_length(bpy.context.scene, distance))
+    moved, (angle, frame, place) = worst("distance"), worst("angle")
+    return World(*moved, float(np.degrees(angle)), frame, place, shown_length(bpy.context.scene, moved[0]))

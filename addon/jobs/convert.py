@@ -15,8 +15,8 @@ from ..core.report import Place, Report, counted
 from ..core.rotation.euler import ORDERS
 from ..edits.distances import apply_and_measure
 from ..edits.file import File
-from ..edits.flattening import can_free
 from ..edits.mode_change import changing_mode, sources_of
+from ..edits.moved import can_free
 from ..edits.planning import Job, check_writable, no_keys_error, planned, workload
 from ..edits.plans import Plan
 from ..options import ConvertOptions

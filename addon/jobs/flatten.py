@@ -1,143 +1,28 @@
 """Write what the scene plays into one new action of few plain keys."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from ..blender.comparison.subject import Subject
-from ..blender.dependencies import is_simulated
-from ..blender.reading import live_fcurves
 from ..blender.scenes import is_in
 from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
-from ..blender.writing import write_curves
-from ..core.arrays import Span
-from ..core.curves.curve import plain_curve
-from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
-from ..core.measuring.world import Bounds, Strayed
-from ..core.planning.planner import in_steps, together
-from ..core.planning.reducing import Reducing
-from ..core.planning.thinning import Reduction, Thinning, level
-from ..core.report import Edit, Message, Report, counted
-from ..core.take import TURN, Take
-from ..edits.absorbing import Absorbing, can_align
-from ..edits.casts import Family, families_of
+from ..core.measuring.world import Strayed
+from ..core.report import Report, counted
+from ..edits.absorbing import Absorbing
 from ..edits.file import File
 from ..edits.filming import Film
-from ..edits.flattening import chains_of, moved_parts, span_for, with_whole_chains
+from ..edits.flattening import Flattening
 from ..edits.guard import GAIN, driven_change
+from ..edits.moved import moved_parts, span_for
 from ..edits.planning import Job, part_of
 from ..edits.showings import world_figures
 from ..options import FlattenOptions
 
 # Of the bounds, for the fit on each try. The rest is for what lies between samples.
 SHARES = (0.7, 0.55, 0.4, 0.25, 0.15)
-SLIGHT_SHEAR, MOST_SHEAR = 0.05, 0.6  # of the bounds
 HOPELESS = 50  # times the bounds
-Fitted = dict[tuple[Target, int], tuple[Track, float, float]]  # with each one's own error, and its frame
-
-
-def _with_every_channel(track: Track, frame: float) -> Track:
-    pairs = zip(track.curves, track.static, strict=True)
-    return track.with_curves([curve or plain_curve(np.array([frame]), value[None]) for curve, value in pairs])
-
-
-class _Flattening:
-    def __init__(self, file: File, moved: dict[Target, list[int]], span: Span, report: Report) -> None:
-        self._file, self.moved, self._span, self._report = file, moved, span, report
-        self.aligned: set[Target] = set()
-        self._families = list(families_of(file, list(dict.fromkeys(target.obj for target in moved))))
-
-    def watched(self, scene: Any) -> list[Any]:
-        """All that the targets hang from, or that they could move."""
-        chosen = list(dict.fromkeys(target.obj for target in self.moved))
-        objects = Subject(chosen, scene.view_layers[0], with_dependents=True).objects
-        objects += filter(is_simulated, scene.objects if any(map(is_simulated, chosen)) else ())
-        return list(dict.fromkeys([*objects, *(obj for family, _ in self._families for obj in family.objects)]))
-
-    def bounds(self, film: Film, options: FlattenOptions) -> Bounds:
-        self._nodes, worlds = {target: node for node, target in enumerate(film.targets)}, film.glimpsed
-        distances = np.zeros((len(film.targets), 1))
-        for family, objects in self._families:
-            rows = [self._nodes[target] for target in family.targets]
-            distances[rows] = options.distance or family.default_distance(objects, worlds[:, :, rows])
-        return Bounds(np.where(distances, distances, distances.max()), options.tolerance)
-
-    def without_shear(self, film: Film) -> bool:
-        """Bones are aligned where they can be, and otherwise left, the topmost first. Gives whether any were."""
-        slightly = {film.targets[node] for node in np.flatnonzero(film.shear > SLIGHT_SHEAR)}
-        if aligned := set(filter(can_align, slightly)) - self.aligned:
-            self.aligned |= aligned
-            return True
-        sheared = set(np.flatnonzero(film.shear > MOST_SHEAR).tolist())
-        for node in [node for node in sorted(sheared) if sheared.isdisjoint(film.skeleton.line_of(node)[1:])]:
-            target = film.targets[node]
-            text = (
-                f"on frame {film.shear_frames[node]:.1f} it is sheared, which no keys can play, so what moves it "
-                "stays on. Scale its parents evenly, or raise the bounds"
-            )
-            self._report.skipped.append(Message(target.place, text))
-            for own in with_whole_chains([target], chains_of(target.obj)):
-                self.moved.pop(own, None)
-                self.aligned.discard(own)
-        return bool(sheared)
-
-    def _reducing(self, film: Film, tracks: list[list[Track]], family: Family, share: float) -> Reducing:
-        rows = [self._nodes[target] for target in family.targets]
-        skeleton = family.skeleton.aligning([family.nodes[target] for target in self.aligned if target in family.nodes])
-        take, reduction = Take(skeleton, [tracks[row] for row in rows]), Reduction(self._span, False, True, True)
-        parts = [(node, part) for node, target in enumerate(family.targets) for part in self.moved.get(target, ())]
-        reducing = Reducing(take, {part: Thinning(take[part], reduction) for part in parts}, self._span)
-        bounds = Bounds(float(film.bounds.distance[rows].min()), film.bounds.angle)
-        reducing.begin(bounds.times(share * (1 - film.shear[rows].max())), parts)
-        return reducing
-
-    def fitted(self, film: Film, share: float) -> Generator[float, None, Fitted]:
-        tracks = film.capture.tracks()
-        every = [(family, self._reducing(film, tracks, family, share)) for family, _ in self._families]
-        total = sum(bool(t.moving.moving) for _, own in every for t in own.thinnings.values()) * np.ptp(self._span)
-        for frames in in_steps(together([reducing.settled() for _, reducing in every])):
-            yield min(frames / (total + 1), 0.99)
-        fitted: Fitted = {}
-        for family, reducing in every:
-            readings = {part: (own.reading.error, own.reading.frame) for part, own in reducing.results.items()}
-            for part, track in reducing.tracks.items():
-                whole = _with_every_channel(track, self._span[0])
-                fitted[family.targets[part[0]], part[1]] = whole, *readings.get(part, (0.0, 0.0))
-        return fitted
-
-    def _lasting(self, tracks: dict[tuple[Target, int], Track]) -> dict[tuple[Target, int], Track]:
-        """An action in which nothing moves still lasts for the range."""
-        if all(len(track.frames) == 1 for track in tracks.values()):
-            name, track = next(iter(tracks.items()))
-            ends = track.keyed[0].keys_at(np.zeros(2, dtype=np.intp))
-            ends.frames[1] = self._span[1]
-            tracks[name] = track.with_curves([level(ends, slice(2)), *track.curves[1:]])
-        return tracks
-
-    def write(self, fitted: Fitted, transaction: Transaction, outcome: Report) -> list[Absorbing]:
-        by_object: dict[Any, dict[tuple[Target, int], Track]] = {}
-        for (target, part), (track, *_) in fitted.items():
-            by_object.setdefault(target.obj, {})[target, part] = track
-        absorbings, self.clips = [], {}
-        for obj, tracks in by_object.items():
-            playing = {use.clip for use in self._file.playing(obj)}
-            absorbings.append(Absorbing(self._file, obj, {target for target, _ in tracks}, self.aligned))
-            clip = self.clips[obj] = absorbings[-1].applied(transaction, self._span)
-            for (target, part), track in self._lasting(tracks).items():
-                old = [fc for own in playing for fc in live_fcurves(self._file, target, own, track.kind).values()]
-                write_curves(transaction, clip, target, track.kind.prop, track.curves)
-                error, frame = fitted[target, part][1:] if part == TURN else (0.0, 0.0)
-                keys = sum(len(fcurve.keyframe_points) for fcurve in old), track.key_count
-                outcome.edits.append(
-                    Edit(clip.place_of(target), track.kind.name, *keys, float(np.degrees(error)), frame)
-                )
-            outcome.notes += absorbings[-1].notes
-            clip.action.update_tag()
-        return absorbings
 
 
 def _driver_miss(film: Film, absorbings: Sequence[Absorbing], old: Any, new: Any) -> tuple[float, str]:
@@ -171,7 +56,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
         return report
     span = span_for(file, scene, {target.obj for target in moved}, options.frames)
     check_key_count((span[1] - span[0]) * 3 * sum(map(len, moved.values())))
-    work = _Flattening(file, moved, span, report)
+    work = Flattening(file, moved, span, report)
     with Transaction() as transaction, Scratch() as until:
         film = Film(until, file, scene, work.watched(scene), span)
         bounds = work.bounds(film, options)

@@ -29,7 +29,7 @@ _SHOWN_IF: dict[str, Callable[[Any], Any]] = {
     "ease": lambda values: _can_ease(values) and values.easing != "NONE",
     "pivot": lambda values: values.around == "PIVOT",
     "bone": _target_rig,
-    "animated_only": lambda _: bpy.context.mode == "OBJECT" and any(obj.pose for obj in bpy.context.selected_objects),
+    "animated_only": lambda _: bpy.context.mode == "OBJECT" and any(o.pose for o in bpy.context.selected_objects or ()),
     "unreduced": lambda values: values.unreduced or unreduced.has_any(),
     "selected_keys": lambda values: isinstance(values, bpy.types.Operator),
     **dict.fromkeys(("frame_start", "frame_end", "blend_frames", "blend"), lambda values: values.use_range),

@@ -23,7 +23,7 @@ def _state_of(rig: Any) -> Hashable:
 def _unturned(name: str, _state: Hashable) -> list[str]:
     from ..blender.usage import Usage
 
-    rig = next(obj for obj in bpy.context.selected_objects if obj.name == name)
+    rig = next(obj for obj in bpy.context.selected_objects or () if obj.name == name)
     return [target.bone for target in Usage().unturned_bones(rig)]
 
 

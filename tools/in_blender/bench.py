@@ -6,6 +6,7 @@ import sys
 import bench_arrays
 import bench_jobs
 import bench_live
+import bench_world
 import bpy
 import numpy
 import scipy
@@ -17,7 +18,8 @@ SECTIONS = {
         bench_live.live,
         bench_jobs.compare,
         bench_jobs.convert,
-        bench_jobs.reduce,
+        bench_world.reduce,
+        bench_world.flatten,
         bench_jobs.jobs,
         bench_jobs.scaling,
         bench_arrays.arrays,

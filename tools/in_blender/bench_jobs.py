@@ -12,11 +12,10 @@ from typing import Any
 
 import addon_utils
 import bpy
-import numpy as np
 import workloads
 from bl_ext.user_default.rotation_lab.addon import api, arguments, cli, options, results
 from bl_ext.user_default.rotation_lab.addon.blender import files
-from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, played, read_track
+from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, read_track
 from bl_ext.user_default.rotation_lab.addon.edits.planning import finish
 from timing import duration, fastest, row, table
 from workloads import SAMPLES, context, open_for_timing, ops
@@ -30,12 +29,12 @@ print("TOOK", time.perf_counter() - start)
 Work = Callable[[], Any]
 
 
-def _timed(work: Work, path: Path) -> float:
+def timed(work: Work, path: Path) -> float:
     with redirect_stdout(io.StringIO()):
         return fastest(work, partial(open_for_timing, path))
 
 
-def _saved(folder: str, build: Work) -> Path:
+def saved(folder: str, build: Work) -> Path:
     files.empty_file()
     build()
     path = Path(folder, f"{len(list(Path(folder).iterdir()))}.blend")
@@ -43,7 +42,7 @@ def _saved(folder: str, build: Work) -> Path:
     return path
 
 
-def _samples(*names: str) -> list[Path]:
+def samples(*names: str) -> list[Path]:
     missing = [name for name in names if not (SAMPLES / name).exists()]
     if missing:
         print(f"Left out, as they are not in {SAMPLES}: {', '.join(missing)}")
@@ -65,10 +64,10 @@ def bake() -> None:
     table("An every-frame bake of 100 bones × 1,000 frames, keyed every 20", *columns)
     with tempfile.TemporaryDirectory() as folder:
         for mode, keys in (("QUATERNION", "selected"), ("XYZ", "selected"), ("QUATERNION", "deselected")):
-            path = _saved(folder, partial(_add_sparse_rig, mode, keys))
+            path = saved(folder, partial(_add_sparse_rig, mode, keys))
             ours, theirs = (
-                _timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path),
-                _timed(workloads.bake_action, path),
+                timed(partial(ops.rotation_lab.bake, keys="EVERY_FRAME"), path),
+                timed(workloads.bake_action, path),
             )
             row(mode, keys, duration(ours), duration(theirs), f"{theirs / ours:.1f}×")
 
@@ -76,37 +75,9 @@ def bake() -> None:
 def compare() -> None:
     columns = ("Character", "Compare", "Bake Action", "Ratio")
     table("Comparing three methods on a whole character's active action", *columns)
-    for path in _samples("knight.blend", "mannequin.glb"):
-        ours, theirs = _timed(ops.rotation_lab.compare, path), _timed(workloads.bake_action, path)
+    for path in samples("knight.blend", "mannequin.glb"):
+        ours, theirs = timed(ops.rotation_lab.compare, path), timed(workloads.bake_action, path)
         row(path.name, duration(ours), duration(theirs), f"{theirs / ours:.2g}×")
-
-
-def _poses_and_keys() -> tuple[Any, int]:
-    file, targets = workloads.everything()
-    [clip] = file.all_clips(context.object)
-    frames, poses, keys = np.arange(1, clip.frame_range[1] + 1), [], 0
-    for target in targets:
-        if fcurves := live_fcurves(file, target, clip, target.mode):
-            poses.append(played(fcurves, target.values(target.mode), target.mode, frames))
-            keys += sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
-    return np.array(poses), keys
-
-
-def reduce() -> None:
-    columns = ("Capture", "Keys", "Error", "Decimate", "Samples Only", "Default")
-    table("Reduce, given the worst error that Decimate leaves on the samples", *columns)
-    for path in _samples("cartwheel.bvh", "dab.bvh", "ballet.bvh"):
-        open_for_timing(path)
-        before, keys = _poses_and_keys()
-        theirs = _timed(workloads.decimate, path)
-        after, their_keys = _poses_and_keys()
-        error, cells = float(api.angle_between(before, after).max()), [f"{their_keys:,} keys, {duration(theirs)}"]
-        for samples_only in (True, False):
-            ours = _timed(partial(ops.rotation_lab.reduce, tolerance=error, samples_only=samples_only), path)
-            after, our_keys = _poses_and_keys()
-            left = math.degrees(api.angle_between(before, after).max())
-            cells.append(f"{our_keys / their_keys:.0%} keys, {left:.3f}°, {duration(ours)} ({theirs / ours:.1f}×)")
-        row(path.name, f"{keys:,}", f"{math.degrees(error):.3f}°", *cells)
 
 
 def _keyed_poses() -> int:
@@ -118,7 +89,7 @@ def _keyed_poses() -> int:
 
 def convert() -> None:
     table("Keyed poses after converting at 0.1°", "Character", "Before", "To XYZ", "And back", "Worst error")
-    for path in _samples("robot.blend", "knight.blend", "dog.blend"):
+    for path in samples("robot.blend", "knight.blend", "dog.blend"):
         open_for_timing(path)
         before, growths, errors = _keyed_poses(), [], []
         for mode in ("XYZ", "QUATERNION"):
@@ -136,9 +107,10 @@ def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, 
         "bake": {"Bake Action": workloads.bake_action},
         "convert": {"Bake and Decimate": workloads.bake_then_decimate},
         "reduce": {"Decimate": workloads.decimate},
+        "flatten": {"Bake Action": workloads.bake_visual},
         "repair": {"Euler filter": workloads.euler_filter} if is_euler else {},
     }
-    return ({} if many_actions else single.get(job, {})) | (rigify if job == "convert" else {})
+    return ({} if many_actions and job != "flatten" else single.get(job, {})) | (rigify if job == "convert" else {})
 
 
 def _baked_and_edited(path: Path) -> None:
@@ -160,12 +132,12 @@ def _job_row(job: str, mode: str, path: Path) -> None:
         for name, value in (("mode", mode), ("actions", "ALL"))
         if hasattr(kind, name) and (job, name) != ("bake", "mode")
     }
-    operator = _timed(partial(getattr(ops.rotation_lab, job.replace("-", "_")), **settings), path)
+    operator = timed(partial(getattr(ops.rotation_lab, job.replace("-", "_")), **settings), path)
     worst = results.reports[job.replace("-", "_")].worst
-    direct = _timed(lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
+    direct = timed(lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
     flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
     command = fastest(partial(_blender, "-c", "rotation_lab", job, path, *flags), most=2)
-    peers = {name: _timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()}
+    peers = {name: timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()}
     ratio = f"{min(peers.values()) / operator:.2g}×" if peers else ""
     listed = ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers.items())
     row(
@@ -196,23 +168,22 @@ def _with_a_wrap(path: Path) -> None:
 def jobs() -> None:
     addon_utils.enable("rigify", default_set=True, persistent=True)
     with tempfile.TemporaryDirectory() as folder:
-        inputs = [("One object, five keys", "XYZ", _saved(folder, workloads.add_five_keys))]
+        inputs = [("One object, five keys", "XYZ", saved(folder, workloads.add_five_keys))]
         for name in ("knight.blend", "mannequin.glb"):
             inputs += [
-                (f"Many short actions: {name}", "XYZ", _saved(folder, partial(_grouped, path)))
-                for path in _samples(name)
+                (f"Many short actions: {name}", "XYZ", saved(folder, partial(_grouped, path))) for path in samples(name)
             ]
         inputs += [
             (
                 "A long capture: ballet.bvh, a wrap in each bone",
                 "QUATERNION",
-                _saved(folder, partial(_with_a_wrap, path)),
+                saved(folder, partial(_with_a_wrap, path)),
             )
-            for path in _samples("ballet.bvh")
+            for path in samples("ballet.bvh")
         ]
         for title, mode, path in inputs:
             table(title, "Job", "Operator", "From Python", "Command line", "Worst error", "Peers", "Ratio")
-            baked = _saved(folder, partial(_baked_and_edited, path))
+            baked = saved(folder, partial(_baked_and_edited, path))
             for job in arguments.JOBS:
                 _job_row(job, mode, baked if job in ("update", "restore") else path)
         table("Other times", "What", "Time")
@@ -222,9 +193,9 @@ def jobs() -> None:
             for _ in range(3)
         )
         row("Enabling the add-on, beyond importing NumPy", duration(took))
-        for path in _samples("indian_dance.bvh"):
+        for path in samples("indian_dance.bvh"):
             importing = fastest(partial(files.IMPORTERS[".bvh"], path), files.empty_file)
-            scanning = _timed(ops.rotation_lab.scan, path)
+            scanning = timed(ops.rotation_lab.scan, path)
             row(
                 f"Scanning {path.name}, which takes {duration(importing)} to import",
                 f"{duration(scanning)} ({scanning / importing:.0%})",
@@ -239,7 +210,7 @@ def _peak_megabytes() -> float:
 def measure_one(job: str, bones: int, frames: int, step: int) -> None:
     """Runs in a Blender of its own, since a process's peak memory never falls."""
     files.empty_file()
-    workloads.add_rig(bones, frames, "XYZ", step)
+    workloads.add_rig(bones, frames, "XYZ", step, 10 if job == "reduce" else 1)
     context.view_layer.update()
     before = _peak_megabytes()
     seconds = fastest(getattr(ops.rotation_lab, job), most=1)

@@ -43,12 +43,14 @@ def add_five_keys() -> None:
     _key(Target(obj), new_clip(Transaction(), obj), "QUATERNION", np.arange(1, 50, 12), np.radians(ARM), BEZIER)
 
 
-def add_rig(bones: int, frames: int, mode: str, step: int) -> None:
-    """Bones that sway, keyed every `step` frames. A step of one makes a capture, noise included."""
+def add_rig(bones: int, frames: int, mode: str, step: int, chain: int = 1) -> None:
+    """Chains of bones that sway, keyed every `step` frames. A step of one makes a capture, noise included."""
     obj, random = _add(bpy.data.armatures.new("Subject")), np.random.default_rng(bones)
     ops.object.mode_set(mode="EDIT")
     for number in range(bones):
-        obj.data.edit_bones.new(f"Bone {number}").tail = (0, 0, 1)
+        bone, depth = obj.data.edit_bones.new(f"Bone {number}"), number % chain
+        bone.head, bone.tail = (0, 0, depth), (0, 0, depth + 1)
+        bone.parent = obj.data.edit_bones[number - 1] if depth else None
     ops.object.mode_set(mode="OBJECT")
     clip, at = new_clip(Transaction(), obj), np.append(np.arange(1, frames, step), frames)
     for bone in obj.pose.bones:
@@ -93,12 +95,12 @@ def everything() -> tuple[Any, Any]:
     return File(), targets_of([context.object])
 
 
-def _in_graph_editor(operator: Any, **settings: Any) -> None:
+def _in_graph_editor(operator: Any, curves: str = "Rotation", **settings: Any) -> None:
     window = context.window_manager.windows[0]
     area = window.screen.areas[-1]
     area.type = "GRAPH_EDITOR"
     filters = area.spaces.active.dopesheet
-    filters.filter_text, filters.show_hidden = "Rotation", True
+    filters.filter_text, filters.show_hidden = curves, True
     with context.temp_override(window=window, area=area, region=area.regions[-1]):
         ops.graph.select_all(action="SELECT")
         operator(**settings)
@@ -112,8 +114,8 @@ def bake_action() -> None:
     )
 
 
-def decimate() -> None:
-    _in_graph_editor(ops.graph.decimate, mode="ERROR", remove_error_margin=0.004)
+def decimate(curves: str = "") -> None:
+    _in_graph_editor(ops.graph.decimate, curves, mode="ERROR", remove_error_margin=0.004)
 
 
 def euler_filter() -> None:
@@ -123,7 +125,7 @@ def euler_filter() -> None:
 def bake_then_decimate() -> None:
     """Less work than converting takes, since the mode does not even change."""
     bake_action()
-    decimate()
+    decimate("Rotation")
 
 
 def rigify_convert(mode: str) -> None:
@@ -191,8 +193,12 @@ def add_rigify_shot(frames: int) -> Any:
 
 def bake_visual() -> None:
     """Bake Action as people use it to get rid of constraints."""
-    scene = context.scene
     ops.nla.bake(
-        frame_start=scene.frame_start, frame_end=scene.frame_end, visual_keying=True, clear_constraints=True,
-        only_selected=False, bake_types={"POSE"}, channel_types={"LOCATION", "ROTATION", "SCALE"},
-    )  # fmt: skip
+        frame_start=context.scene.frame_start,
+        frame_end=context.scene.frame_end,
+        visual_keying=True,
+        clear_constraints=True,
+        only_selected=False,
+        bake_types={"POSE" if context.object.pose else "OBJECT"},
+        channel_types={"LOCATION", "ROTATION", "SCALE"},
+    )

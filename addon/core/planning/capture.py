@@ -50,7 +50,7 @@ class Solver:
 
     def channels(self, worlds: Array, own: dict[int, Array]) -> tuple[Array, Array]:
         """Gives them (10, nodes, frames), and the world matrices that they make. `own` has any known local ones."""
-        skeleton, known = self.skeleton, {}
+        skeleton, known = self.skeleton, dict[int, Array]()
         channels, made = np.empty((10, *worlds.shape[2:])), np.empty_like(worlds)
         for level in skeleton.levels:
             local = skeleton.locals_for(level, worlds[:, :, level], known)
@@ -111,7 +111,7 @@ class Capture:
         terms = list(zip(rows, _lagrange(self.frames[rows], frames), strict=True))
         guess = np.sum([self._channels[..., own] * weight for own, weight in terms], axis=0)
         for mode, nodes, values in turns:
-            guess[TURNS, nodes] = parts(mode.poses(stack(sum(values[..., own] * weight for own, weight in terms))))
+            guess[TURNS, nodes] = parts(mode.poses(stack(np.sum([values[..., own] * by for own, by in terms], 0))))
         return guess
 
     def surprises(self, frames: Array, channels: Array, bounds: Bounds) -> Array:

@@ -59,12 +59,15 @@ class Levers:
 
     def cylinder(self, node: int, mending: Collection[int]) -> Cylinder:
         """Of a descendant that is `mending`, and so makes up for the turn, it holds the origin alone."""
-        carried, origins, children = [node], [], self._take.skeleton.children
+        carried, origins, children = [node], list[int](), self._take.skeleton.children
         for own in carried:
             for child in children[own]:
                 (origins if child in mending else carried).append(child)
         world = self.worlds[:, :, node]
-        points = [self._corners[:, :, carried].reshape(3, -1, len(self._frames)), self.worlds[:, 3, origins]]
+        points = [
+            self._corners[:, :, carried].reshape(3, -1, len(self._frames)),
+            self.worlds[:, 3].take(np.array(origins, np.intp), axis=1),
+        ]
         back = turning_axes(self._take, node, world, self._frames).swapaxes(0, 1)
         own_points = times(back, np.concatenate(points, axis=1) - world[:, 3:]).reshape(3, -1)
         middle, axes = (own_points.max(axis=1) + own_points.min(axis=1)) / 2, np.eye(3)
