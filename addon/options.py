@@ -188,7 +188,7 @@ class ConvertOptions:
     )
     tolerance: float = _tolerance(0.1)
     animated_only: bool = _option(
-        False, "Animated Bones Only", "Of a whole armature, leave the bones that no action turns", "FLAG", in_panel=True
+        False, "Animated Only", "Of a whole armature, leave the bones that no action turns", "FLAG", in_panel=True
     )
 
 

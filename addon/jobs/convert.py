@@ -111,7 +111,7 @@ def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> J
     report, unanimated = Report("convert"), _unanimated(file, targets)
     chosen = [target for target in targets if not (options.animated_only and target in unanimated)]
     if targets and not chosen:
-        raise RotationError("No action turns any of these bones. Switch off Animated Bones Only to convert them anyway")
+        raise RotationError("No action turns any of these bones. Switch off Animated Only to convert them anyway")
     plans = yield from _plans(file, chosen, options, report)
     with Transaction() as transaction:
         done = apply_and_measure(file, plans, transaction, report)

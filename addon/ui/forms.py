@@ -66,6 +66,10 @@ def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
             column.row().prop(values, name, expand=True)
         else:
             column.prop(values, _shown_name(values, name))
+        if option.kind == "DISTANCE" and not getattr(values, name):
+            hint = column.row()
+            hint.alignment, hint.active = "RIGHT", False
+            hint.label(text="0 means 0.1% of the size")
 
 
 def _draw_set(layout: Any, values: Any, name: str, option: Any) -> None:

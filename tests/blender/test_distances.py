@@ -51,5 +51,5 @@ def test_converting_a_whole_rig_says_how_many_unanimated_bones_it_changes_or_lea
 
 def test_a_rig_with_nothing_animated_says_how_to_convert_it():
     new_limb([(0, 0, 0), (0, 0, 1)])
-    with pytest.raises(RuntimeError, match="Switch off Animated Bones Only"):
+    with pytest.raises(RuntimeError, match="Switch off Animated Only"):
         ops.convert(mode="ZYX", animated_only=True)

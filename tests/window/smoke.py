@@ -75,6 +75,25 @@ def menus():
         yield from redraw()
 
 
+def cleaning_up():
+    workloads.add_rig(6, 120, "XYZ", 1, 3)
+    rig = context.view_layer.objects.active
+    rig.driver_add('pose.bones["Bone 1"].rotation_euler', 0).driver.expression = "sin(frame / 9)"
+    for job, settings in (
+        ("reduce", {}),
+        ("compare", {"methods": set(), "layout": "GHOST", "unreduced": True}),
+        ("convert", {"mode": "QUATERNION"}),
+        ("flatten", {"left_alone": True}),
+        ("convert", {"mode": "QUATERNION"}),
+    ):
+        press(job, **settings)
+        yield from until_idle()
+        yield from redraw()
+        assert results.reports[job].changed
+    assert {bone.rotation_mode for bone in rig.pose.bones} == {"QUATERNION"}
+    press("remove_comparison")
+
+
 def until_idle():
     while viewport()[0].modal_operators:
         yield
@@ -96,7 +115,7 @@ def cancelling():
 def steps():
     tap("ESC")
     yield from show_sidebar(*(panel.bl_label for panel in sidebar_panels()))
-    for part in (comparing, menus, cancelling):
+    for part in (comparing, menus, cleaning_up, cancelling):
         yield from part()
     yield from redraw()
     print("The window test passed.")
