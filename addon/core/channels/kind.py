@@ -24,6 +24,7 @@ class Channels(ABC):
     label: str
     prop: str  # Blender's name for the property
     angle_count = 0  # how many of the first channels are angles, and so can spell out whole turns
+    in_engine = False  # played as a glTF sampler is, and not as F-curves are
     _rest: tuple[float, ...]
 
     def __repr__(self) -> str:

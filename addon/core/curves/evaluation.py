@@ -1,6 +1,7 @@
 """F-curve playback in float64, for many curves at once."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -36,23 +37,34 @@ def into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
     return np.minimum(np.maximum(frames, first), last), added
 
 
-class _Segments:
-    """The segments of many curves in one list, so that a single search and a single solve play them all."""
+def joined_field(curves: Sequence[Curve], name: str) -> Array:
+    return np.concatenate([getattr(curve, name) for curve in curves])
+
+
+class KeyLine:
+    """The keys of many curves in one list, so that a single search finds the segments of them all."""
 
     def __init__(self, curves: Sequence[Curve]) -> None:
-        def joined(name: str) -> Array:
-            return np.concatenate([getattr(curve, name) for curve in curves])
-
-        self.frames, self.values, self.kinds = (
-            joined("frames").astype(float),
-            joined("values").astype(float),
-            joined("interpolation"),
-        )
+        self.frames, self.kinds = joined_field(curves, "frames").astype(float), joined_field(curves, "interpolation")
         self.durations, runs = np.diff(self.frames), offsets_of([len(curve) for curve in curves])
         self.first, self.last, self.last_segment = self.frames[runs[:-1]], self.frames[runs[1:] - 1], runs[1:] - 2
         # The curves lie end to end on one line of time, a whole number of frames apart.
         self.shifts = np.cumsum(np.ceil(self.last - self.first) + 2) - np.ceil(self.last)
         self.line = self.frames + self.shifts.repeat(np.diff(runs))
+
+    def locate(self, frames: Array, counts: Array) -> tuple[Array, Array]:
+        """Each curve has so many of the frames. Gives their segments, and how far through those they are."""
+        frames = frames.clip(self.first.repeat(counts), self.last.repeat(counts))
+        key = self.line.searchsorted(frames + self.shifts.repeat(counts), side="right") - 1
+        key = np.minimum(key, self.last_segment.repeat(counts))
+        return key, ratio(frames - self.frames[key], self.durations[key], 1.0).clip(0, 1)
+
+
+class _Segments(KeyLine):
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        super().__init__(curves)
+        joined = partial(joined_field, curves)
+        self.values = joined("values").astype(float)
         ends = (self.frames[:-1], self.frames[1:]), (self.values[:-1], self.values[1:])
         self.handles = playing_handles(*ends, joined("right")[:-1], joined("left")[1:])
         if self.kinds.max() > BEZIER:
@@ -60,10 +72,8 @@ class _Segments:
 
     def play(self, frames: Array, counts: Array) -> Array:
         """Each curve on so many of the frames, held beyond its keys."""
-        frames = frames.clip(self.first.repeat(counts), self.last.repeat(counts))
-        key = self.line.searchsorted(frames + self.shifts.repeat(counts), side="right") - 1
-        key = np.minimum(key, self.last_segment.repeat(counts))
-        t, kinds = ratio(frames - self.frames[key], self.durations[key], 1.0).clip(0, 1), self.kinds[key]
+        key, t = self.locate(frames, counts)
+        kinds = self.kinds[key]
         present = np.flatnonzero(np.bincount(kinds)).tolist()
         if len(present) == 1:
             return self._of_kind(present[0], key, t)

@@ -23,6 +23,7 @@ from .curve import (
     plain_curve,
     uses_only,
 )
+from .engine import EnginePlayer
 from .evaluation import Player, evaluate
 
 # Which type a frame has where its channels' keys differ: any other that the animator chose comes first.
@@ -201,7 +202,7 @@ class Track:
         )
 
     @cached_property
-    def _player(self) -> Player:
+    def _player(self) -> Player | EnginePlayer:
         return player_of([self])
 
     def values_at(self, frames: Array) -> Array:
@@ -243,6 +244,7 @@ class Track:
         )
 
 
-def player_of(tracks: Sequence[Track]) -> Player:
+def player_of(tracks: Sequence[Track]) -> Player | EnginePlayer:
     """For equally wide tracks."""
-    return Player([track.curves for track in tracks], [track.static for track in tracks])
+    player = EnginePlayer if tracks[0].kind.in_engine else Player
+    return player([track.curves for track in tracks], [track.static for track in tracks])

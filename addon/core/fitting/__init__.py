@@ -9,6 +9,6 @@ Its terms:
 - A *run* is one request's stretch of the arrays of a batch. Nothing in a run depends on another run.
 
 `request` says what to fit and `samples` reads it. `fit` tries the kept keys' own interpolation, then one segment
-from each to the next (`segments`, `handle_refinement`), then more keys (`key_search`). `pruning` drops keys from
-single channels, and `splines` makes the curves.
+from each to the next (`segments`, `handle_refinement`, `straight`), then more keys (`key_search`). `pruning` drops
+keys from single channels, and `splines` makes the curves.
 """

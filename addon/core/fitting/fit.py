@@ -26,8 +26,15 @@ def fit_all(requests: Sequence[FitRequest]) -> list[Spline]:
 
 
 def _sort(request: FitRequest) -> Hashable:
-    source, metric = request.source, request.metric
-    return source.kind, isinstance(source.motion, Track), metric.kind, not metric.leeway, request.policy.every_frame
+    source, metric, policy = request.source, request.metric, request.policy
+    return (
+        source.kind,
+        isinstance(source.motion, Track),
+        metric.kind,
+        not metric.leeway,
+        policy.every_frame,
+        policy.shape,
+    )
 
 
 def _native_offsets(problem: Problem, kept: Curve) -> Array:

@@ -12,7 +12,9 @@ from ..arrays import Array, offsets_of
 from ..channels.kind import channel_dot
 from .least_squares import least_squares
 from .problem import Problem
+from .request import HERMITE, STRAIGHT
 from .segments import Segments, Table, offsets_from
+from .straight import straight_segments
 
 NODES = 0.5 - 0.5 * np.cos(np.linspace(0.14, 0.86, 11) * np.pi)  # the samples looked at, denser towards the ends
 STEPS = 8  # more bring no segment of the test clips within its limit
@@ -132,13 +134,15 @@ def best_segments(
     problem: Problem, first: Array, last: Array, start: Array, end: Array, free_end: Array, aim: Array
 ) -> Segments:
     """The best segments found from the values `start` to `end`. Effort stops once the error is down to `aim`."""
+    if problem.shape == STRAIGHT:
+        return straight_segments(problem, first, last, start, end, free_end)
     tangents = problem.tangents
     corners = ~tangents.smooth[np.array([first, last])]
     segments = least_squares(problem, first, last, start, end, np.vstack([corners, free_end]))
     # The refinement looks at a few samples only, so it cannot follow noise; and it needs three inside.
     noisy = tangents.dense[first] & corners[0] & corners[1]
     hopeful = (segments.error > aim) & (last - first > 3) & ~noisy
-    if not hopeful.any():
+    if problem.shape == HERMITE or not hopeful.any():
         return segments
     hopeful &= segments.error < WITHIN_REFINING * np.maximum(problem.limit_at(first), LEAST_LIMIT)
     cornered = corners[0] | corners[1]

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from .request import STRAIGHT
 from .samples import Samples
 from .tangents import Tangents, tangents_of
 
@@ -28,6 +29,7 @@ class Problem:
         # Per run: the error that no segment may pass, and the one at which effort stops.
         self.limits: Array = np.maximum(tolerances * MARGIN - rounding, tolerances / 2)
         self.aims: Array = np.minimum(self.limits, [request.policy.polish for request in requests])
+        self.shape = requests[0].policy.shape
         self.thinned = np.array([request.policy.thin for request in requests])
         # Per channel and run, whether it is fitted. Any other is held at its first value.
         self.moving: Array = highest - lowest > np.minimum(JITTER * self.aims, np.where(self.thinned, np.inf, STILL))
@@ -51,7 +53,8 @@ class Problem:
 
     @cached_property
     def loose(self) -> Array:
-        """Per sample, whether it is noisy data, which a key there may leave by up to the tolerance."""
-        loose = self.tangents.dense & ~self.tangents.smooth
+        """Per sample, whether it is noisy data or the end of a line, which a key may leave by up to the tolerance."""
+        is_straight = self.shape == STRAIGHT
+        loose = np.ones(len(self.grid.frames), bool) if is_straight else self.tangents.dense & ~self.tangents.smooth
         loose[self.grid.kept] = False
         return loose

@@ -8,6 +8,7 @@ from ..arrays import Array, offsets_of, place_in_chain
 from ..channels.kind import channel_dot
 from .least_squares import basis_at, combined, solved
 from .problem import Problem
+from .request import ANY_SHAPE
 from .segments import THIRD, Segments, covered, offsets_from
 
 DROPPED = -1
@@ -65,7 +66,7 @@ class Pruning:
 def pruned(problem: Problem, segments: Segments) -> Array:
     """Per channel, the sample on which each segment now ends, or DROPPED. Updates the segments' shapes."""
     first, lasts = segments.first, np.tile(segments.last, (problem.kind.width, 1))
-    if not (len(first) and problem.thinned.any() and problem.loose[first].any()):
+    if not (len(first) and problem.shape == ANY_SHAPE and problem.thinned.any() and problem.loose[first].any()):
         return lasts
     pruning = Pruning(problem, segments, lasts, np.zeros_like(problem.values))
     index, offsets = offsets_from(problem, segments)

@@ -12,6 +12,8 @@ from ..interpolation.keys import Sampler
 from .leeway import Leeway
 
 Spline = tuple[Curve, ...]  # the answer: one curve per channel
+# What a segment may be: any Bézier curve; a plain cubic in time; or a line, which for a quaternion is an arc.
+ANY_SHAPE, HERMITE, STRAIGHT = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,7 @@ class KeyPolicy:
     short_arcs: bool = False  # add Breakdowns until the short way from key to key is the way that the motion goes
     added_type: int = GENERATED
     polish: float = np.inf  # handles are refined towards this smaller error, but no key is added for it
+    shape: int = ANY_SHAPE  # with any other, all the channels that move share their keys
 
 
 @dataclass(frozen=True, eq=False)

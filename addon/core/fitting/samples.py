@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array, joined_ranges, nearest_valid, parts, rows_at, stack
 from ..channels import QUATERNION, Channels
+from ..channels.quaternion import Quaternion
 from ..curves.curve import INSTANT
 from ..curves.track import Track, player_of
 from ..interpolation.spherical import slerp
@@ -110,7 +111,7 @@ def _unresolved_steps(requests: Sequence[FitRequest], grid: Grid, own: Array, va
     unresolved |= _sudden(grid, changes) & (changes > allowed)
     # A straight join bows by about an eighth of its length squared, at most.
     fast = np.flatnonzero((changes * changes > 4 * allowed) & ~grid.closed[:-1])
-    if kind is QUATERNION:
+    if isinstance(kind, Quaternion):
         unresolved |= changes > FAST_STEP
     elif len(fast) and kind.angle_count:
         before, after = values[fast], values[fast + 1]

@@ -52,9 +52,14 @@ def _on_arcs(arcs: tuple[Array, Array, Array], segment: Array, t: Array) -> Arra
     return _along(rows_at(arcs[0], segment), rows_at(arcs[1], segment), arcs[2][segment] * t)
 
 
+def along_arcs(starts: Array, ends: Array) -> Path:
+    """Slerp from each unit quaternion to its end, the way round that their signs say."""
+    return partial(_on_arcs, _arcs(starts, ends))
+
+
 def slerp_keys(keys: Keys) -> Path:
     """Slerp between each pair of keys."""
-    return partial(_on_arcs, _arcs(keys.poses[:-1], keys.poses[1:]))
+    return along_arcs(keys.poses[:-1], keys.poses[1:])
 
 
 def nlerp_keys(keys: Keys) -> Path:

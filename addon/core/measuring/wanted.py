@@ -1,6 +1,6 @@
 """The poses that goals want, and how far other values are from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Array, stack
 from ..channels import Channels
 from ..curves.curve import SAME_FRAME, as_played, instant_at
-from ..curves.evaluation import Player
 from ..curves.track import player_of
 from .goal import Goal
 
@@ -49,7 +48,7 @@ class Goals:
         self._turned = [(number, goal) for number, goal in enumerate(goals) if goal.turn is not None]
 
     @cached_property
-    def _player(self) -> Player:
+    def _player(self) -> Callable[[Array, Array], Array]:
         return player_of([goal.before for goal in self._goals])
 
     def _before(self, frames: Array, runs: Array) -> tuple[Array, Array]:
