@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from .core.curves.easing import EASINGS
 from .core.errors import RotationError
 from .core.interpolation.methods import METHODS
+from .core.planning.recipes import Recipe
 from .core.rotation.euler import ORDERS
 
 Items = tuple[tuple[str, str, str], ...]  # identifier, label and tooltip; files store their positions
@@ -143,6 +144,10 @@ class BakeOptions(_Range):
     keep_horizon: bool = _option(False, "Keep Horizon", "Add no roll about the line of sight", "FLAG")
     selected_keys: bool = _selected_keys()
 
+    def recipe(self, horizon: Any = None) -> Recipe:
+        easing = (self.easing, self.ease) if self.method == "SLERP" else ("NONE", "IN_OUT")
+        return Recipe(self.method, self.timing, *easing, self.path, self.keys, self.tolerance, horizon)
+
 
 @dataclass(frozen=True)
 class RecordOptions:
@@ -215,6 +220,13 @@ class FlattenOptions(_Range):
     use_range: bool = _use_range("Limit Range", "Flatten these frames, not all that the scene and the keys span")
     distance: float = _distance()
     tolerance: float = _tolerance(0.5)
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    distance: float = _distance()
+    tolerance: float = _tolerance(0.5)
+    selected_only: bool = _option(False, "Selected Only", "Export the selected objects and no others", "FLAG")
 
 
 @dataclass(frozen=True)

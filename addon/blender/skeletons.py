@@ -8,12 +8,10 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.rotation.quaternion import shown_as
 from ..core.rotation.transform import transform_from_quaternion, transform_from_translation
-from ..core.skeleton import NO_PARENT, Inheritance, Node, Skeleton
+from ..core.skeleton import GIRTH, LEAST_GIRTH, NO_PARENT, Inheritance, Node, Skeleton
 from .spaces import parent_of
 from .targets import Target
 
-# What is judged of a bone reaches this far off its axis: a share of its length, or at least of its rig's size.
-GIRTH, LEAST_GIRTH = 0.1, 1 / 60
 _SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "GREASEPENCIL", "GPENCIL", "LATTICE")
 _CUBE = np.array([[-1.0] * 3, [1.0] * 3])
 

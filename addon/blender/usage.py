@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.names import matches
 from .clips import SLOTTED, Clip, slot_of, slots_of
 from .owned import users_own
 from .scenes import scenes_of, shown_frames
@@ -176,8 +176,3 @@ class Usage:
     def under_nla(self, obj: Any) -> bool:
         """Whether Blender plays the object through the NLA stack, which has rules of its own."""
         return any(track.strips for track in live_tracks(obj.animation_data))
-
-
-def matches(name: str, patterns: tuple[str, ...]) -> bool:
-    """Whether a name is one of the patterns, or fits one. No patterns allow every name."""
-    return not patterns or name in patterns or any(fnmatchcase(name, pattern) for pattern in patterns)

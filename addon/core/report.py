@@ -1,11 +1,12 @@
 """The one report that feeds the status bar, the panel and JSON. Angles are degrees."""
 
+from collections.abc import Generator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 FORMAT = 1  # of the JSON
-KEEPING_MOTION = ("convert", "reduce", "flatten")  # for these jobs the change is the error
-WORLD_BOUNDED = ("reduce", "flatten")
+KEEPING_MOTION = ("convert", "reduce", "flatten", "export")  # for these jobs the change is the error
+WORLD_BOUNDED = ("reduce", "flatten", "export")
 LEAST_DISTANCE = 1e-6  # anything less is rounding
 LABELS = {
     "SIGN_FLIP": "Sign flip",
@@ -115,6 +116,19 @@ class ComparisonRow:
     distance_place: Place | None = None
 
 
+@dataclass(frozen=True)
+class Delivered:
+    """A .glb that was written, played against what it was made from."""
+
+    worst_error: float
+    worst_frame: float
+    place: Place
+    distance: float
+    animation_bytes: int  # with their JSON
+    missing: list[Place]  # animations that it lacks
+    samples_per_frame: int = 0  # its keys are fitted
+
+
 def short_label(label: str) -> str:
     """A label without its remark in brackets, for where room is tight."""
     return label.split(" (")[0]
@@ -138,6 +152,7 @@ class Report:
     changed: bool = False  # whether the file was edited
     caveat: str = ""  # why the edit may not show
     world: World | None = None
+    glb: Delivered | None = None
 
     @property
     def worst(self) -> Edit | None:
@@ -175,12 +190,17 @@ class Report:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
             error, frame, _ = self.worst_angle
             where = f" at frame {frame:g}" if error >= 0.0005 else ""
-            facts += [f"{before:,} → {counted(after, 'key')}", f"worst error {error:.3f}°{where}"]
+            facts += [
+                f"{before:,} → {counted(after, 'key')}",
+                f"worst error {error:.3f}°{where}",
+            ]
             if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
                 facts.append(f"{between:.1f}° between samples")
         if (world := self.world) and world.distance > LEAST_DISTANCE:
             where = f"{world.distance_place.target} at frame {round(world.distance_frame, 1):g}"
             facts.append(f"worst distance {world.shown} on {where}")
+        if self.glb:
+            facts.append(f"{self.glb.animation_bytes / 1000:,.1f} kB of animation")
         return facts
 
     @property
@@ -192,5 +212,25 @@ class Report:
             line += f". Left alone: {self.skipped[0]}{more}"
         return line
 
+    def sum_up_repair(self, clean_bill: str) -> None:
+        left = f", {len(self.findings):,} left to choose" if self.findings else ""
+        self.headline = (
+            f"Repaired {counted(len(self.repaired), 'fault')}{left}" if self.repaired or left else clean_bill
+        )
+
+    def sum_up_reduction(self, is_spent: bool) -> None:
+        """`is_spent` says that an earlier one has left some track no room."""
+        if self.changed or self.skipped:
+            self.headline = f"Reduced {counted(len({edit.place.target for edit in self.edits}), 'target')}"
+        else:
+            self.headline = "No keys to spare within these bounds"
+        if is_spent and self.changed:
+            self.caveat = "but an earlier reduction has used up the bounds of some"
+        elif is_spent:
+            self.caveat = "as an earlier reduction has used them up. Raise them to go further"
+
     def as_json(self) -> dict[str, Any]:
-        return {"summary": self.summary, **asdict(self)}
+        return {"summary": self.summary, **{name: own for name, own in asdict(self).items() if own or name != "glb"}}
+
+
+Job = Generator[float, None, Report]  # yields its progress

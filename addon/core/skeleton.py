@@ -11,6 +11,9 @@ from .arrays import Array, ratio
 from .rotation.affine import FLAT, affine_of, composed, directions, inverted, lengths, times, unsheared, volumes
 
 NO_PARENT = -1
+DEFAULT_SHARE = 1e-3  # of a rig's or an object's size: the distance where none is given
+# What is judged of a bone reaches this far off its axis: a share of its length, or at least of its rig's size.
+GIRTH, LEAST_GIRTH = 0.1, 1 / 60
 COLLAPSED = 0.1  # of its largest size: anything smaller is being scaled in or out of sight
 
 

@@ -17,11 +17,9 @@ from ..core.channels import LOCATION, SCALE, Channels
 from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.skeleton import Skeleton, size_of
+from ..core.skeleton import DEFAULT_SHARE, Skeleton, size_of
 from ..core.take import Part, Take
 from .file import File
-
-DEFAULT_SHARE = 1e-3  # of a rig's or an object's size: the distance where none is given
 
 
 def kinds_of(target: Target) -> tuple[Channels, Channels, Channels]:

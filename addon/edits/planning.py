@@ -17,7 +17,6 @@ from .file import File
 from .plans import Plan
 
 T = TypeVar("T")
-Job = Generator[float, None, Report]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from ..core.curves.curve import SAMPLE_SPACING
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.measuring.world import Bounds, Strayed
+from ..core.planning.budget import WORTH_ANOTHER, WORTH_ANY
 from ..core.planning.holding import Draft, Measured, measured
 from ..core.planning.planner import Planner, together
 from ..core.planning.reducing import Reducing
@@ -27,7 +28,6 @@ from .rewriting import replacing_keys
 from .showings import Judged
 
 LEFT_FOR_OTHERS = 0.25  # of the bounds, where samples in the same chains are not chosen and may be reduced later
-WORTH_ANOTHER, WORTH_ANY = 0.25, 0.02  # of the bounds: the least room in which to fit a reduced track, and any other
 
 
 class CastReduction:

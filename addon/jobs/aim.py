@@ -22,10 +22,10 @@ from ..core.limits import check_key_count
 from ..core.planning.aiming import aimed, frames_to_add
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Move
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
-from ..edits.planning import Job, finish, no_keys_error, planned
+from ..edits.planning import finish, no_keys_error, planned
 from ..edits.plans import Plan
 from ..edits.posing import key_poses, keyed_plan, keying, posed_plan
 from ..options import AimOptions

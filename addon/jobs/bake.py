@@ -16,13 +16,12 @@ from ..core.limits import check_key_count
 from ..core.planning.baking import TRACED_NOTE, Baked, baked
 from ..core.planning.converting import Conversion
 from ..core.planning.planner import Planner
-from ..core.planning.recipes import Recipe
 from ..core.planning.refitting import VALUES_NOTE, Writing
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..edits.distances import apply_and_measure
 from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
-from ..edits.planning import Job, no_keys_error, planned
+from ..edits.planning import no_keys_error, planned
 from ..edits.plans import Plan
 from ..edits.recording import Recorded, rewriting_records
 from ..edits.rewriting import keyed_clips
@@ -45,12 +44,6 @@ def _clip_frames(file: File, target: Target, clip: Clip, frames: Span | None) ->
     raise RotationError(f"it does not play from frame {first:g} to {last:g}")
 
 
-def _recipe(options: BakeOptions, target: Target) -> Recipe:
-    easing = (options.easing, options.ease) if options.method == "SLERP" else ("NONE", "IN_OUT")
-    horizon = horizon_of(target) if options.keep_horizon else None
-    return Recipe(options.method, options.timing, *easing, options.path, options.keys, options.tolerance, horizon)
-
-
 def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
     frames, every_frame = options.frames, options.keys == "EVERY_FRAME"
     clips, weights = keyed_clips(file, targets, options.actions, options.selected_keys)
@@ -59,7 +52,7 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
         return target.mode if options.mode == "KEEP" else MODES[options.mode]
 
     def planner_for(target: Target) -> Planner[Plan]:
-        recipe = _recipe(options, target)
+        recipe = options.recipe(horizon_of(target) if options.keep_horizon else None)
 
         def follow(found: Recorded, to: Conversion) -> Planner[Baked]:
             span = _clip_frames(file, target, found.clip, frames)

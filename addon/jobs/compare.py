@@ -21,13 +21,13 @@ from ..core.curves.soundness import check_sound
 from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS
 from ..core.planning.comparing import keyed_as_angles
-from ..core.report import Message
+from ..core.report import Job, Message
 from ..core.rotation.euler import ORDERS
 from ..edits.casts import kinds_of
 from ..edits.comparing import Comparing, playing_clips
 from ..edits.copies import Copies
 from ..edits.file import File
-from ..edits.planning import Job, finish, part_of
+from ..edits.planning import finish, part_of
 from ..options import BakeOptions, CompareOptions
 from ..properties import panel_bake
 from .bake import bake

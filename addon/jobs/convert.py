@@ -11,13 +11,13 @@ from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
-from ..core.report import Place, Report, counted
+from ..core.report import Job, Place, Report, counted
 from ..core.rotation.euler import ORDERS
 from ..edits.distances import apply_and_measure
 from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
 from ..edits.moved import can_free
-from ..edits.planning import Job, check_writable, no_keys_error, planned, workload
+from ..edits.planning import check_writable, no_keys_error, planned, workload
 from ..edits.plans import Plan
 from ..options import ConvertOptions
 

@@ -15,12 +15,11 @@ from ..core.curves.evaluation import evaluate
 from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.report import Check, Message, Report, counted
+from ..core.report import Check, Job, Message, Report, counted
 from ..core.rotation.axis_angle import axis_angle_from_quaternion, quaternion_from_axis_angle
 from ..core.rotation.euler import euler_from_quaternion, quaternion_from_euler
 from ..core.rotation.vector import unit
 from ..edits.file import File
-from ..edits.planning import Job
 from ..options import NoOptions
 
 SEED, RANDOM_CASES, MOST_KEYS = 2024, 48, 400

@@ -9,14 +9,14 @@ from ..blender.transaction import Scratch, Transaction
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.measuring.world import Strayed
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..edits.absorbing import Absorbing
 from ..edits.file import File
 from ..edits.filming import Film
 from ..edits.flattening import Flattening
 from ..edits.guard import GAIN, driven_change
 from ..edits.moved import moved_parts, span_for
-from ..edits.planning import Job, part_of
+from ..edits.planning import part_of
 from ..edits.showings import world_figures
 from ..options import FlattenOptions
 

@@ -13,11 +13,11 @@ from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
 from ..core.measuring.world import Strayed
 from ..core.planning.planner import Planner, in_steps, together
-from ..core.report import Report, counted
+from ..core.report import Job, Report
 from ..edits.applying import apply
 from ..edits.casts import casts_of, kinds_of
 from ..edits.file import File
-from ..edits.planning import Job, no_keys_error
+from ..edits.planning import no_keys_error
 from ..edits.plans import Plan
 from ..edits.reduction import CastReduction
 from ..edits.retrying import Retrying
@@ -117,13 +117,7 @@ def _sum_up(works: Sequence[CastReduction], shown: dict[Showing, Strayed], repor
         (w.found, w.cast.family.targets, w.cast.clips) for w in works if w.found and w.results and w.cast.is_true
     ]
     report.world = world_figures(measured + [(found, own.targets, own.clips) for own, found in shown.items()])
-    if report.changed or report.skipped:
-        report.headline = f"Reduced {counted(len({edit.place.target for edit in report.edits}), 'target')}"
-    else:
-        report.headline = "No keys to spare within these bounds"
-    if any(work.is_spent for work in works):
-        report.caveat = "as an earlier reduction has used them up. Raise them to go further"
-        report.caveat = "but an earlier reduction has used up the bounds of some" if report.changed else report.caveat
+    report.sum_up_reduction(any(work.is_spent for work in works))
 
 
 def reduce(file: File, targets: Sequence[Target], options: ReduceOptions) -> Job:

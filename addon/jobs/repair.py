@@ -11,10 +11,10 @@ from ..core.errors import RotationError
 from ..core.planning.converting import Conversion, converted
 from ..core.planning.planner import Planner
 from ..core.planning.repairing import repaired
-from ..core.report import Finding, Report, counted
+from ..core.report import Finding, Job, Report
 from ..edits.applying import apply
 from ..edits.file import File
-from ..edits.planning import Job, named, planned
+from ..edits.planning import named, planned
 from ..edits.plans import Change, Plan, promise_of
 from ..edits.rewriting import change_in_place
 from ..options import ScanOptions
@@ -73,6 +73,5 @@ def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: 
         mended = {item for plan in apply(file, plans, transaction, report) for item in by_target[plan.target]}
         report.repaired = [finding for item, finding in findings.items() if item in mended]
         report.findings = [finding for item, finding in findings.items() if item not in mended]
-        left = f", {len(report.findings):,} left to choose" if report.findings else ""
-        report.headline = f"Repaired {counted(len(mended), 'fault')}{left}" if found else clean_bill(options)
+        report.sum_up_repair(clean_bill(options))
     return report

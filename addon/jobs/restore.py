@@ -10,11 +10,11 @@ from ..core.planning.baking import Baked, restored
 from ..core.planning.converting import Conversion
 from ..core.planning.planner import Planner
 from ..core.planning.refitting import Writing
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
-from ..edits.planning import Job, planned
+from ..edits.planning import planned
 from ..edits.plans import Plan
 from ..edits.recording import NOT_BAKED, Recorded, recorded_clips, rewriting_records
 from ..options import RecordOptions

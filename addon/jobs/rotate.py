@@ -17,14 +17,14 @@ from ..core.interpolation.keys import Sampler
 from ..core.interpolation.methods import easing_named
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Move, step_for_turn
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..core.rotation.axis_angle import quaternion_from_rotation_vector, rotate_about_axis
 from ..core.rotation.quaternion import quaternion_product, rotate_by_quaternion
 from ..core.rotation.transform import transform_points
 from ..core.rotation.vector import length, part_across, unit
 from ..edits.applying import apply
 from ..edits.file import File
-from ..edits.planning import Job, no_keys_error, planned
+from ..edits.planning import no_keys_error, planned
 from ..edits.plans import Plan
 from ..edits.posing import Keying, key_poses, keyed_plan, keying, posed_plan
 from ..options import RotateOptions

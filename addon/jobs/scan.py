@@ -1,6 +1,5 @@
 """Find rotation faults, and change nothing."""
 
-import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,9 +12,9 @@ from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults, seam_fault
 from ..core.planning.repairing import modifiers_notice
-from ..core.report import Finding, Report, counted
+from ..core.report import Finding, Job, Report, counted
 from ..edits.file import File
-from ..edits.planning import Job, no_keys_error
+from ..edits.planning import no_keys_error
 from ..options import ScanOptions
 
 
@@ -28,11 +27,7 @@ class Found:
 
     @property
     def finding(self) -> Finding:
-        fault = self.fault
-        size = round(math.degrees(fault.size), 3)
-        return Finding(
-            self.clip.place_of(self.target), fault.kind, fault.frame, size, fault.remedy, fault.safe, fault.mendable
-        )
+        return self.fault.found_in(self.clip.place_of(self.target))
 
 
 def _is_looped(file: File, target: Target, clip: Clip) -> bool:

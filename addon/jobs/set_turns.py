@@ -15,10 +15,10 @@ from ..core.errors import RotationError
 from ..core.planning.baking import Baked, with_turns
 from ..core.planning.planner import Planner
 from ..core.planning.refitting import Writing
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
-from ..edits.planning import Job, planned
+from ..edits.planning import planned
 from ..edits.plans import Plan
 from ..edits.recording import Recorded, rewriting_records
 from ..edits.rewriting import keyed_clips

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..core.report import Report, counted
+from ..core.report import Job, Report, counted
 from ..edits.applying import apply
 from ..edits.file import File
-from ..edits.planning import Job, planned
+from ..edits.planning import planned
 from ..edits.recording import recorded_clips
 from ..edits.updating import updating
 from ..options import RecordOptions

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..report import Finding, Place
 from ..rotation.quaternion import angle_between
 
 VISIBLE = np.radians(1.0)  # smaller faults are not listed
@@ -20,6 +21,10 @@ class Fault:
     mendable: bool = True  # `repair` mends it when it is chosen
     end: float = 0.0  # the symmetry applies to the keys from this frame on
     symmetry: tuple[Array, Array] | None = None  # a scale and a shift per channel
+
+    def found_in(self, place: Place) -> Finding:
+        size = round(float(np.degrees(self.size)), 3)
+        return Finding(place, self.kind, self.frame, size, self.remedy, self.safe, self.mendable)
 
     def has_same_mend(self, other: "Fault | None") -> bool:
         return other is not None and np.allclose(self.symmetry or 0, other.symmetry or 0)

@@ -16,7 +16,7 @@ from ..measuring.world import Bounds
 from ..rotation.affine import FLAT, lengths, times
 from ..take import MOVE, SIZE, TURN, Part, Take
 from .levers import Levers, turning_axes
-from .thinning import Thinning
+from .thinner import Thinner
 
 LEAST_SCALE = 0.01  # a scale's error is a share of the scale, down to this one
 SLIGHT = 0.1  # of its tolerance: a rotation that ranges over less is all but still
@@ -25,6 +25,7 @@ ADDING, GUIDED_ADDING = 0.6, 0.4
 # The most that a guided rotation uses. One with others beneath it leaves them room, and must be easy to make up for.
 LAST, INNER, INNER_ANGLE, MOST_MENDED = 0.96, 0.85, 0.65, 0.8
 CURVATURE = 0.3  # of the worst that the squares of offsets could add, since they seldom all line up
+WORTH_ANOTHER, WORTH_ANY = 0.25, 0.02  # of the bounds: the least room in which to fit a reduced track, and any other
 ROUGH = 8  # times a rotation's tolerance: a sharper bend at a key makes errors peak between quarter frames
 
 
@@ -35,7 +36,7 @@ def _is_in_step(take: Take) -> bool:
 
 
 class Budget:
-    def __init__(self, take: Take, thinnings: Mapping[Part, Thinning], bounds: Bounds, levers: Levers) -> None:
+    def __init__(self, take: Take, thinnings: Mapping[Part, Thinner], bounds: Bounds, levers: Levers) -> None:
         """Each of these thinnings moves."""
         self._take, self._thinnings, self._bounds, self._levers = take, thinnings, bounds, levers
         skeleton, in_step = take.skeleton, _is_in_step(take)
@@ -54,16 +55,15 @@ class Budget:
             if part == TURN and chain[node] > 1 and own.spread > SLIGHT * alone[node, part]
             if not own.is_literal and (in_step or not own.track.goes_on)
         }
-        dense = (n for n in self.guided if all(thinnings[n, TURN].moving.curves) and thinnings[n, TURN].samples.all())
-        self._mending = set(dense) if in_step else set()
+        self._mending = {node for node in self.guided if in_step and thinnings[node, TURN].can_mend}
         self._inner = {ancestor for node in self.guided for ancestor in skeleton.line_of(node)[1:]}
 
     def _alone(self, part: Part) -> tuple[float, float]:
-        distance, angle = self._bounds.distance, self._bounds.angle
+        room = self._levers.room(part, self._bounds)
         if part[1] == MOVE:
-            return (distance / self._levers.gains[part[0]],) * 2
+            return room, room
         least = max(np.abs(self._thinnings[part].moving.key_values).min(), LEAST_SCALE) if part[1] == SIZE else 1.0
-        return least * angle, least * min(angle, distance / self._levers.reach(part[0]))
+        return least * self._bounds.angle, least * room
 
     def is_guided(self, part: Part) -> bool:
         return part[1] == TURN and part[0] in self.guided

@@ -17,6 +17,7 @@ from ..skeleton import Skeleton
 from .steps import JUMP
 
 FORESEEN = 0.6  # of the bounds: where samples foretell their middles this well, those leave a quarter of it at most
+FORESEEN_STRAIGHT = 0.25
 FINEST_GAP = 1 / 8  # frames; a shorter gap is only divided to find a jump
 NOISE = 2e-5  # a channel that ranges over less is still, but for the rounding of float32 matrices
 READINGS_AT_ONCE = 80_000  # of one node on one frame
@@ -66,9 +67,12 @@ class Solver:
 
 
 class Capture:
-    def __init__(self, skeleton: Skeleton, modes: Sequence[Channels], starts: Sequence[Array]) -> None:
-        """Each node has a rotation mode, and values in it to begin near."""
-        self._skeleton, self._modes, self._starts = skeleton, modes, starts
+    def __init__(
+        self, skeleton: Skeleton, modes: Sequence[Channels], starts: Sequence[Array], is_straight: bool = False
+    ) -> None:
+        """Each node has a rotation mode, and values in it to begin near. `is_straight` asks for so many samples
+        that lines between them follow the motion."""
+        self._skeleton, self._modes, self._starts, self._is_straight = skeleton, modes, starts, is_straight
         self.frames, self._channels = np.zeros(0), np.zeros((10, len(skeleton), 0), dtype=np.float32)
 
     def add(self, frames: Array, channels: Array) -> None:
@@ -121,10 +125,14 @@ class Capture:
         widths = np.diff(self.frames)[gap]
         allowed = np.where(widths > FINEST_GAP, FORESEEN, 2)
         cubic = (gap - 1).clip(0, max(count - 4, 0)) + np.arange(min(count, 4))[:, None]
+        line = np.array([gap, gap + 1])
+        # A curve foretells a smooth motion. So does a line beside a corner, but a fit needs more samples there.
+        guesses = [(cubic, widths > 0), (line, widths < 1)]
+        if self._is_straight:
+            allowed, guesses = np.full(len(frames), FORESEEN_STRAIGHT), guesses[1:]
         for own in np.array_split(np.arange(len(frames)), 1 + len(frames) * len(skeleton) // READINGS_AT_ONCE):
             seen = skeleton.worlds(_local(channels[..., own]))
-            # A curve foretells a smooth motion. So does a line beside a corner, but a fit needs more samples there.
-            for rows, applies in ((cubic, widths > 0), (np.array([gap, gap + 1]), widths < 1)):
+            for rows, applies in guesses:
                 if len(left := own[is_left := (surprising & applies)[own]]):
                     guess = self._foretold(frames[left], rows[:, left], turns)
                     guess[TURNS] = np.where(np.isnan(channels[TURNS][..., left]), np.nan, guess[TURNS])

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from ..measuring.world import Bounds
 from ..rotation.affine import FLAT, directions, lengths, times
 from ..rotation.transform import matrix_from_look_at
 from ..skeleton import NO_PARENT, corners_of
-from ..take import SIZE, Take
+from ..take import MOVE, SIZE, Part, Take
 
 POSES = 24  # frames on which the levers are read
 OFF_AXIS = 0.1  # what a node carries lies along its Y axis while its middle is within this slope of it
@@ -56,6 +57,12 @@ class Levers:
             skeleton.parents[:, None] == NO_PARENT, np.eye(3, 4)[..., None, None], self.worlds[:, :, skeleton.parents]
         )
         return np.maximum(lengths(times(above, skeleton.rests[:, :3])).max(axis=(0, 2)), FLAT).tolist()
+
+    def room(self, part: Part, bounds: Bounds) -> float:
+        """How far one track could stray if it were the only one: a length, an angle, or a share of a scale."""
+        if part[1] == MOVE:
+            return float(bounds.distance / self.gains[part[0]])
+        return float(min(bounds.angle, bounds.distance / self.reach(part[0])))
 
     def cylinder(self, node: int, mending: Collection[int]) -> Cylinder:
         """Of a descendant that is `mending`, and so makes up for the turn, it holds the origin alone."""

@@ -20,7 +20,7 @@ from .budget import Budget
 from .holding import ACCEPTED, TRIES, Measured
 from .levers import Levers
 from .planner import Planner, together
-from .thinning import Thinning
+from .thinner import Thinner
 
 READINGS_IN_A_WAVE = 400_000  # of one node on one frame, which bounds memory
 NEAR = 2.0  # frames either side of a miss over which a guided rotation is held more tightly
@@ -48,7 +48,7 @@ def _near(grid: Array, frames: Array, reach: float) -> Array:
 
 
 class Reducing:
-    def __init__(self, take: Take, thinnings: Mapping[Part, Thinning], seen: Span) -> None:
+    def __init__(self, take: Take, thinnings: Mapping[Part, Thinner], seen: Span) -> None:
         self.thinnings = dict(thinnings)
         self.take = take.replaced({p: own.reference.track for p, own in thinnings.items() if len(own.goal.asked)})
         self.free = list({own.goal.free.tobytes(): own.goal.free for own in thinnings.values()}.values())
@@ -116,7 +116,8 @@ class Reducing:
             kept = armatures.union(needed)
             old, new = ({node: world for node, world in own.items() if node in kept} for own in (old, new))
 
-    def _draft(self) -> Planner[None]:
+    def draft(self) -> Planner[None]:
+        """Fit what is not fitted yet."""
         unfitted = [part for part, effort in self._efforts.items() if not effort.track]
         yield from together([self._fitted(p, self._own_metric(p)) for p in unfitted if not self._budget.is_guided(p)])
         # What made up for a parent's old keys does not for its new ones.
@@ -143,7 +144,7 @@ class Reducing:
         parts = [part for node in nodes for which in (TURN, MOVE, SIZE) if (part := (node, which)) in self._efforts]
         return [part for part in parts if self._efforts[part].track is not self.thinnings[part].exact]
 
-    def _blamed(self, misses: Misses, blame: Blame) -> Blame:
+    def blamed(self, misses: Misses, blame: Blame) -> Blame:
         """The nearest guided rotation answers first. If that does not help, every track above the node does."""
         for node in np.unique(misses.nodes).tolist():
             own, line = misses.nodes == node, self.changed(self.take.skeleton.line_of(node))
@@ -187,10 +188,10 @@ class Reducing:
         return strayed(self.take.skeleton, self.take.worlds_at, new.worlds_at, self.frames, bounds, self.free)
 
     def settled(self) -> Planner[Strayed]:
-        """Fit what is not fitted yet, and again more tightly, until forward kinematics holds the bounds."""
+        """Draft, and again more tightly, until forward kinematics holds the bounds."""
         while True:
-            yield from self._draft()
+            yield from self.draft()
             blame, found = (yield from self._surveyed()), self.measured(self.tracks)
-            if not (blame := self._blamed(found.misses, blame)):
+            if not (blame := self.blamed(found.misses, blame)):
                 return found
             self.tighten(blame)

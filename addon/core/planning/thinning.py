@@ -8,19 +8,19 @@ import numpy as np
 from ..arrays import Array, Span
 from ..channels import SCALAR
 from ..channels.kind import Rotation
-from ..curves.curve import BEZIER, CONSTANT, KEYFRAME, LINEAR, SAMPLE_SPACING, Curve, is_added, uses_only
+from ..curves.curve import BEZIER, CONSTANT, KEYFRAME, LINEAR, Curve, is_added, uses_only
 from ..curves.editing import with_outer_slopes
-from ..curves.evaluation import into_key_range
 from ..curves.soundness import check_sound
 from ..curves.track import Track
 from ..fitting.problem import JITTER
 from ..fitting.request import FitRequest, KeyPolicy, Metric
 from ..limits import check_range, check_turns
-from ..measuring.goal import Goal, no_spans, spans_between, within
+from ..measuring.goal import Goal
 from .beyond_keys import in_same_mode
 from .planner import Planner
 from .playback import playback_of
 from .short_way import Reference, reference_for
+from .thinner import Thinner
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _moving_part(track: Track) -> Track:
     return Track(track.kind, tuple(c if c and not c.is_still else None for c in track.curves), track.held_values)
 
 
-class Thinning:
+class Thinning(Thinner):
     def __init__(self, track: Track, reduction: Reduction) -> None:
         bare = track.unmodified()
         check_sound(bare)
@@ -68,6 +68,7 @@ class Thinning:
             check_range(bare.frames[0], bare.frames[-1])
             check_turns(bare, bare.frames)
         self.track, self._reduction, moving = track, reduction, _moving_part(bare)
+        self.samples_only = reduction.samples_only
         # Modifiers work on channel values, and an offset adds them up.
         literal = reduction.keeps_values or track.is_modified or track.has_offset or not track.cycles_as_one
         # A level channel that only extrapolates has to keep the keys at both its ends.
@@ -77,39 +78,23 @@ class Thinning:
             self.reference = reference_for(bare, reduction.seen, False)
         self.moving = moving if self.reference.track is bare else _moving_part(self.reference.track)
 
-    @cached_property
-    def samples(self) -> Array:
-        """Per gap between keys, whether it is a frame long or less, and no step."""
-        return ~self.moving.steps[0] & (np.diff(self.moving.frames) <= SAMPLE_SPACING)
+    @property
+    def can_mend(self) -> bool:
+        return all(self.moving.curves) and bool(self.samples.all())
 
     @cached_property
     def spread(self) -> float:
-        """The most that any channel ranges over."""
         curves = self.moving.moving
         if not all(uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) for curve in curves):
             return np.inf
         rows = [c.values if c.is_straight else np.concatenate([c.values, c.left[:, 1], c.right[:, 1]]) for c in curves]
         return max((float(row.max() - row.min()) for row in rows), default=0.0)
 
-    @cached_property
-    def goal(self) -> Goal:
-        is_free = self._reduction.samples_only and self.moving.moving
-        free = spans_between(self.moving.frames)[self.samples] if is_free else no_spans()
-        return replace(self.reference.goal, free=free)
-
-    def folded(self, frames: Array) -> Array:
-        """The frames of its own keys that play on these."""
-        return into_key_range(self.moving.moving[0], frames)[0] if self.moving.cycles_anywhere else frames
-
     def _request(self, track: Track, metric: Metric) -> FitRequest:
         is_rotation, on_data = isinstance(track.kind, Rotation), not self._reduction.is_capture
         policy = KeyPolicy(thin=True, on_data=on_data, short_arcs=is_rotation, added_type=KEYFRAME)
         request = playback_of(track, np.zeros(len(track.frames), dtype=bool), metric, policy, track.key_values[0])
-        if len(free := self.goal.free):
-            joints = request.source.joints
-            short = np.diff(joints) <= SAMPLE_SPACING
-            metric = replace(metric, unjudged=short & within(free, (joints[1:] + joints[:-1]) / 2))
-        return replace(request, kept=_as_poses(request.kept), metric=metric)
+        return replace(request, kept=_as_poses(request.kept), metric=self.judging(metric, request.source.joints))
 
     def _together(self, metric: Metric) -> Planner[Track | None]:
         """All channels at once. None if that gives some channel more keys than it had."""
@@ -148,7 +133,6 @@ class Thinning:
 
     @cached_property
     def exact(self) -> Track:
-        """With only the keys gone that change nothing at all."""
         return self._completed(self.moving)
 
     def thinned(self, metric: Metric) -> Planner[Track]:
