@@ -1,1 +1,1 @@
-"""glTF files as they are delivered."""
+"""glTF files as they are delivered. Only `exporting`, `filming`, `takes` and `hooks` need Blender."""

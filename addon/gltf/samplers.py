@@ -1,0 +1,184 @@
+"""Animation samplers, as a file stores them. A *clip* is one of the file's animations."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..core.arrays import Array, Span
+from ..core.take import TURN, Part
+from .document import COMPONENTS, WIDTHS, Document, Json, as_gltf
+from .slots import sampler_holders
+
+PATHS = ("translation", "rotation", "scale", "weights")  # by part
+WEIGHTS = 3
+STEP, LINEAR, CUBIC = "STEP", "LINEAR", "CUBICSPLINE"
+LEDGER = "rotation_lab_reduced"  # in the extras of the buffer view that holds reduced samplers
+FULL_SCALE = 32767  # of a 16-bit number
+# Of the JSON for one accessor: that of times holds their range too.
+VALUES_JSON, TIMES_JSON = 80, 105
+RATES = (24, 30, 25, 60, 50, 48, 120, 100, 90, 24000 / 1001, 30000 / 1001, 60000 / 1001)
+LEAST_RATE, MOST_RATE = 10, 1000
+ON_FRAME = 2e-3  # of a frame: exporters round times to the microsecond, or worse
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    times: Array  # float32 seconds
+    values: (
+        Array  # rows of float32 or of normalised integers. A cubic has three to a key: in-tangent, value, out-tangent
+    )
+    interpolation: str = LINEAR
+    spent: tuple[float, float] = (0.0, 0.0)  # the distance and the angle by which its clip has been reduced already
+
+    @property
+    def size(self) -> int:
+        """Its bytes if it shares nothing, with their JSON."""
+        named = len('"interpolation":"",' + self.interpolation) * (self.interpolation != LINEAR)
+        normalised = len('"normalized":true,') * (self.values.dtype != np.float32)
+        return self.times.nbytes + self.values.nbytes + VALUES_JSON + TIMES_JSON + named + normalised
+
+    @cached_property
+    def numbers(self) -> Array:
+        if self.values.dtype == np.float32:
+            return self.values.astype(float)
+        return np.maximum(self.values / np.iinfo(self.values.dtype).max, -1)
+
+    @property
+    def keys(self) -> Array:
+        """The numbers, without tangents."""
+        return self.numbers[1::3] if self.interpolation == CUBIC else self.numbers
+
+    @cached_property
+    def identity(self) -> tuple[str, bytes, str, bytes]:
+        """Equal for samplers that are stored alike."""
+        return self.interpolation, self.times.tobytes(), self.values.dtype.char, self.values.tobytes()
+
+
+def bytes_of(samplers: Iterable[Sampler | None]) -> int:
+    """With their JSON, and what they have in common counted once."""
+    times, values = ({own.identity[side] for own in every} for every in [[*filter(None, samplers)]] for side in (1, 3))
+    return sum(map(len, times)) + sum(map(len, values)) + TIMES_JSON * len(times) + VALUES_JSON * len(values)
+
+
+def stored(numbers: Array, is_short: bool) -> Array:
+    """In 16 bits, if that is asked for and they fit."""
+    if is_short and np.abs(numbers).max() <= 1:
+        return np.rint(numbers * FULL_SCALE).astype("<i2")
+    return numbers.astype("<f4")
+
+
+@dataclass(eq=False)
+class Clip:
+    number: int
+    name: str
+    samplers: dict[Part, Sampler] = field(default_factory=dict)  # of those channels that move a node
+    others: list[Span] = field(default_factory=list)  # the seconds that each of the rest spans
+    span: Span | None = None  # those that it is to last, if its samplers do not show that
+    is_filmed: bool = (
+        False  # its keys are samples of a scene, of which those on whole frames are likeliest to be shared
+    )
+    fault: tuple[Part, str] | None = None  # why it cannot be played, and has to be left alone
+
+    @cached_property
+    def times(self) -> Array:
+        """All on which it has a key."""
+        distinct = {id(own.times): own.times for own in self.samplers.values()}
+        return np.unique(np.concatenate([np.zeros(0, np.float32), *distinct.values()]))
+
+    @cached_property
+    def start(self) -> Array:
+        """The times of a sampler that needs one key alone."""
+        return self.times[:1]
+
+
+def part_of(channel: Json) -> Part | None:
+    target = channel["target"]
+    return (target["node"], PATHS.index(target["path"])) if "node" in target and target["path"] in PATHS else None
+
+
+def _fault_of(sampler: Sampler, part: int, entry: Json) -> str:
+    if sampler.interpolation not in (STEP, LINEAR, CUBIC) or entry.get("extensions"):
+        return f"is interpolated by {', '.join(entry.get('extensions') or [sampler.interpolation])}, which is not known"
+    rows = len(sampler.times) * (3 if sampler.interpolation == CUBIC else 1)
+    if not rows or sampler.values.shape != (rows, 3 + (part == TURN)):
+        return f"has {len(sampler.times):,} times for {len(sampler.values):,} values. Export it again"
+    keys = sampler.values[1::3] if sampler.interpolation == CUBIC else sampler.values
+    if not np.isfinite(sampler.values).all() or (part == TURN and not keys.any(axis=1).all()):
+        bad = ~(np.isfinite(sampler.values).reshape(len(keys), -1).all(axis=1) & (keys.any(axis=1) | (part != TURN)))
+        return f"is no pose at {sampler.times[bad.argmax()]:.3f} s. Key that again"
+    return ""
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document, self._json = document, document.json
+        self._times: dict[int, tuple[Array, bool]] = {}
+
+    def times(self, number: int) -> tuple[Array, bool]:
+        """With whether they are in order."""
+        if number not in self._times:
+            times = self._document.accessor(number)[:, 0]
+            self._times[number] = times, bool(np.isfinite(times).all() and (times[1:] > times[:-1]).all())
+        return self._times[number]
+
+    def _spent(self, accessor: int) -> tuple[float, float]:
+        view = self._json["accessors"][accessor].get("bufferView")
+        extras = view is not None and self._json["bufferViews"][view].get("extras")
+        ledger = extras.get(LEDGER) if isinstance(extras, dict) else None
+        return (float(ledger["distance"]), float(ledger["angle"])) if ledger else (0.0, 0.0)
+
+    def clip(self, number: int, animation: Json) -> Clip:
+        clip = Clip(number, str(animation.get("name") or f"Animation {number}"))
+        for channel in animation["channels"]:
+            entry, part = animation["samplers"][channel["sampler"]], part_of(channel)
+            if not part or part[1] == WEIGHTS:
+                times = self.times(entry["input"])[0]
+                clip.others.append((float(times.min()), float(times.max())))
+                continue
+            (times, is_ordered), values = self.times(entry["input"]), self._document.accessor(entry["output"])
+            sampler = Sampler(times, values, entry.get("interpolation", LINEAR), self._spent(entry["output"]))
+            fault = _fault_of(sampler, part[1], entry)
+            if part in clip.samplers or "matrix" in self._json["nodes"][part[0]]:
+                fault = "is given twice, which glTF forbids. Export it again"
+            elif not is_ordered:
+                fault = "has times that repeat or are out of order. Export it again"
+            clip.fault = clip.fault or ((part, f"its {PATHS[part[1]]} {fault}") if fault else None)
+            clip.samplers[part] = sampler
+        return clip
+
+
+def read_clips(document: Document) -> list[Clip]:
+    with as_gltf():
+        reader = _Reader(document)
+        return [reader.clip(number, own) for number, own in enumerate(document.json.get("animations", ()))]
+
+
+def span_of(samplers: Iterable[Sampler], others: Sequence[Span] = ()) -> Span | None:
+    ends = [*((float(own.times[0]), float(own.times[-1])) for own in samplers), *others]
+    return (min(end[0] for end in ends), max(end[1] for end in ends)) if ends else None
+
+
+def frame_rate(clips: Sequence[Clip]) -> float:
+    """glTF stores none. It is that of the keys' usual spacing, or else a common one on which they land."""
+    every = [clip.times.astype(float) for clip in clips if not clip.fault and len(clip.times) > 1]
+    if not every:
+        return RATES[0]
+    times, gaps = np.concatenate(every), np.concatenate([np.diff(own) for own in every])
+    gaps = gaps[np.abs(gaps - np.median(gaps)) <= 0.1 * np.median(gaps)]
+    spaced = float(1 / gaps.mean()) if len(gaps) else 0.0
+    own = [round(spaced), round(spaced * 1.001) / 1.001, spaced] if LEAST_RATE - 0.5 < spaced <= MOST_RATE else []
+    rates = np.array([*own, *RATES])
+    frames = rates[:, None] * times
+    landing = (np.abs(frames - np.rint(frames)) <= ON_FRAME + 2e-7 * frames).mean(axis=1)
+    return float(rates[(landing >= min(0.9, landing.max())).argmax()] if landing.max() > 0.5 else (own or RATES)[0])
+
+
+def animation_bytes(document: Document) -> int:
+    """Those of the samplers, and of the JSON for them and their channels."""
+    animations, accessors = document.json.get("animations", []), document.json.get("accessors", [])
+    used = [accessors[number] for number in {entry[side] for entry, side in sampler_holders(document.json)}]
+    data = sum(own["count"] * WIDTHS[own["type"]] * np.dtype(COMPONENTS[own["componentType"]]).itemsize for own in used)
+    return data + len(json.dumps([animations, used], separators=(",", ":"))) if used else 0
