@@ -1,0 +1,127 @@
+"""A glTF file in the course of a job: its clips, what is chosen of them, and their new samplers."""
+
+import math
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+
+import numpy as np
+
+from ..core.channels import IN_ENGINE
+from ..core.curves.track import Track
+from ..core.errors import RotationError
+from ..core.limits import check_range
+from ..core.measuring.world import Bounds, strayed, world_frames
+from ..core.names import matches
+from ..core.planning.planner import in_steps, together
+from ..core.report import Edit, Message, Report, World
+from ..core.take import Part
+from .document import Document
+from .nodes import Nodes
+from .packing import packed
+from .reducing import Found, ReelReduction, placed
+from .reel import Reel
+from .samplers import Clip, Sampler, frame_rate, read_clips
+from .tidying import Edited
+
+
+@dataclass(frozen=True)
+class Patterns:
+    objects: tuple[str, ...] = ()
+    bones: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+
+
+def _shown_metres(distance: float) -> str:
+    return (
+        f"{distance:.2g} m"
+        if 0.1 <= distance < 100
+        else f"{distance:.0f} m"
+        if distance >= 100
+        else f"{distance * 1000:.2g} mm"
+    )
+
+
+def settle(works: Sequence[ReelReduction]) -> Generator[float, None, None]:
+    total = sum(np.ptp(track.frames) for work in works for track in work.reducing.take.moving)
+    for frames in in_steps(together([work.settled() for work in works])):
+        yield min(frames / (2 * total + 1), 0.99)
+
+
+def world_of(found: Sequence[tuple[Found, Found]], shown: Callable[[float], str] = _shown_metres) -> World | None:
+    """The worst of some distances and angles."""
+    if not found:
+        return None
+    moved = max((own[0] for own in found), key=itemgetter(0))
+    angle, frame, place = max((own[1] for own in found), key=itemgetter(0))
+    return World(*moved, float(np.degrees(angle)), frame, place, shown(moved[0]))
+
+
+def edit_of(nodes: Nodes, clip: Clip, part: Part, new: Sampler | None, error: float = 0.0, frame: float = 0.0) -> Edit:
+    """Keys are counted by the component, as in Blender."""
+    kind, before = IN_ENGINE[part[1]], len(clip.samplers[part].times)
+    keys = before * kind.width, len(new.times) * kind.width if new else 0
+    return Edit(nodes.place_in(clip.name, part[0]), kind.name, *keys, math.degrees(error), frame)
+
+
+class Delivery:
+    def __init__(self, document: Document, patterns: Patterns) -> None:
+        self.document, self._patterns = document, patterns
+        self.nodes, self.clips = Nodes(document), read_clips(document)
+        self.rate = frame_rate(self.clips)
+        self.edited: Edited = {}
+        self.spent: Bounds | None = None
+
+    @cached_property
+    def chosen_parts(self) -> set[Part]:
+        patterns, places = self._patterns, self.nodes.places
+        nodes = {
+            number
+            for number, place in enumerate(places)
+            if matches(place.object, patterns.objects)
+            and (not patterns.bones or (place.bone and matches(place.bone, patterns.bones)))
+        }
+        if not nodes and (patterns.objects or patterns.bones):
+            raise RotationError("nothing fits the name patterns")
+        return {part for clip in self.clips for part in clip.samplers if part[0] in nodes}
+
+    def chosen_clips(self, report: Report) -> list[Clip]:
+        """Those that cannot be played are named in the report."""
+        named, clips = [clip for clip in self.clips if matches(clip.name, self._patterns.actions)], []
+        if self._patterns.actions and not named:
+            raise RotationError("no action fits the name patterns")
+        for clip in (clip for clip in named if not self.chosen_parts.isdisjoint(clip.samplers)):
+            try:
+                if clip.fault:
+                    raise RotationError(clip.fault[1])
+                check_range(*(clip.times[[0, -1]].astype(float) * self.rate))
+                clips.append(clip)
+            except RotationError as error:
+                part = clip.fault[0] if clip.fault else next(iter(clip.samplers))
+                report.skipped.append(Message(self.nodes.place_in(clip.name, part[0]), str(error)))
+        if not (clips or report.skipped):
+            raise RotationError("it has no animation of a node to work on")
+        return clips
+
+    def _tracks(self, reel: Reel, numbers: Sequence[int], samplers: Mapping[Part, Sampler]) -> dict[Part, Track]:
+        parts = ((row, (number, part)) for row, number in enumerate(numbers) for part in range(3))
+        return {
+            (row, own[1]): reel.track(IN_ENGINE[own[1]], self.nodes.rest(own), [samplers[own]])
+            for row, own in parts
+            if own in samplers
+        }
+
+    def strayed(self, clip: Clip, new: Mapping[Part, Sampler]) -> tuple[Found, Found]:
+        """How far new samplers move and turn the nodes of a clip."""
+        (take, numbers), reel = self.nodes.take_of({node for node, _ in new}), Reel([clip], self.rate)
+        old, now = (
+            take.replaced(self._tracks(reel, numbers, own)) for own in (clip.samplers, {**clip.samplers, **new})
+        )
+        frames = world_frames([*old.moving, *now.moving], tuple(reel.frames_at(0, clip.times[[0, -1]])), is_coarse=True)
+        found = strayed(take.skeleton, old.worlds_at, now.worlds_at, frames)
+        distance, angle = (placed(self.nodes, reel, numbers, own) for own in (found.distance, found.angle))
+        return distance, angle
+
+    def packed(self) -> bytes:
+        return packed(self.document, self.edited, self.spent)

@@ -1,0 +1,146 @@
+"""Clips in fewer bytes, within a distance and an angle in the world."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from ..core.arrays import Array, offsets_of
+from ..core.channels import IN_ENGINE, QUATERNION
+from ..core.curves.track import Track, player_of
+from ..core.fitting.problem import JITTER
+from ..core.measuring.peaks import find_peaks
+from ..core.measuring.world import Bounds, Worst, in_any
+from ..core.planning.holding import ACCEPTED
+from ..core.planning.planner import Planner
+from ..core.planning.reducing import Blame, Reducing
+from ..core.report import Place
+from ..core.take import TURN, Part
+from .nodes import Nodes
+from .reel import Reel, reels_of
+from .samplers import Clip, Sampler, bytes_of
+from .sharing import with_shared_times
+from .thinning import Rows, SamplerThinning
+
+Found = tuple[float, float, Place]  # a size, and the frame of a clip
+
+
+def placed(nodes: Nodes, reel: Reel, numbers: Sequence[int], worst: Worst) -> Found:
+    row, frame = reel.locate(worst.frame)
+    return worst.size, frame, nodes.place_in(reel.clips[row].name, numbers[worst.node])
+
+
+class ReelReduction:
+    """Parts go by the file's numbers outside it, and by its skeleton's within."""
+
+    def __init__(self, nodes: Nodes, reel: Reel, chosen: Collection[Part], bounds: Bounds, samples_only: bool) -> None:
+        self.reel, self._nodes = reel, nodes
+        take, self.numbers = nodes.take_of({node for node, _ in chosen})
+        rows = {number: row for row, number in enumerate(self.numbers)}
+        animated = sorted({part for clip in reel.clips for part in clip.samplers if part[0] in rows})
+        self._sources = {
+            (rows[part[0]], part[1]): [clip.samplers.get(part) for clip in reel.clips] for part in animated
+        }
+        self._thinnings = {
+            part: SamplerThinning(reel, IN_ENGINE[part[1]], nodes.rest(self._in_file(part)), own, samples_only)
+            for part, own in self._sources.items()
+            if self._in_file(part) in chosen
+        }
+        others = {part: self._track(part, own) for part, own in self._sources.items() if part not in self._thinnings}
+        take = take.replaced(others | {part: own.track for part, own in self._thinnings.items()})
+        self.reducing = Reducing(take, self._thinnings, (0, 0))
+        self.reducing.begin(bounds, self._thinnings)
+        self._is_snapped = True
+        for part, own in self._thinnings.items():
+            if not own.track.moving and (own.track.static != nodes.rest(self._in_file(part))).any():
+                own.snap(JITTER * self.reducing.levers.room(part, bounds))
+        self._rows: dict[Part, Rows] = {}
+        self.turned: dict[tuple[int, Part], tuple[float, float]] = {}  # by clip: a rotation's own error, and its frame
+
+    def _in_file(self, part: Part) -> Part:
+        return self.numbers[part[0]], part[1]
+
+    def _track(self, part: Part, rows: Rows) -> Track:
+        return self.reel.track(IN_ENGINE[part[1]], self._nodes.rest(self._in_file(part)), rows)
+
+    def _to_write(self) -> dict[Part, Rows]:
+        """A clip that would be no smaller stays as it is."""
+        made = {part: (track, self._thinnings[part].samplers_of(track)) for part, track in self.reducing.tracks.items()}
+        fitted = {part: own for part, own in made.items() if own[0] is not self._thinnings[part].exact}
+        new = {part: list(rows) for part, (_, rows) in made.items()} | with_shared_times(self.reel, fitted)
+        for row in range(len(self.reel.clips)):
+            if bytes_of(own[row] for own in new.values()) >= bytes_of(self._sources[part][row] for part in new):
+                for part, own in new.items():
+                    own[row] = self._sources[part][row]
+        return new
+
+    def _turned_too_far(self, tracks: Mapping[Part, Track]) -> Blame:
+        """Measures each rotation against its parent, clip by clip."""
+        parts, frames = [part for part in tracks if part[1] == TURN], self.reducing.frames
+        if not parts:
+            return {}
+        old, new = player_of([self.reducing.take[part] for part in parts]), player_of([tracks[p] for p in parts])
+        frames, count = np.union1d(frames, self.reel.starts), len(self.reel.clips)
+
+        def errors_at(tried: Array, runs: Array) -> Array:
+            errors = QUATERNION.apart(old(tried, runs[::count]), new(tried, runs[::count]))
+            return errors * ~in_any(self.reducing.free, tried)
+
+        runs, limit = offsets_of(np.tile(np.diff(self.reel.runs_of(frames)), len(parts))), self.reducing.bounds.angle
+        peaks = find_peaks(errors_at, np.tile(frames, len(parts)), runs, np.full(len(runs) - 1, ACCEPTED * limit))
+        worst = zip(peaks.errors[peaks.worst].tolist(), peaks.frames[peaks.worst].tolist(), strict=True)
+        self.turned = {
+            (self.reel.clips[n % count].number, self._in_file(parts[n // count])): (error, self.reel.locate(frame)[1])
+            for n, (error, frame) in enumerate(worst)
+        }
+        missed = np.array([peaks.frames, peaks.errors / limit])
+        each = zip(parts, np.split(missed, peaks.runs[count:-1:count], axis=1), strict=True)
+        changed = set(self.reducing.changed(range(len(self.numbers))))
+        return {part: own[:, own[1] > ACCEPTED] for part, own in each if part in changed and own[1].max() > ACCEPTED}
+
+    def settled(self) -> Planner[None]:
+        """What is measured is the samplers as they will be written, rounded and on their shared times."""
+        while True:
+            yield from self.reducing.draft()
+            self._rows = self._to_write()
+            tracks = {part: self._track(part, rows) for part, rows in self._rows.items()}
+            self.found, self.played = self.reducing.measured(tracks), self.reducing.take.replaced(tracks)
+            if blame := self.reducing.blamed(self.found.misses, self._turned_too_far(tracks)):
+                self.reducing.tighten(blame)
+            elif len(self.found.misses.nodes) and self._is_snapped:
+                self._is_snapped = False
+                for own in self._thinnings.values():
+                    own.snap(0.0)
+            else:
+                return
+
+    def samplers(self, row: int) -> dict[Part, Sampler]:
+        """Those that are new."""
+        pairs = ((part, rows[row]) for part, rows in self._rows.items())
+        return {self._in_file(part): own for part, own in pairs if own and own is not self._sources[part][row]}
+
+    @property
+    def worst(self) -> tuple[Found, Found]:
+        """The distance and the angle."""
+        distance, angle = (
+            placed(self._nodes, self.reel, self.numbers, w) for w in (self.found.distance, self.found.angle)
+        )
+        return distance, angle
+
+
+def distances_of(nodes: Nodes, parts: Iterable[Part], distance: float) -> dict[float, set[Part]]:
+    """The parts by the distance that they may stray. Nodes that hang together share one."""
+    parts, by_distance, defaults = set(parts), dict[float, set[Part]](), dict[int, float]()
+    moved = {node for node, _ in parts}
+    for part in sorted(parts):
+        top = [node for node in nodes.line_of(part[0]) if node in moved][-1]
+        defaults[top] = defaults.get(top) or distance or nodes.default_distance(top)
+        by_distance.setdefault(defaults[top], set()).add(part)
+    return by_distance
+
+
+def reductions_of(
+    nodes: Nodes, clips: Sequence[Clip], rate: float, chosen: Collection[Part], bounds: Bounds, samples_only: bool
+) -> Iterator[ReelReduction]:
+    for reel in reels_of([clip for clip in clips if any(part in chosen for part in clip.samplers)], rate):
+        own = {part for clip in reel.clips for part in clip.samplers if part in chosen}
+        yield ReelReduction(nodes, reel, own, bounds, samples_only)

@@ -1,0 +1,140 @@
+"""A *reel*: clips laid end to end in frames, so that one track holds a channel of them all. Each clip is a *row*."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Array, offsets_of, parts, running_sum, stack
+from ..core.channels import Channels
+from ..core.curves.curve import BEZIER, CONSTANT, FINEST_STEP, LINEAR, SAME_FRAME, Curve, as_played, plain_curve
+from ..core.curves.engine import slopes_of
+from ..core.curves.track import Track
+from ..core.rotation.vector import dot, length
+from . import samplers
+from .nodes import w_first, w_last
+from .samplers import CUBIC, STEP, Clip, Sampler, stored
+
+_KINDS = {STEP: CONSTANT, samplers.LINEAR: LINEAR, CUBIC: BEZIER}
+LONGEST_REEL, LONGEST_ROW = 2000, 250  # frames: float32 holds the one finely enough, and past the other a clip is alone
+
+
+def _frames_of(clip: Clip, rate: float, shift: float) -> Array:
+    """Times that differ get frames that do."""
+    exact = clip.times.astype(float) * rate + shift
+    frames = np.where(
+        np.abs(exact - np.rint(exact)) <= SAME_FRAME + 1e-7 * np.abs(exact), np.rint(exact), exact
+    ).astype(np.float32)
+    while len(crowded := np.flatnonzero(frames[:-1] >= frames[1:])):
+        frames[crowded] = np.minimum(np.nextafter(frames[crowded + 1], np.float32(-np.inf)), frames[crowded + 1] - 1e-6)
+    return frames.astype(float)
+
+
+def _with_handles(keys: Curve, arriving: Array, leaving: Array) -> Curve:
+    frames, values, thirds = keys.frames, keys.values, np.diff(keys.frames) / 3
+    back, ahead = np.append(thirds[:1], thirds), np.append(thirds, thirds[-1:])
+    left, right = stack([frames - back, values - back * arriving]), stack([frames + ahead, values + ahead * leaving])
+    return replace(keys, left=left, right=right)
+
+
+class Reel:
+    def __init__(self, clips: Sequence[Clip], rate: float) -> None:
+        self.clips, self.rate = clips, rate
+        ends = np.array([clip.times[[0, -1]] for clip in clips], dtype=float) * rate
+        first, last = np.floor(ends[:, 0]), np.ceil(ends[:, 1])
+        self.shifts = offsets_of((last - first + 2).astype(np.intp))[:-1] - first
+        self._frames = [_frames_of(clip, rate, shift) for clip, shift in zip(clips, self.shifts, strict=True)]
+        self.starts = np.array([frames[0] for frames in self._frames])
+
+    def frames_at(self, row: int, times: Array) -> Array:
+        own = self.clips[row].times
+        return self._frames[row] if times is own else as_played(np.interp(times, own, self._frames[row]))
+
+    def times_at(self, row: int, frames: Array) -> Array:
+        """A frame on which the clip has a key gives that key's very time."""
+        return np.interp(frames, self._frames[row], self.clips[row].times).astype(np.float32)
+
+    def runs_of(self, frames: Array) -> Array:
+        """Where each row begins among rising frames, and then their count."""
+        return np.append(0, np.append(frames.searchsorted(self.starts[1:]), len(frames)))
+
+    def locate(self, frame: float) -> tuple[int, float]:
+        """The row that a frame of the reel is in, and which of the clip's own it is."""
+        row = max(int(self.starts.searchsorted(frame, side="right")) - 1, 0)
+        return row, round(float(min(frame, self._frames[row][-1]) - self.shifts[row]), 4)
+
+    def _pieces(self, rest: Array, rows: Sequence[Sampler | None]) -> Iterator[tuple[Array, Array, int]]:
+        """Frames, numbers and interpolation. A row begins with a key, whether its sampler does or not."""
+        for row, own in enumerate(rows):
+            start = self.starts[row : row + 1]
+            if not own or len(own.times) == 1:
+                yield start, own.keys if own else w_last(rest)[None], CONSTANT
+                continue
+            frames = self.frames_at(row, own.times)
+            if frames[0] > start[0]:
+                yield start, own.keys[:1], CONSTANT
+            yield frames, own.numbers, _KINDS[own.interpolation]
+
+    def track(self, kind: Channels, rest: Array, rows: Sequence[Sampler | None]) -> Track:
+        """What one sampler of each clip plays. Where there is none, it is at rest."""
+        each_frames, numbers, each_kind = zip(*self._pieces(rest, rows), strict=True)
+        counts = [len(own) for own in each_frames]
+        frames, kinds = np.concatenate(each_frames), np.repeat(np.array(each_kind, dtype=np.uint8), counts)
+        is_cubic, every = kinds == BEZIER, w_first(np.concatenate(numbers))
+        at = np.arange(len(frames)) + 2 * is_cubic.cumsum() - is_cubic
+        kinds[offsets_of(counts)[1:] - 1], values, scale = CONSTANT, every[at], np.ones(len(frames))
+        if kind.width == 4:
+            flips = (dot(values[1:], values[:-1]) < 0) & (kinds[:-1] == LINEAR)
+            signs = 1 - 2 * (running_sum(flips, np.array([0, len(frames)])) & 1)
+            scale = signs / np.where(is_cubic, 1, length(values))
+        channels, slopes = np.ascontiguousarray(parts(values) * scale), []
+        if is_cubic.any():
+            slopes = [parts(every[at + side * is_cubic]) * (scale * is_cubic / self.rate) for side in (-1, 1)]
+        if len(frames) == 1 or not (np.ptp(channels, axis=1).any() or np.any(slopes)):
+            return Track(kind, (None,) * kind.width, channels[:, 0])
+        keys = replace(plain_curve(frames, frames, kinds), frames=frames)
+        curves = [replace(keys, values=own, left=(points := stack([frames, own])), right=points) for own in channels]
+        return Track(kind, tuple(map(_with_handles, curves, *slopes) if slopes else curves), rest)
+
+
+class Cutting:
+    """Curves on a reel, from which to take samplers. Those that move share their keys."""
+
+    def __init__(self, reel: Reel, spline: Sequence[Curve], interpolation: str, is_short: bool) -> None:
+        self._reel, self._interpolation, self._is_short = reel, interpolation, is_short
+        self._frames = max(spline, key=len).frames.astype(float)
+        self._numbers = np.zeros((len(self._frames), 3 if interpolation == CUBIC else 1, len(spline)))
+        values = self._numbers[:, self._numbers.shape[1] // 2]
+        for channel, curve in enumerate(spline):
+            values[:, channel] = curve.values if len(curve) == len(values) else curve.values[0]
+            if interpolation == CUBIC and len(curve) == len(values):
+                self._numbers[:, ::2, channel] = stack(slopes_of(curve)) * reel.rate
+        if len(spline) == 4:
+            self._numbers = w_last(self._numbers / length(values)[:, None, None])
+
+    def sampler(self, row: int, span: Array) -> Sampler:
+        """The keys from one time of a row to another, or failing any the one before."""
+        first, end = self._frames.searchsorted(self._reel.frames_at(row, span), side="right")
+        times = self._reel.times_at(row, self._frames[first - 1 : end])
+        numbers = self._numbers[first - 1 : end].copy()
+        if self._interpolation == CUBIC:
+            numbers[0, 0] = numbers[-1, 2] = 0  # nothing plays them
+        if not (is_apart := times[1:] > times[:-1]).all():
+            times, numbers = (own[np.append(is_apart, True)] for own in (times, numbers))
+        return Sampler(times, stored(numbers.reshape(-1, numbers.shape[-1]), self._is_short), self._interpolation)
+
+
+def reels_of(clips: Sequence[Clip], rate: float) -> Iterator[Reel]:
+    """Short clips go together, since most of their cost is by the track and not by the key."""
+    short: list[Clip] = []
+    for clip in clips:
+        frames = clip.times.astype(float) * rate
+        if np.ptp(frames) > LONGEST_ROW or np.diff(frames).min(initial=1) < FINEST_STEP:
+            yield Reel([clip], rate)
+            continue
+        short.append(clip)
+        if sum(np.ptp(own.times) * rate + 3 for own in short) > LONGEST_REEL - LONGEST_ROW:
+            yield Reel(short, rate)
+            short = []
+    if short:
+        yield Reel(short, rate)

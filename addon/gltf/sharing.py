@@ -1,0 +1,75 @@
+"""Samplers that take on a few more keys in order to share their times."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array, offsets_of
+from ..core.curves.track import Track
+from ..core.take import Part
+from .nodes import w_last
+from .reel import Reel
+from .samplers import LINEAR, TIMES_JSON, Sampler, stored
+from .thinning import Rows
+
+TIME_BYTES = 4
+
+
+@dataclass
+class _Group:
+    keys: int  # a bit for each time
+    count: int
+    key_bytes: int  # of its time, and of all its members' values
+    members: list[Part]
+
+
+def _groups(masks: Iterable[tuple[Part, int, int]]) -> list[_Group]:
+    """Each sampler, the longest first, joins the group where it adds the fewest bytes, or starts one."""
+    groups: list[_Group] = []
+    for part, keys, width in masks:
+        count = keys.bit_count()
+        least, best = count * (TIME_BYTES + width) + TIMES_JSON, None
+        for group in groups:
+            joined = (group.keys | keys).bit_count()
+            if (cost := (joined - group.count) * group.key_bytes + joined * width) < least:
+                least, best = cost, group
+        if not best:
+            groups.append(best := _Group(0, 0, TIME_BYTES, []))
+        best.keys |= keys
+        best.count, best.key_bytes, best.members = best.keys.bit_count(), best.key_bytes + width, [*best.members, part]
+    return groups
+
+
+def _shared_times(samplers: Mapping[Part, Sampler]) -> dict[Part, Array]:
+    ordered = sorted(samplers.items(), key=lambda own: -len(own[1].times))
+    times, places = np.unique(np.concatenate([own.times for _, own in ordered]), return_inverse=True)
+    is_key = np.zeros((len(ordered), len(times)), dtype=bool)
+    is_key[np.arange(len(ordered)).repeat([len(own.times) for _, own in ordered]), places] = True
+    rows, bits = {part: row for row, (part, _) in enumerate(ordered)}, np.packbits(is_key, axis=1)
+    groups = _groups((part, int.from_bytes(bits[rows[part]]), own.values[0].nbytes) for part, own in ordered)
+    shared = (times[is_key[[rows[part] for part in group.members]].any(axis=0)] for group in groups)
+    return {part: own for group, own in zip(groups, shared, strict=True) for part in group.members}
+
+
+def with_shared_times(reel: Reel, fitted: Mapping[Part, tuple[Track, Rows]]) -> dict[Part, Rows]:
+    """Each track plays its rows, and the new keys lie on it."""
+    wanted: dict[Part, dict[int, Array]] = {part: {} for part in fitted}
+    for row in range(len(reel.clips)):
+        own = {part: rows[row] for part, (_, rows) in fitted.items()}
+        lines = {part: s for part, s in own.items() if s and s.interpolation == LINEAR and len(s.times) > 1}
+        for part, times in _shared_times(lines).items() if lines else ():
+            if len(times) > len(lines[part].times):
+                wanted[part][row] = times
+    return {part: _keyed_on(reel, *fitted[part], wanted[part]) for part in fitted}
+
+
+def _keyed_on(reel: Reel, track: Track, rows: Sequence[Sampler | None], wanted: Mapping[int, Array]) -> Rows:
+    new = list(rows)
+    if wanted:
+        numbers = w_last(track.values_at(np.concatenate([reel.frames_at(*own) for own in wanted.items()])))
+        ends = offsets_of([len(times) for times in wanted.values()]).tolist()
+        for (row, times), start, end in zip(wanted.items(), ends, ends[1:], strict=False):
+            old = rows[row]
+            new[row] = old and Sampler(times, stored(numbers[start:end], old.values.dtype != np.float32))
+    return new
