@@ -16,6 +16,6 @@ def unregister() -> None:
 
 def glTF2ExportUserExtension() -> object:
     """Blender's glTF exporter looks for this name in each add-on."""
-    from .addon.gltf.hooks import WithoutComparison
+    from .addon.gltf.hooks import Hooks
 
-    return WithoutComparison()
+    return Hooks()

@@ -5,7 +5,8 @@ import json
 import math
 import sys
 import time
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,20 @@ import bpy
 
 from .arguments import job_options, parser
 from .blender import files
-from .blender.files import FileError, WriteError
+from .blender.files import WriteError
 from .blender.owned import users_own
 from .blender.targets import Target, targets_of
-from .blender.usage import matches
-from .core.errors import RotationError
-from .core.report import FORMAT, Report, counted
+from .core.errors import FileError, RotationError
+from .core.names import matches
+from .core.report import FORMAT, Job, Report
 from .core.report_text import as_text
 from .edits.file import File
-from .edits.planning import Job, finish
-from .gltf.checked_export import export_checked
+from .edits.planning import finish
+from .gltf.delivery import Delivery, Patterns
+from .gltf.document import SUFFIXES as GLTF_SUFFIXES
+from .gltf.document import read_document
+from .gltf.exporting import export, write_glb
+from .gltf.jobs import JOBS as GLTF_JOBS
 from .jobs.bake import bake
 from .jobs.compare import compare, remove_comparison
 from .jobs.convert import convert
@@ -33,7 +38,7 @@ from .jobs.repair import repair
 from .jobs.restore import restore
 from .jobs.scan import scan
 from .jobs.update import update
-from .options import ConvertOptions
+from .options import ConvertOptions, ExportOptions
 
 DONE, ATTENTION, FAILED = 0, 1, 2
 TABLE_ROWS, PROGRESS_SECONDS = 8, 2.0
@@ -125,49 +130,69 @@ def _with_progress(job: Job) -> Report:
     return finish(job, show)
 
 
-def _save_glb(path: Path, tolerance: float, report: Report, entry: dict[str, Any]) -> int:
-    remove_comparison(bpy.context.scene)
-    job_error = report.worst.worst_error if report.worst else 0.0
-    export = export_checked(path, max(tolerance - math.radians(job_error), tolerance / 2))
-    entry["glb"] = asdict(export)
-    holds = export.worst_error <= max(math.degrees(tolerance) - job_error, math.degrees(tolerance) / 2)
-    print(
-        f"Reimported .glb: worst error {export.worst_error:.3f}° at frame {export.worst_frame:g}, "
-        f"{counted(export.samples_per_frame, 'sample')} per frame"
-    )
-    if not holds:
-        print(f"That is over the tolerance, on {export.place}")
-    for place in export.missing:
-        print(f"The exporter left out {place}. Give it an NLA track of its own")
-    return DONE if holds and not export.missing else ATTENTION
+def _patterns(arguments: argparse.Namespace) -> Patterns:
+    return Patterns(tuple(arguments.object), tuple(arguments.bone), tuple(getattr(arguments, "action", ())))
+
+
+def _in_blender(arguments: argparse.Namespace, options: Any) -> Report:
+    return _with_progress(JOBS[arguments.job](File(_patterns(arguments).actions), _targets(arguments), options))
+
+
+def _gltf_to_gltf(arguments: argparse.Namespace, path: Path, output: Path) -> Report:
+    files.check_readable(path)
+    file = Delivery(read_document(path), _patterns(arguments))
+    report = _with_progress(GLTF_JOBS[arguments.job](file, job_options(arguments)))
+    write_glb(output, file.packed(), report, [])
+    return report
+
+
+def _exported(arguments: argparse.Namespace, output: Path) -> Iterator[Report]:
+    """An export is a reduction of everything. Any other job and the export have half of the bounds each."""
+    options, scene = job_options(arguments), bpy.context.scene
+    bounds = {name: getattr(options, name) for name in ("distance", "tolerance") if hasattr(options, name)}
+    if arguments.job == "reduce" and options.channels == "ALL" and _patterns(arguments) == Patterns():
+        _targets(arguments)
+        yield replace(_with_progress(export(File(), output, ExportOptions(**bounds), scene)), job="reduce")
+        return
+    bounds = {name: own / 2 for name, own in bounds.items()}
+    yield _in_blender(arguments, replace(options, **bounds))
+    remove_comparison(scene)
+    bounds["tolerance"] = min(bounds.get("tolerance", math.inf), ConvertOptions.tolerance)
+    yield _with_progress(export(File(), output, ExportOptions(**bounds), scene))
+
+
+def _reports(arguments: argparse.Namespace, path: Path | None, output: Path | None) -> Iterator[Report]:
+    """The job's, and then the export's if that is a step of its own."""
+    is_glb = output is not None and output.suffix.lower() == ".glb"
+    if path and output and is_glb and path.suffix.lower() in GLTF_SUFFIXES:
+        yield _gltf_to_gltf(arguments, path, output)
+        return
+    if path:
+        files.open_file(path)
+    if output and is_glb:
+        yield from _exported(arguments, output)
+        return
+    yield _in_blender(arguments, job_options(arguments))
+    if output:
+        with files.replacing(output) as scratch:
+            files.save_blend(scratch)
 
 
 def _process(arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]) -> int:
     if output:
         _check_free(output, arguments.overwrite)
-    if path:
-        files.open_file(path.absolute())
-    options, is_glb = job_options(arguments), output is not None and output.suffix.lower() == ".glb"
-    tolerance = getattr(options, "tolerance", ConvertOptions.tolerance)
-    if is_glb and hasattr(options, "tolerance"):
-        options = replace(options, tolerance=tolerance / 2)  # the other half is the exporter's
-    report = _with_progress(
-        JOBS[arguments.job](File(tuple(getattr(arguments, "action", ()))), _targets(arguments), options)
-    )
-    entry |= report.as_json()
-    print(as_text(report, TABLE_ROWS))
-    status = ATTENTION if report.needs_attention else DONE
+    reports: list[Report] = []
+    for report in _reports(arguments, path and path.absolute(), output and output.absolute()):
+        print(as_text(report, TABLE_ROWS))
+        reports.append(report)
+        if arguments.report:
+            entry |= replace(reports[0], glb=report.glb, skipped=[m for own in reports for m in own.skipped]).as_json()
     if output:
-        if is_glb:
-            status = max(status, _save_glb(output.absolute(), tolerance, report, entry))
-        else:
-            with files.replacing(output.absolute()) as scratch:
-                files.save_blend(scratch)
         entry["output"] = str(output)
         print(f"Wrote {output}")
-    elif report.changed:
+    elif reports[0].changed:
         print("Nothing was saved. Pass --output to keep the result")
-    return status
+    return ATTENTION if any(report.needs_attention for report in reports) else DONE
 
 
 def _run(arguments: argparse.Namespace) -> int:

@@ -12,7 +12,7 @@ from .core.batches import collection_paused
 from .core.errors import RotationError
 
 if TYPE_CHECKING:  # enabling the add-on imports no job
-    from .edits.planning import Job
+    from .core.report import Job
 
 WORKING = 0.03  # seconds, before a step lets Blender redraw
 

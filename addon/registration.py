@@ -32,9 +32,9 @@ def register(operators: Sequence[type]) -> None:
         for event, handler in (*results.HANDLERS, *unreduced.HANDLERS, *live.HANDLERS):
             getattr(bpy.app.handlers, event).append(handler)
             added.callback(getattr(bpy.app.handlers, event).remove, handler)
-        for name in menus.HOSTS:
-            getattr(bpy.types, name).append(menus.draw_entry)
-            added.callback(getattr(bpy.types, name).remove, menus.draw_entry)
+        for name, entry in menus.ENTRIES.items():
+            getattr(bpy.types, name).append(entry)
+            added.callback(getattr(bpy.types, name).remove, entry)
         for draw, stage in overlay.HANDLERS:
             handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
             added.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")

@@ -3,6 +3,13 @@
 They import their jobs when they run, which keeps enabling the add-on quick.
 """
 
-from . import baking, comparing, editing, faults, learning
+from . import baking, comparing, editing, exporting, faults, learning
 
-CLASSES = (*baking.CLASSES, *editing.CLASSES, *comparing.CLASSES, *faults.CLASSES, *learning.CLASSES)
+CLASSES = (
+    *baking.CLASSES,
+    *editing.CLASSES,
+    *exporting.CLASSES,
+    *comparing.CLASSES,
+    *faults.CLASSES,
+    *learning.CLASSES,
+)

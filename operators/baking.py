@@ -8,8 +8,8 @@ from ..addon.blender.targets import Target
 from .base import JobOperator, has_selection, in_working_mode, with_options
 
 if TYPE_CHECKING:
+    from ..addon.core.report import Job
     from ..addon.edits.file import File
-    from ..addon.edits.planning import Job
 
 
 class SegmentOperator(JobOperator):

@@ -15,8 +15,8 @@ from ..addon.properties import properties_of
 from ..addon.ui.forms import draw_options
 
 if TYPE_CHECKING:  # enabling the add-on imports no job
+    from ..addon.core.report import Job
     from ..addon.edits.file import File
-    from ..addon.edits.planning import Job
 
 PATIENCE = 0.3  # seconds of work between redraws, and before a progress line appears
 MOST_LINES = 40  # of each kind, in the Info editor
@@ -60,7 +60,7 @@ def announce(operator: Any, context: Any, report: Report) -> set[str]:
         operator.report({"INFO"}, str(line))
     for message in report.skipped[1:MOST_LINES]:
         operator.report({"WARNING"}, str(message))
-    idle = report.skipped and not (report.changed or report.checks)
+    idle = report.skipped and not (report.changed or report.checks or report.glb)
     if idle or not all(check.passed for check in report.checks):
         operator.report({"ERROR"}, report.summary)
         return {"CANCELLED"}

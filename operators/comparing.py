@@ -14,8 +14,8 @@ from ..addon.ui.viewport import across_the_view, look_through, stop_looking_thro
 from .base import JobOperator, announce, has_selection, in_working_mode, with_options
 
 if TYPE_CHECKING:
+    from ..addon.core.report import Job
     from ..addon.edits.file import File
-    from ..addon.edits.planning import Job
 
 
 def has_comparison(cls: Any, context: Any) -> bool:

@@ -9,8 +9,8 @@ from ..addon.blender.targets import Target, existing, selected_targets
 from .base import JobOperator, in_working_mode, with_options
 
 if TYPE_CHECKING:
+    from ..addon.core.report import Job
     from ..addon.edits.file import File
-    from ..addon.edits.planning import Job
 
 
 def _left_alone() -> list[Target]:

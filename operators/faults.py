@@ -12,8 +12,8 @@ from ..addon.core.report import Finding, Report
 from .base import JobOperator, in_working_mode, with_options
 
 if TYPE_CHECKING:
+    from ..addon.core.report import Job
     from ..addon.edits.file import File
-    from ..addon.edits.planning import Job
 
 
 def _listed(index: int) -> tuple[Finding, Target]:

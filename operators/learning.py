@@ -9,8 +9,8 @@ from ..addon.ui.viewport import frame_lesson
 from .base import JobOperator, announce, in_working_mode, with_options
 
 if TYPE_CHECKING:
+    from ..addon.core.report import Job
     from ..addon.edits.file import File
-    from ..addon.edits.planning import Job
 
 
 @with_options

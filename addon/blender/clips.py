@@ -69,13 +69,6 @@ class Clip:
         action = transaction.new(bpy.data.actions, owner + "Action")
         return Clip(action, action.slots.new("OBJECT", owner) if SLOTTED else None)
 
-    def declare_for_objects(self) -> None:
-        """Exporters pass over a clip that does not say what it animates, as imported takes may not."""
-        if SLOTTED and self.slot.target_id_type == "UNSPECIFIED":
-            self.slot.target_id_type = "OBJECT"
-        elif not SLOTTED:
-            self.action.id_root = "OBJECT"
-
     def copy(self, transaction: Transaction) -> "Clip":
         """The same curves, alone in a new action."""
         action = transaction.create(bpy.data.actions, self.action.copy)

@@ -5,20 +5,18 @@ import re
 import signal
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 import addon_utils
 import bpy
 
-from ..core.errors import RotationError
+from ..core.errors import FileError
+from ..gltf.document import read_document
+from ..gltf.samplers import frame_rate, read_clips
 
 ops: Any = bpy.ops
-
-
-class FileError(RotationError):
-    """A file that cannot be read or written."""
 
 
 class SaveError(FileError):
@@ -66,8 +64,14 @@ def _import_bvh(path: Path) -> None:
         raise RuntimeError(f"it declares {declared[1]} frames but holds {found}")
 
 
-def import_gltf(path: Path) -> None:
+def _import_gltf(path: Path) -> None:
+    render: Any = bpy.context.scene.render  # type: ignore[union-attr]
+    with suppress(FileError):  # the importer may read what we cannot, and otherwise says why
+        rate = frame_rate(read_clips(read_document(path)))
+        # It takes the frame rate to be fps × fps_base, where Blender divides.
+        render.fps, render.fps_base = round(rate), rate / round(rate)
     _call("io_scene_gltf2", ops.import_scene.gltf, filepath=str(path))
+    render.fps_base = 1 / render.fps_base
 
 
 def _import_fbx(path: Path) -> None:
@@ -76,8 +80,8 @@ def _import_fbx(path: Path) -> None:
 
 IMPORTERS: dict[str, Callable[[Path], None]] = {
     ".bvh": _import_bvh,
-    ".glb": import_gltf,
-    ".gltf": import_gltf,
+    ".glb": _import_gltf,
+    ".gltf": _import_gltf,
     ".fbx": _import_fbx,
 }
 READABLE = (".blend", *IMPORTERS)
@@ -87,15 +91,19 @@ def empty_file() -> None:
     ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def open_file(path: Path) -> None:
-    """Replace the open file. Scripts inside it never run."""
-    suffix = path.suffix.lower()
+def check_readable(path: Path) -> None:
     if not path.is_file():
         raise FileError("there is no such file")
-    if suffix not in READABLE:
+    if path.suffix.lower() not in READABLE:
         raise FileError(f"only {', '.join(READABLE)} files can be read")
     if not path.stat().st_size:
         raise FileError("the file is empty")
+
+
+def open_file(path: Path) -> None:
+    """Replace the open file. Scripts inside it never run."""
+    check_readable(path)
+    suffix = path.suffix.lower()
     with quietly(f"cannot be read as {suffix}; it may be cut short or damaged"):
         if suffix == ".blend":
             ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
@@ -150,7 +158,8 @@ def save_blend(path: Path) -> None:
         ops.wm.save_as_mainfile(filepath=str(path), copy=True)
 
 
-def export_glb(path: Path) -> None:
+def export_asset(path: Path, selected_only: bool) -> None:
+    """As a .glb with no animation."""
     with quietly("Blender could not export it", SaveError):
         _call(
             "io_scene_gltf2",
@@ -159,4 +168,7 @@ def export_glb(path: Path) -> None:
             export_format="GLB",
             export_cameras=True,
             export_lights=True,
+            export_animations=False,
+            export_current_frame=True,
+            use_selection=selected_only,
         )

@@ -25,6 +25,9 @@ MOST_SAMPLES = 64  # a frame, on average: a motion that needs more is noise
 
 
 class Film:
+    shear: Array  # the share of each node's bounds that no keys can win back
+    shear_frames: Array
+
     def __init__(self, until: Transaction, file: File, scene: Any, objects: Sequence[Any], span: Span) -> None:
         self._span, (self.skeleton, self.targets) = span, read_skeleton(objects)
         is_simulation = bool(scene.rigidbody_world and any(map(is_simulated, objects)))
@@ -32,8 +35,6 @@ class Film:
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
         self._odd = [node for node, t in enumerate(self.targets) if not (t.bone or has_plain_parent(t.obj))]
-        self.shear: Array = np.zeros(len(self.targets))  # the share of each node's bounds that no keys can win back
-        self.shear_frames: Array = np.zeros(len(self.targets))
         if is_simulation:
             _simulate(scene, span[1])
         frames = as_played(np.linspace(*span, GLIMPSE))
@@ -57,9 +58,12 @@ class Film:
         for own in np.array_split(frames, 1 + len(frames) * len(self.targets) // READINGS_AT_ONCE):
             yield own, self.probe.record(own, bool(self._odd), driven)
 
+    def _worlds(self, recording: Recording) -> Array:
+        return recording.worlds(self._rows)
+
     def _solved(self, recording: Recording) -> tuple[Array, Array, Array]:
         """The world matrices, the channels, and the world matrices that those make."""
-        worlds, odd = recording.worlds(self._rows), {n: recording.locals([self._rows[n]])[:, :, 0] for n in self._odd}
+        worlds, odd = self._worlds(recording), {n: recording.locals([self._rows[n]])[:, :, 0] for n in self._odd}
         return worlds, *self._solver.channels(worlds, odd)
 
     def _note_shear(self, frames: Array, worlds: Array, made: Array) -> None:
@@ -70,16 +74,19 @@ class Film:
     @property
     def glimpsed(self) -> Array:
         """The world matrices on a few frames."""
-        return self._glimpse[1].worlds(self._rows)
+        return self._worlds(self._glimpse[1])
 
     def begin(self, keyed: Collection[Target], aligned: Collection[Target], bounds: Bounds) -> None:
         """Forget any samples. The shear is then that of a few frames."""
         self.skeleton = self.skeleton.aligning([node for node, target in enumerate(self.targets) if target in aligned])
         nodes = {node for node, target in enumerate(self.targets) if target in keyed}
         scales = np.array([target.owner.scale for target in self.targets]) * [n.stretch for n in self.skeleton.nodes]
-        self._solver, self.bounds = Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), bounds
-        self.capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
-        self.shear[:] = 0
+        capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
+        self._begin(Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), capture, bounds)
+
+    def _begin(self, solver: Solver, capture: Capture, bounds: Bounds) -> None:
+        self._solver, self.capture, self.bounds = solver, capture, bounds
+        self.shear, self.shear_frames = np.zeros((2, len(self.skeleton)))
         self._note_shear(self._glimpse[0], *self._solved(self._glimpse[1])[::2])
 
     def _channels(self, frames: Array) -> Generator[float, None, Array]:
@@ -106,14 +113,14 @@ class Film:
         self._checks = []
         for own, recording in self._recorded(capture.checks(), driven=True):
             yield 0.5
-            self._checks.append((own, recording.worlds(self._rows).astype(np.float32), recording.driven))
+            self._checks.append((own, self._worlds(recording).astype(np.float32), recording.driven))
 
     def checked(self) -> tuple[Strayed, Array, Array]:
         """How far the scene now plays from the film. Gives the driven values too, as they were and as they are."""
         search, driven = Search(self.skeleton, self.bounds.times(CHECKED)), []
         for frames, worlds, _ in self._checks:
             recording = self.probe.record(frames, driven=True)
-            search.add(frames, worlds.astype(float), recording.worlds(self._rows))
+            search.add(frames, worlds.astype(float), self._worlds(recording))
             driven.append(recording.driven)
         return search.found, np.concatenate([own[2] for own in self._checks]), np.concatenate(driven)
 

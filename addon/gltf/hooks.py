@@ -1,14 +1,46 @@
-"""What keeps a comparison out of the files that Blender's glTF exporter writes."""
+"""Hooks in Blender's glTF exporter. They keep a comparison out of its files, and tell what each node stands for."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 
 from ..blender.clips import SLOTTED
 from ..blender.owned import OWNED, users_own
+from ..blender.targets import Target
+
+_listeners: list[dict[int, Target]] = []
 
 
-class WithoutComparison:
+@contextmanager
+def noting_targets() -> Iterator[dict[int, Target]]:
+    """An export within the block fills in the object or bone of each node that has one."""
+    _listeners.append({})
+    try:
+        yield _listeners[-1]
+    finally:
+        _listeners.pop()
+
+
+class Hooks:
+    def __init__(self) -> None:
+        self._made: dict[int, tuple[Any, Target]] = {}  # the node is kept so that its id stays its own
+
+    def gather_node_hook(self, node: Any, obj: Any, _settings: Any) -> None:
+        if _listeners and isinstance(obj, bpy.types.Object):
+            self._made[id(node)] = node, Target(obj.original)
+
+    def gather_joint_hook(self, node: Any, bone: Any, _settings: Any) -> None:
+        if _listeners:
+            self._made[id(node)] = node, Target(bone.id_data.original, bone.name)
+
+    def gather_gltf_extensions_hook(self, plan: Any, _settings: Any) -> None:
+        for targets in _listeners:
+            targets |= {
+                number: self._made[id(own)][1] for number, own in enumerate(plan.nodes) if id(own) in self._made
+            }
+
     def gather_tree_filter_tag_hook(self, tree: Any, _settings: Any) -> None:
         def leave_out(node: Any) -> None:
             node.keep_tag = False

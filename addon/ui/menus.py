@@ -7,13 +7,6 @@ import bpy
 from ..blender.editors import in_key_editor
 from .forms import job_button
 
-HOSTS = (
-    "VIEW3D_MT_object_animation",
-    "GRAPH_MT_key",
-    "DOPESHEET_MT_key",
-    "DOPESHEET_MT_context_menu",
-    "GRAPH_MT_context_menu",
-)
 TURNS = {0: "Short Way", -1: "Other Way Round", 1: "One More Turn", 2: "Two More Turns"}
 
 
@@ -56,9 +49,17 @@ class ROTATION_LAB_MT_jobs(bpy.types.Menu):
             job_button(layout, context, job)
 
 
-def draw_entry(menu: Any, _context: Any) -> None:
+def _draw_jobs(menu: Any, _context: Any) -> None:
     menu.layout.separator()
     menu.layout.menu(ROTATION_LAB_MT_jobs.__name__)
 
 
+def _draw_export(menu: Any, _context: Any) -> None:
+    menu.layout.operator("rotation_lab.export_gltf", text="glTF with Fitted Animation (.glb)")
+
+
+_KEY_MENUS = ("GRAPH_MT_key", "DOPESHEET_MT_key", "DOPESHEET_MT_context_menu", "GRAPH_MT_context_menu")
+ENTRIES = dict.fromkeys(("VIEW3D_MT_object_animation", *_KEY_MENUS), _draw_jobs) | {
+    "TOPBAR_MT_file_export": _draw_export
+}
 CLASSES = (ROTATION_LAB_MT_turns, ROTATION_LAB_MT_jobs)

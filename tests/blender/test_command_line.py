@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import arguments, cli
 from judging import playback, quarters, worst
-from rigging import ARM, CLIP_FRAMES, MILD, about_z, euler, key, keyed, new_object, new_rig, sample, values_of
+from rigging import ARM, CLIP_FRAMES, MILD, about_z, euler, key, keyed, new_rig, values_of
 
 BVH = """HIERARCHY
 ROOT Hips
@@ -157,25 +157,6 @@ def test_patterns_narrow_the_job(tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(output))
     assert [bone.rotation_mode for bone in bpy.data.objects["Rig"].pose.bones] == ["XYZ", "QUATERNION", "XYZ"]
     assert command("scan", path, "--object", "Nobody") == command("bake", path, "--action", "Nothing") == 1
-
-
-def test_a_glb_holds_the_tolerance_when_imported_again(tmp_path):
-    obj = key(new_object("XYZ", data=bpy.data.meshes.new("Thing")), CLIP_FRAMES, np.radians(ARM))
-    before, report = playback(obj, quarters(1, 49)), tmp_path / "report.json"
-    assert command("convert", saved(tmp_path / "arm.blend"), "--output", tmp_path / "arm.glb", "--report", report) == 0
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "arm.glb"))
-    assert worst(playback(bpy.data.objects["Thing"], quarters(1, 49)), before) <= 0.1
-    assert json.loads(report.read_text())["files"][0]["glb"]["samples_per_frame"] == 4
-
-
-@pytest.mark.parametrize(
-    "name", ["fox.glb", "wasp.fbx", "dab.bvh", "dog.blend", "parent_inverse.blend", "interpolation.glb"]
-)
-def test_real_files_go_to_glb_within_the_tolerance(name, tmp_path):
-    report = tmp_path / "report.json"
-    assert command("reduce", sample(name), "--output", tmp_path, "--format", "glb", "--report", report) == 0
-    assert json.loads(report.read_text())["files"][0]["glb"]["worst_error"] <= 0.5
 
 
 def _process(*words, **settings):

@@ -1,0 +1,186 @@
+"""The open file as a .glb: Blender's exporter writes the asset, and the samplers are fitted to what the scene plays."""
+
+import tempfile
+from collections.abc import Generator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..blender import files
+from ..blender.probe import Probe
+from ..blender.scenes import shown_length
+from ..blender.transaction import Scratch, Transaction
+from ..blender.unkeyed import keep_unkeyed
+from ..core.arrays import Array
+from ..core.errors import RotationError
+from ..core.limits import check_key_count
+from ..core.measuring.world import Bounds, Strayed, Worst
+from ..core.report import Delivered, Job, Message, Place, Report, counted
+from ..core.take import Part
+from ..edits.casts import kinds_of
+from ..edits.file import File
+from ..edits.planning import part_of
+from ..edits.showings import scene_of
+from ..options import ExportOptions
+from .delivery import edit_of, settle, world_of
+from .document import Document, read_document
+from .filming import NodeFilm, Placing
+from .hooks import noting_targets
+from .nodes import Nodes
+from .packing import packed
+from .reducing import Found, ReelReduction
+from .reel import Reel
+from .samplers import PATHS, WEIGHTS, Clip, Sampler, animation_bytes
+from .takes import SceneTake, play_alone, shape_keys_of, takes_of
+from .tidying import tidied
+
+SHARES = (0.92, 0.8, 0.6, 0.4)  # of the bounds, for the fit on each try. The rest is for what lies between samples
+CHECKED = 0.96  # of the bounds, since the worst instant lies a little off the frames that are checked
+
+
+@dataclass(eq=False)
+class _Fitted:
+    take: SceneTake
+    clip: Clip  # with the samples that were filmed
+    samplers: dict[Part, Sampler] = field(default_factory=dict)
+    weights: dict[Part, Sampler] = field(default_factory=dict)
+    turned: dict[tuple[int, Part], tuple[float, float]] = field(default_factory=dict)
+    worst: list[tuple[Found, Found]] = field(default_factory=list)
+    farthest: float = 0.0
+
+
+class _Export:
+    def __init__(self, file: File, scene: Any, options: ExportOptions, asset: Document, placing: Placing) -> None:
+        self._file, self._options, self._asset, self._placing = file, options, asset, placing
+        self._fps, self.report = scene.render.fps / scene.render.fps_base, Report("export")
+
+    def _seconds(self, take: SceneTake, frames: Array) -> Array:
+        """glTF has no time before zero, so a take that starts there slides forward."""
+        return (frames - min(take.span[0], 0)) / self._fps
+
+    def _weights(self, until: Transaction, take: SceneTake) -> dict[Part, Sampler]:
+        """On every frame, as Blender's exporter has them."""
+        frames, weights = np.union1d(np.arange(np.ceil(take.span[0]), take.span[1]), take.span), {}
+        probe = Probe(until, scene_of(take.shaped[0]), take.shaped, self._file.drivers)
+        values = dict(zip(take.shaped, probe.shape_values([*map(shape_keys_of, take.shaped)], frames), strict=True))
+        for number, target in self._placing.every.items():
+            mesh = self._placing.nodes.entries[number].get("mesh")
+            names = mesh is not None and self._asset.json["meshes"][mesh].get("extras", {}).get("targetNames")
+            if names and target.obj in values:
+                rows = values[target.obj][:, [shape_keys_of(target.obj).key_blocks.find(name) for name in names]]
+                changes = (rows[1:] != rows[:-1]).any(axis=1)
+                stays = np.append(True, changes) | np.append(changes, True)
+                times = self._seconds(take, frames[stays]).astype(np.float32)
+                weights[number, WEIGHTS] = Sampler(times, rows[stays].reshape(-1, 1))
+        return weights
+
+    def _tried(self, film: NodeFilm, take: SceneTake, fitted: _Fitted, share: float) -> Generator[float, None, Strayed]:
+        nodes, keyed = self._placing.nodes, {(number, part) for number in film.keyed for part in range(3)}
+        seconds = self._seconds(take, film.capture.frames)
+        clip = Clip(fitted.clip.number, take.name, film.samplers(seconds), is_filmed=True)
+        reel, bounds = Reel([clip], self._fps), film.bounds.times(share * (1 - min(film.shear.max(), 0.5)))
+        work = ReelReduction(nodes, reel, keyed, bounds, False)
+        yield from settle([work])
+        found = film.strayed(lambda at: work.played.worlds_at(reel.frames_at(0, self._seconds(take, at))), CHECKED)
+
+        def placed(worst: Worst) -> Found:
+            return worst.size, round(worst.frame, 4), nodes.place_in(take.name, film.numbers[worst.node])
+
+        slide = min(take.span[0], 0)
+        distance, angle = ((size, frame + slide, place) for size, frame, place in work.worst)
+        fitted.clip = replace(clip, samplers={part: own for part, own in clip.samplers.items() if part in keyed})
+        fitted.samplers, fitted.farthest = work.samplers(0), max(found.farthest, work.found.farthest)
+        fitted.turned = {name: (error, frame + slide) for name, (error, frame) in work.turned.items()}
+        fitted.worst = [(distance, angle), (placed(found.distance), placed(found.angle))]
+        return found
+
+    def _follow(self, until: Transaction, take: SceneTake, fitted: _Fitted) -> Generator[float, None, None]:
+        bounds = Bounds(self._options.distance, self._options.tolerance)
+        film, doubts = NodeFilm(until, self._file, self._placing, take.moved, take.span, bounds), None
+        check_key_count((take.span[1] - take.span[0]) * 10 * len(film.keyed))
+        for share in SHARES:
+            yield from part_of(film.sample(doubts), 0, 2)
+            misses = (yield from part_of(self._tried(film, take, fitted, share), 1, 2)).misses
+            if not len(doubts := misses.frames) or film.shear.max() > 1:
+                break
+        if misses.excess.max(initial=0) * CHECKED > 1:
+            node, frame = misses.nodes[misses.excess.argmax()], misses.frames[misses.excess.argmax()]
+            cause = "it is sheared, which glTF cannot store" if film.shear[node] > 0.5 else "no keys follow it"
+            text = f"it is {misses.excess.max() * CHECKED:.1f} times the bounds off on frame {frame:.2f}, as {cause}"
+            self.report.skipped.append(Message(self._placing.nodes.place_in(take.name, film.numbers[node]), text))
+
+    def fitted(self, number: int, take: SceneTake) -> Generator[float, None, _Fitted]:
+        fitted = _Fitted(take, Clip(number, take.name))
+        with Scratch() as until:
+            self.report.notes += play_alone(until, self._file, take)
+            fitted.weights = self._weights(until, take) if take.shaped else {}
+            if self._placing.numbers_of(set(take.moved)):
+                yield from self._follow(until, take, fitted)
+        ends = self._seconds(take, np.array(take.span)).astype(np.float32).tolist()
+        fitted.clip.span = ends[0], ends[1]
+        return fitted
+
+    def _keys_in(self, take: SceneTake, part: Part) -> int:
+        target = self._placing.targets[part[0]]
+        fcurves = clip.fcurves(target, kinds_of(target)[part[1]].prop) if (clip := take.clips.get(target.obj)) else {}
+        return sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
+
+    def packed(self, every: list[_Fitted]) -> bytes:
+        nodes, clips = self._placing.nodes, [own.clip for own in every]
+        chosen, changes = {part for clip in clips for part in clip.samplers}, {}
+        edited = tidied(nodes, clips, {own.clip.number: own.samplers for own in every}, chosen)
+        for number, own in enumerate(every):
+            now = {**own.clip.samplers, **edited.get(own.clip.number, {})}
+            changes[number] = {part: sampler for part, sampler in now.items() if sampler} | own.weights
+            channels = [{"sampler": 0, "target": {"node": node, "path": PATHS[part]}} for node, part in changes[number]]
+            animation = {"name": own.clip.name, "channels": channels, "samplers": [{}]}
+            self._asset.json.setdefault("animations", []).append(animation)
+            for part in (part for part, sampler in now.items() if sampler):
+                edit = edit_of(nodes, own.clip, part, now[part], *own.turned.get((own.clip.number, part), ()))
+                self.report.edits.append(replace(edit, keys_before=self._keys_in(own.take, part)))
+        spent = max((own.farthest for own in every), default=0), self.report.worst_angle[0] if self.report.edits else 0
+        return packed(self._asset, changes, (spent[0], float(np.radians(spent[1]))))
+
+
+def _asset_of(path: Path, selected_only: bool) -> tuple[Document, Placing]:
+    with files.writing(path), tempfile.TemporaryDirectory() as folder, noting_targets() as targets:
+        files.export_asset(Path(folder, "asset.glb"), selected_only)
+        asset = read_document(Path(folder, "asset.glb"))
+    return asset, Placing(Nodes(asset), targets)
+
+
+def write_glb(path: Path, data: bytes, report: Report, missing: list[Place]) -> None:
+    with files.replacing(path) as scratch:
+        scratch.write_bytes(data)
+    worst = report.worst_angle if report.edits else (0.0, 0.0, Place(""))
+    distance = report.world.distance if report.world else 0.0
+    report.glb = Delivered(*worst, distance, animation_bytes(Document(data, path.parent)), missing)
+
+
+def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
+    asset, placing = _asset_of(path, options.selected_only)
+    objects = list(dict.fromkeys(target.obj for target in placing.every.values()))
+    if options.selected_only and not objects:
+        raise RotationError("Nothing is selected. Select what to export, or switch off Selected Only")
+    work, takes, every, missing = _Export(file, scene, options, asset, placing), takes_of(file, objects, scene), [], []
+    with Transaction() as transaction:
+        keep_unkeyed(transaction, dict.fromkeys([*objects, *(holder for take in takes for holder in take.clips)]))
+        for number, take in enumerate(takes):
+            try:
+                fitted = yield from part_of(work.fitted(number, take), number, len(takes))
+            except RotationError as error:
+                missing.append(Place((take.moved or take.shaped)[0].name, action=take.name))
+                work.report.skipped.append(Message(missing[-1], f"it is not in the file: {error}"))
+                continue
+            moves = any(
+                np.ptp(s.values, axis=0).any() for s in (*fitted.clip.samplers.values(), *fitted.weights.values())
+            )
+            every += [fitted] * bool(moves or take.clips and (fitted.clip.samplers or fitted.weights))
+    report = work.report
+    report.world = world_of([found for own in every for found in own.worst], partial(shown_length, scene))
+    write_glb(path, work.packed(every), report, missing)
+    report.headline = f"Exported {counted(len(every), 'animation')}"
+    return report

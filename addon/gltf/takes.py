@@ -1,0 +1,127 @@
+"""A file's *takes*: the actions that become one glTF animation, and how to have the scene play them alone."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..blender.clips import SLOTTED, Clip
+from ..blender.comparison.subject import Subject
+from ..blender.dependencies import drivers_of, follows_its_keys
+from ..blender.reading import read_track
+from ..blender.scenes import shown_frames
+from ..blender.targets import Target, targets_of
+from ..blender.transaction import Transaction
+from ..blender.writing import hold, write_curves
+from ..core.arrays import Span
+from ..core.curves.soundness import check_sound
+from ..core.errors import RotationError
+from ..core.planning.short_way import reference_for
+from ..core.report import Message
+from ..edits.casts import kinds_of
+from ..edits.file import File
+from ..edits.showings import scene_of
+
+_UNNAMED_TRACK = re.compile(r"(NlaTrack|\[Action Stash\]).*")
+
+
+@dataclass(eq=False)
+class SceneTake:
+    name: str
+    clips: dict[Any, Clip] = field(default_factory=dict)  # by object, or by set of shape keys
+    moved: list[Any] = field(default_factory=list)  # the objects whose nodes it animates
+    shaped: list[Any] = field(default_factory=list)  # and those whose shape keys it does
+    span: Span = (0, 0)
+
+
+def shape_keys_of(obj: Any) -> Any:
+    return getattr(obj.data, "shape_keys", None)
+
+
+def _name_of(file: File, holder: Any, clip: Clip) -> str:
+    """As Blender's exporter joins actions: by slots, or before those by the name of their NLA track."""
+    tracks = [use.track for use in file.animation_uses(holder) if use.clip is clip and use.track and not SLOTTED]
+    named = (track.name for track in tracks if len(track.strips) == 1 and not _UNNAMED_TRACK.fullmatch(track.name))
+    return str(next(named, clip.action.name))
+
+
+def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
+    for obj in objects:
+        yield from ((obj, clip) for clip in file.without_absorbed.all_clips(obj) if clip.paths)
+    for key in dict.fromkeys(filter(None, map(shape_keys_of, objects))):
+        yield from ((key, clip) for clip in dict.fromkeys(use.clip for use in file.animation_uses(key)))
+
+
+def _read_by_drivers(key: Any) -> set[Any]:
+    return {source.id for own in drivers_of(key) for variable in own.driver.variables for source in variable.targets}
+
+
+def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
+    """What has no action of its own goes with each take that moves it. Whatever is left makes a take of the scene."""
+    takes: dict[str, SceneTake] = {}
+    for holder, clip in _held(file, objects):
+        name = _name_of(file, holder, clip)
+        while holder in takes.setdefault(name, SceneTake(name)).clips:
+            name += f" {clip.slot_name or clip.action.name}"
+        takes[name].clips[holder] = clip
+    holders, exported = {holder for take in takes.values() for holder in take.clips}, set(objects)
+    sources = {obj: _read_by_drivers(key) for obj in objects if (key := shape_keys_of(obj))}
+    for take in takes.values():
+        if own := [holder for holder in take.clips if holder in exported]:
+            others = Subject(own, scene_of(own[0]).view_layers[0], with_dependents=True).objects
+            take.moved = [obj for obj in others if obj in own or (obj in exported and obj not in holders)]
+        movers = {*take.clips, *take.moved, *(obj.data for obj in take.moved if obj.data)}
+        take.shaped = [obj for obj, read in sources.items() if shape_keys_of(obj) in take.clips or read & movers]
+        ends = [float(end) for clip in take.clips.values() for end in clip.action.frame_range]
+        take.span = min(ends), max(ends)
+    moved, shaped = ({obj for take in takes.values() for obj in getattr(take, name)} for name in ("moved", "shaped"))
+    rest = SceneTake(scene.name, span=shown_frames(scene))
+    rest.moved = [obj for obj in objects if obj not in moved and not follows_its_keys(file, obj)]
+    rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
+    return [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
+
+
+def _at_rest(until: Transaction, obj: Any, clips: Collection[Clip]) -> None:
+    """A bone's keyed channels hold what was last played, which is no part of another take. An object's just stay."""
+    for target in targets_of([obj]):
+        for kind in kinds_of(target):
+            if keyed := sorted({i for clip in clips for i in clip.fcurves(target, kind.prop) if i < kind.width}):
+                values = target.values(kind)
+                values[keyed] = (kind.rest if target.bone else values)[keyed]
+                until.set(target.owner, kind.prop, tuple(values))
+
+
+def _the_short_way(until: Transaction, file: File, obj: Any, clip: Clip, notes: list[Message]) -> Clip:
+    """The clip, or a copy without the flips between its samples."""
+    played = clip
+    for target in targets_of([obj]):
+        if not (track := read_track(file, target, clip)):
+            continue
+        try:
+            check_sound(track.unmodified())
+        except RotationError as error:
+            raise RotationError(f"on {Target(obj, target.bone).place}, {error}") from error
+        reference = reference_for(track, file.seen(obj, clip), file.drivers.use_values(target))
+        if reference.track is not track:
+            played = clip.copy(until) if played is clip else played
+            write_curves(until, played, target, track.kind.prop, reference.track.curves, playing=track.curves)
+            notes += [Message(clip.place_of(target), note) for note in reference.notes]
+    return played
+
+
+def play_alone(until: Transaction, file: File, take: SceneTake) -> list[Message]:
+    """All that is not in the take goes on as the scene has it."""
+    notes: list[Message] = []
+    for holder, clip in take.clips.items():
+        if not holder.animation_data:
+            until.on_rollback(holder.animation_data_clear)
+        animation = holder.animation_data_create()
+        if holder in take.moved:
+            clip = _the_short_way(until, file, holder, clip, notes)
+            _at_rest(until, holder, file.all_clips(holder))
+            if holder.pose and holder.data.pose_position != "POSE":
+                until.set(holder.data, "pose_position", "POSE")
+        for name in ("use_tweak_mode", "use_nla"):
+            until.set(animation, name, False)
+        hold(until, animation, clip)
+    return notes
