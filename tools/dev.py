@@ -12,7 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from machine import ROOT, SUITES, debian_blender, find_blender, on_a_screen, packages_for, run, tool_python, version_of
+from machine import (
+    ROOT,
+    SUITES,
+    debian_blender,
+    find_blender,
+    node_tools,
+    on_a_screen,
+    packages_for,
+    run,
+    tool_python,
+    version_of,
+)
 
 BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
 SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
@@ -66,6 +77,7 @@ def installed(blender: Path, with_packages: bool = False) -> Iterator[Installati
             "ROTATION_LAB_SAMPLES": str(SAMPLES),
             "ROTATION_LAB_ZIP": str(archive),
         }
+        environment |= {"ROTATION_LAB_NODE": str(node_tools())} if with_packages else {}
         installation = Installation(blender, environment)
         installation.run(blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive)
         yield installation

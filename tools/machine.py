@@ -1,4 +1,4 @@
-"""What the development commands need of the machine: a Blender, a virtual screen and Python packages."""
+"""What the development commands need of the machine: a Blender, a virtual screen, and Python and Node.js packages."""
 
 import hashlib
 import os
@@ -15,7 +15,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rotation-lab"
 SUITES = {"4.3": "trixie", "5.2": "sid"}  # the Debian suite that carries each version
-BLENDER_PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri"
+BLENDER_PACKAGES = (
+    "blender,python3-numpy,python3-requests,python3-cattr,libgl1,libopengl0,libegl1,libgl1-mesa-dri,nodejs"
+)
 
 
 def run(*command: Any, **options: Any) -> Any:
@@ -25,6 +27,10 @@ def run(*command: Any, **options: Any) -> Any:
 
 def output_of(*command: Any, **options: Any) -> str:
     return run(*command, capture_output=True, text=True, **options).stdout
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def _as_root() -> list[str]:
@@ -79,7 +85,7 @@ def debian_blender(version: str, shared: Sequence[Path]) -> Path:
     """A script that runs Debian's Blender of this version, which sees the project and the `shared` folders."""
     if not shutil.which("apt-get"):
         sys.exit("No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER.")
-    folder = CACHE / SUITES[version]
+    folder = CACHE / f"{SUITES[version]}-{_digest(BLENDER_PACKAGES.encode())}"
     if not folder.exists():
         _unpack(SUITES[version], folder)
     if not shutil.which("bwrap"):
@@ -134,8 +140,7 @@ def on_a_screen(folder: Path) -> list[str]:
 def tool_python() -> Path:
     """The Python of a virtual environment that holds the linters and the test tools."""
     requirements = ROOT / "tools" / "requirements.txt"
-    digest = hashlib.sha256(requirements.read_bytes() + sys.version.encode()).hexdigest()[:12]
-    folder = CACHE / f"tools-{digest}"
+    folder = CACHE / f"tools-{_digest(requirements.read_bytes() + sys.version.encode())}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not (folder / "complete").exists():
         print(f"Installing the test tools into {folder}.")
@@ -165,4 +170,28 @@ def packages_for(blender: Path) -> Path:
         for copy in folder.glob("numpy*"):
             shutil.rmtree(copy)
         receipt.write_text(str(wanted))
+    return folder
+
+
+def node_tools() -> Path:
+    """A folder with the scripts of `tools/node`, and the packages that they need."""
+    source = ROOT / "tools" / "node"
+    folder = CACHE / f"node-{_digest((source / 'package.json').read_bytes())}"
+    shutil.copytree(source, folder, dirs_exist_ok=True)
+    if not (folder / "complete").exists():
+        if not shutil.which("npm"):
+            if not shutil.which("apt-get"):
+                sys.exit("The glTF tests need Node.js 18 or later, with npm. Install it from nodejs.org.")
+            apt_install("npm")
+        print(f"Installing the glTF validator, three.js and the benchmark's peers into {folder}.")
+        run(
+            shutil.which("npm"),
+            "install",
+            "--no-audit",
+            "--no-fund",
+            "--ignore-scripts",
+            "--loglevel=error",
+            cwd=folder,
+        )
+        (folder / "complete").touch()
     return folder

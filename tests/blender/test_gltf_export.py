@@ -1,0 +1,236 @@
+"""From a scene to glTF: the written file, played by the specification, against what Blender plays."""
+
+import bpy
+import numpy as np
+import pytest
+from bl_ext.user_default.rotation_lab.addon import results
+from bl_ext.user_default.rotation_lab.addon.blender import files
+from gltf_files import deliver
+from gltf_reader import Glb, apart
+from judging import file_state, go_to, in_world, ops, rig_size, run, subframes
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    about_z,
+    assign,
+    captured,
+    curves_of,
+    euler,
+    key,
+    keyed,
+    new_limb,
+    new_object,
+    push_down,
+    sample,
+    select,
+    set_aside,
+    values_of,
+)
+
+Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+
+
+def exported(folder, **options):
+    assert ops.export_gltf(filepath=str(folder / "out"), **options) == {"FINISHED"}
+    written = Glb(folder / "out.glb")
+    assert written.errors() == []
+    return written, results.reports["export"]
+
+
+def strayed(glb, name, objects, frames, slide=0, in_three_js=False):
+    """The worst distance and angle between an animation and the scene as it plays now."""
+    render, clip, rows, turns = bpy.context.scene.render, glb.clips.index(name), [], []
+    for obj in objects:
+        own = next(n for n, known in enumerate(glb.names) if known == obj.name and n not in glb.joints)
+        bones = [next(n for n in glb.joints if glb.names[n] == b.name) for b in (obj.pose.bones if obj.pose else ())]
+        rows += [own, *bones]
+        turns += [np.eye(4) if obj.type in ("CAMERA", "LIGHT") else Y_UP.T, *[np.eye(4)] * len(bones)]
+    seconds = (np.asarray(frames) + slide) * render.fps_base / render.fps
+    played = glb.in_three_js([[]] * clip + [seconds])[clip][1] if in_three_js else glb.worlds(clip, seconds)
+    return np.array(apart(Y_UP @ in_world(objects, frames) @ turns, played[:, rows]))
+
+
+def _alone(obj, action):
+    if obj.animation_data:
+        obj.animation_data.use_nla = False
+    for bone in obj.pose.bones:
+        bone.matrix_basis = np.eye(4).tolist()
+    assign(obj, action)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "most_bytes"),
+    [("cartwheel.bvh", 1, 0.7 * 187_000), ("wasp.fbx", 3, None), ("knight.blend", 12, None), ("dog.blend", 2, None),
+     ("robot.blend", 14, None)],
+)  # fmt: skip
+def test_every_take_of_a_real_file_plays_as_it_does_in_blender(name, count, most_bytes, tmp_path):
+    glb, entry = deliver("reduce", sample(name), folder=tmp_path)
+    files.open_file(sample(name))
+    [rig] = [obj for obj in bpy.data.objects if obj.pose]
+    takes = [action for action in bpy.data.actions if action.name in glb.clips]
+    assert len(takes) >= count and entry["glb"]["missing"] == [] and glb.animation_bytes <= (most_bytes or np.inf)
+    for number, action in enumerate(takes[-count:]):
+        if not any(node in glb.joints for node, _ in glb.channels(glb.clips.index(action.name))):
+            continue
+        _alone(rig, action)
+        found = strayed(glb, action.name, [rig], subframes(*action.frame_range, 80), in_three_js=not number)
+        assert (found <= (rig_size(rig) / 1000, 0.5)).all() and found[1] <= 1.05 * entry["glb"]["worst_error"]
+
+
+def test_parent_inverses_come_through(tmp_path):
+    glb, _ = deliver("reduce", sample("parent_inverse.blend"), folder=tmp_path)
+    files.open_file(sample("parent_inverse.blend"))
+    for obj in (obj for obj in bpy.data.objects if obj.animation_data and obj.animation_data.action):
+        action = obj.animation_data.action
+        assert (strayed(glb, action.name, [obj], subframes(*action.frame_range, 50)) <= (0.003, 0.5)).all()
+
+
+def test_quaternion_keys_a_quarter_turn_a_frame_apart_play_as_in_blender(tmp_path):
+    obj = keyed("QUATERNION", range(1, 6), about_z(0, 90, 180, 270, 360), "LINEAR")
+    glb, report = exported(tmp_path, tolerance=np.radians(0.1))
+    assert 0.8 * report.glb.worst_error <= strayed(glb, "ThingAction", [obj], subframes(1, 5))[1] <= 0.1
+
+
+def test_an_action_before_frame_zero_slides_forward(tmp_path):
+    obj = keyed("XYZ", (-10, 0, 14), ARM[:3])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "early.blend"), copy=True)
+    glb, entry = deliver("reduce", tmp_path / "early.blend")
+    obj = bpy.data.objects["Thing"]
+    assert glb.span(0) == (0, 1) and strayed(glb, "ThingAction", [obj], subframes(-10, 14), slide=10)[1] <= 0.5
+    assert not deliver("reduce", glb.path, name="again.glb")[1]["changed"]
+    assert entry["glb"]["worst_error"] <= 0.5 and -10 <= entry["glb"]["worst_frame"] <= 14
+
+
+def test_a_job_and_its_export_hold_the_tolerance_together(tmp_path):
+    keyed("XYZ", CLIP_FRAMES, ARM)
+    bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = 30, 1.001
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "arm.blend"), copy=True)
+    glb, entry = deliver("convert", tmp_path / "arm.blend")
+    files.open_file(tmp_path / "arm.blend")
+    assert strayed(glb, "ThingAction", [bpy.data.objects["Thing"]], subframes(1, 49))[1] <= 0.1
+    assert entry["job"] == "convert" and {"worst_error", "worst_frame", "place", "samples_per_frame", "missing"} <= set(
+        entry["glb"]
+    )
+
+
+def _leg():
+    rig = new_limb([(0, 0, 1), (0, -0.1, 0.5), (0, 0, 0), (0, -0.2, 0)])
+    goal = key(new_object(name="Goal"), (1, 12, 24), [(0, 0, 0.1), (0.2, 0.3, 0.4), (0, -0.2, 0.2)], prop="location")
+    solver = rig.pose.bones["1"].constraints.new("IK")
+    solver.target, solver.chain_count = goal, 2
+    return rig, goal
+
+
+def test_what_has_no_action_of_its_own_goes_with_the_take_that_moves_it(tmp_path):
+    rig, goal = _leg()
+    camera = new_object(name="Camera", data=bpy.data.cameras.new("Camera"))
+    camera.location, camera.constraints.new("TRACK_TO").target = (3, 0, 1), goal
+    shoe = new_object(name="Shoe", data=bpy.data.meshes.new("Shoe"))
+    shoe.parent, shoe.parent_type, shoe.parent_bone = rig, "BONE", "2"
+    new_object(name="Fan").driver_add("rotation_euler", 2).driver.expression = "frame / 7"
+    glb, _ = exported(tmp_path)
+    assert glb.clips == ["GoalAction", "Scene"]
+    for in_three_js in (False, True):
+        assert (
+            strayed(glb, "GoalAction", [rig, goal, camera, shoe], subframes(1, 24), 0, in_three_js) <= (0.001, 0.5)
+        ).all()
+    assert strayed(glb, "Scene", [bpy.data.objects["Fan"]], subframes(1, 250))[1] <= 0.5
+
+
+def test_exporting_leaves_the_file_and_an_unkeyed_pose_as_they_were(tmp_path):
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 0, 2)], "XYZ")
+    captured(rig.pose.bones[0], range(1, 30), 1)
+    push_down(rig)
+    key(rig.pose.bones[1], range(1, 5), np.radians(about_z(160, 175, -170, -155)), "LINEAR")
+    set_aside(rig)
+    key(rig.pose.bones[1], (1, 20), np.radians(ARM[:2]))
+    go_to(7)
+    rig.pose.bones[1].rotation_euler.x = 1.25
+    bpy.context.view_layer.update()
+
+    def state():
+        animation, pose = rig.animation_data, [np.array(bone.matrix).tolist() for bone in rig.pose.bones]
+        return file_state(poses=True), animation.action, animation.use_nla, bpy.context.scene.frame_current, pose
+
+    before = state()
+    glb, report = exported(tmp_path)
+    bpy.context.view_layer.update()
+    assert state() == before and len(glb.clips) == 3
+    # The wrap goes the short way, and a bone that one take turns is at rest in the others.
+    assert [note.text for note in report.notes] == ["frames 2 to 3 now take the short way round"]
+    poses = glb.worlds(1, np.array([2, 2.5]) / 24)
+    assert apart(poses[0], poses[1])[1] < 10 and (glb.names.index("0"), "rotation") in glb.channels(1)
+
+
+def test_stepped_keys_become_steps_and_a_cut_stays_a_cut(tmp_path):
+    blocked, cut = keyed("XYZ", CLIP_FRAMES, ARM, "CONSTANT", "Blocked"), keyed("XYZ", CLIP_FRAMES, ARM, name="Cut")
+    key(cut, (1, 20, 49), [(0, 0, 0), (5, 0, 0), (5, 2, 0)], "CONSTANT", "location")
+    glb, _ = exported(tmp_path)
+    [(times, _, how)] = glb.channels(0).values()
+    assert how == "STEP" and len(times) <= 6
+    for obj in (blocked, cut):
+        frames = np.union1d(subframes(1, 49), np.arange(1, 50))
+        assert (strayed(glb, f"{obj.name}Action", [obj], frames) <= (0.002, 0.5)).all()
+
+
+def test_shape_keys_come_along_whether_keyed_or_driven(tmp_path):
+    lever = keyed("XYZ", (1, 25), about_z(0, 50), name="Lever")
+    bpy.ops.mesh.primitive_cube_add()
+    cube = bpy.context.object
+    _, smile, bulge = (cube.shape_key_add(name=name) for name in ("Basis", "Smile", "Bulge"))
+    for frame, value in ((1, 0), (13, 1)):
+        smile.value = value
+        smile.keyframe_insert("value", frame=frame)
+    driver = bulge.driver_add("value").driver
+    driver.type, source = "SUM", driver.variables.new().targets[0]
+    source.id, source.data_path = lever, "rotation_euler[2]"
+    glb, _ = exported(tmp_path)
+    for name, column, block in ((smile.id_data.animation_data.action.name, 0, smile), ("LeverAction", 1, bulge)):
+        times, values, _ = glb.channels(glb.clips.index(name))[glb.names.index("Cube"), "weights"]
+        go_to(8)
+        assert 0.1 < block.value == pytest.approx(np.interp(8 / 24, times, values.reshape(-1, 2)[:, column]), abs=1e-5)
+
+
+def test_each_instance_of_a_collection_plays_in_its_own_place(tmp_path):
+    obj = key(keyed("XYZ", CLIP_FRAMES, ARM), (1, 49), [(0, 0, 0), (1, 2, 0)], prop="location")
+    frames, collection = subframes(1, 49, 50), bpy.data.collections.new("Prop")
+    own = in_world([obj], frames)[:, 0]
+    collection.objects.link(obj)
+    bpy.context.scene.collection.objects.unlink(obj)
+    collection.instance_offset = (0, 1, 0)
+    for number in range(2):
+        instancer = new_object(name=f"Instance {number}")
+        instancer.instance_type, instancer.instance_collection, instancer.location.x = (
+            "COLLECTION",
+            collection,
+            5 * number,
+        )
+    glb, _ = exported(tmp_path)
+    for number in range(2):
+        [node], shift = glb.nodes[glb.names.index(f"Instance {number}")]["children"], np.eye(4)
+        shift[:3, 3] = 5 * number, -1, 0
+        assert np.less(apart(Y_UP @ shift @ own @ Y_UP.T, glb.worlds(0, frames / 24)[:, node]), (0.002, 0.5)).all()
+
+
+def test_a_single_pose_a_selection_and_a_comparison(tmp_path):
+    posed = key(new_object("QUATERNION", "Posed"), [5], values_of(euler([ARM[2]]), "QUATERNION"))
+    select(keyed("XYZ", CLIP_FRAMES, ARM))
+    run("compare")
+    glb, _ = exported(tmp_path)
+    assert (sorted(glb.names), glb.clips) == (["Posed", "Thing"], ["PosedAction", "ThingAction"])
+    assert strayed(glb, "PosedAction", [posed], [5])[1] < 0.01
+    select(posed)
+    assert exported(tmp_path, selected_only=True)[0].names == ["Posed"]
+    select()
+    with pytest.raises(RuntimeError, match="Nothing is selected"):
+        exported(tmp_path, selected_only=True)
+
+
+def test_shear_and_bad_keys_are_named_and_the_rest_is_written(tmp_path):
+    child, broken = keyed("XYZ", CLIP_FRAMES, ARM, name="Child"), keyed("XYZ", CLIP_FRAMES, ARM, name="Broken")
+    child.parent, child.matrix_parent_inverse = new_object(name="Parent"), np.diag([3, 1, 1, 1]).tolist()
+    curves_of(broken)[0].keyframe_points.foreach_set("co", [1, 0, 13, np.nan, 25, 0, 37, 0, 49, 0])
+    glb, report = exported(tmp_path)
+    texts = {message.place.object: message.text for message in report.skipped}
+    assert "sheared" in texts["Child"] and "frame 13" in texts["Broken"] and report.glb.worst_error > 5
+    assert glb.clips == ["ChildAction"] and [place.action for place in report.glb.missing] == ["BrokenAction"]
