@@ -22,6 +22,7 @@ GLIMPSE = 8  # frames that show the size of things, and most shear, before the w
 CHECKED = 0.85  # of the bounds, since the worst instant lies a little off the frames that are checked
 MOST_PASSES = 3
 MOST_SAMPLES = 64  # a frame, on average: a motion that needs more is noise
+SPARE_READINGS = 200_000  # of one node on one frame: so many more cost little, whatever the motion is
 
 
 class Film:
@@ -105,7 +106,8 @@ class Film:
             whole = np.union1d(np.arange(np.ceil(first), last), self._span)
             capture.add(whole, (yield from self._channels(whole)))
             doubts = whole[1:]
-        while len(frames := capture.middles(doubts)) and len(capture.frames) < MOST_SAMPLES * (last - first + 1):
+        most = MOST_SAMPLES * (last - first + 1) + SPARE_READINGS / len(self.skeleton)
+        while len(frames := capture.middles(doubts)) and len(capture.frames) < most:
             channels = yield from self._channels(frames)
             surprises = frames[capture.surprises(frames, channels, self.bounds)]
             capture.add(frames, channels)

@@ -158,12 +158,11 @@ class _Packing:
         self._accessors.close_up(freed, accessor_holders, {"componentType": 5126, "count": 1, "type": "SCALAR"})
         self._views.close_up(freed_views, view_holders, {"buffer": 0, "byteLength": 4})
         text = json.dumps(self.json, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
-        chunks = (JSON_CHUNK, _padded(text, b" ")), (BINARY_CHUNK, binary), *self._document.other_chunks
-        return _glb([chunk for chunk in chunks if chunk[1]])
+        return _glb([(JSON_CHUNK, _padded(text, b" ")), (BINARY_CHUNK, binary), *self._document.other_chunks])
 
 
 def _glb(chunks: Sequence[tuple[bytes, Bytes]]) -> bytes:
-    body = b"".join(piece for kind, data in chunks for piece in (struct.pack("<I4s", len(data), kind), data))
+    body = b"".join(piece for kind, data in chunks if data for piece in (struct.pack("<I4s", len(data), kind), data))
     return MAGIC + struct.pack("<II", 2, 12 + len(body)) + body
 
 

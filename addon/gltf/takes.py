@@ -1,14 +1,14 @@
 """A file's *takes*: the actions that become one glTF animation, and how to have the scene play them alone."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..blender.clips import SLOTTED, Clip
 from ..blender.comparison.subject import Subject
 from ..blender.dependencies import drivers_of, follows_its_keys
-from ..blender.reading import read_track
+from ..blender.reading import live_fcurves, read_track
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target, targets_of
 from ..blender.transaction import Transaction
@@ -81,11 +81,12 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     return [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
 
 
-def _at_rest(until: Transaction, obj: Any, clips: Collection[Clip]) -> None:
+def _at_rest(until: Transaction, file: File, obj: Any) -> None:
     """A bone's keyed channels hold what was last played, which is no part of another take. An object's just stay."""
+    clips = file.all_clips(obj)
     for target in targets_of([obj]):
         for kind in kinds_of(target):
-            if keyed := sorted({i for clip in clips for i in clip.fcurves(target, kind.prop) if i < kind.width}):
+            if keyed := sorted({i for clip in clips for i in live_fcurves(file, target, clip, kind)}):
                 values = target.values(kind)
                 values[keyed] = (kind.rest if target.bone else values)[keyed]
                 until.set(target.owner, kind.prop, tuple(values))
@@ -104,7 +105,8 @@ def _the_short_way(until: Transaction, file: File, obj: Any, clip: Clip, notes: 
         reference = reference_for(track, file.seen(obj, clip), file.drivers.use_values(target))
         if reference.track is not track:
             played = clip.copy(until) if played is clip else played
-            write_curves(until, played, target, track.kind.prop, reference.track.curves, playing=track.curves)
+            curves = [curve and curve.verbatim() for curve in reference.track.curves]
+            write_curves(until, played, target, track.kind.prop, curves, playing=track.curves)
             notes += [Message(clip.place_of(target), note) for note in reference.notes]
     return played
 
@@ -118,7 +120,7 @@ def play_alone(until: Transaction, file: File, take: SceneTake) -> list[Message]
         animation = holder.animation_data_create()
         if holder in take.moved:
             clip = _the_short_way(until, file, holder, clip, notes)
-            _at_rest(until, holder, file.all_clips(holder))
+            _at_rest(until, file, holder)
             if holder.pose and holder.data.pose_position != "POSE":
                 until.set(holder.data, "pose_position", "POSE")
         for name in ("use_tweak_mode", "use_nla"):

@@ -1,8 +1,11 @@
 """From a scene to glTF: the written file, played by the specification, against what Blender plays."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
+import random_scenes
 from bl_ext.user_default.rotation_lab.addon import results
 from bl_ext.user_default.rotation_lab.addon.blender import files
 from gltf_files import deliver
@@ -11,6 +14,7 @@ from judging import file_state, go_to, in_world, ops, rig_size, run, subframes
 from rigging import (
     ARM,
     CLIP_FRAMES,
+    MODES,
     about_z,
     assign,
     captured,
@@ -234,3 +238,17 @@ def test_shear_and_bad_keys_are_named_and_the_rest_is_written(tmp_path):
     texts = {message.place.object: message.text for message in report.skipped}
     assert "sheared" in texts["Child"] and "frame 13" in texts["Broken"] and report.glb.worst_error > 5
     assert glb.clips == ["ChildAction"] and [place.action for place in report.glb.missing] == ["BrokenAction"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_motion_holds_both_bounds(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 1, 1)], random_scenes.pick(random, MODES))
+    for bone in rig.pose.bones:
+        random_scenes.animate(random, bone)
+    glb, report = exported(tmp_path)
+    action, frames = rig.animation_data.action, subframes(*rig.animation_data.action.frame_range, 300, seed)
+    for note in report.notes:
+        first, last = map(float, re.match(r"frames (\S+) to (\S+) now take the short way", note.text).groups())
+        frames = frames[(frames < first) | (frames > last)]
+    assert not report.skipped and (strayed(glb, action.name, [rig], frames) <= (0.001, 0.5)).all()
