@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ JOBS: dict[str, tuple[type, str]] = {
 READ_ONLY = ("scan", "cross-check")
 # A range's flags switch it on, the whole file is the default, and a file that was just opened has no reduction to show.
 _IMPLIED = ("use_range", "whole_file", "unreduced")
+EXPORT_FLAGS = ("deform_bones", "unparent_bones")
 _DEFAULTS = {"actions": "ALL"}
 
 
@@ -119,6 +121,8 @@ def parser() -> argparse.ArgumentParser:
                 default="blend",
                 help="For a folder (default: blend)",
             )
+            for name, default, option in (own for own in declared(options.ExportOptions) if own[0] in EXPORT_FLAGS):
+                _add_option(command, name, default, replace(option, help=f"For .glb output: {option.help}"))
         command.add_argument("--report", type=Path, metavar="FILE", help="Write the report as JSON")
         command.add_argument("--overwrite", action="store_true", help="Allow replacing existing files, inputs included")
     return root

@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 
-from .arguments import job_options, parser
+from .arguments import EXPORT_FLAGS, job_options, parser
 from .blender import files
 from .blender.files import WriteError
 from .blender.owned import users_own
@@ -149,16 +149,17 @@ def _gltf_to_gltf(arguments: argparse.Namespace, path: Path, output: Path) -> Re
 def _exported(arguments: argparse.Namespace, output: Path) -> Iterator[Report]:
     """An export is a reduction of everything. Any other job and the export have half of the bounds each."""
     options, scene = job_options(arguments), bpy.context.scene
+    flags: dict[str, Any] = {name: bool(getattr(arguments, name)) for name in EXPORT_FLAGS}
     bounds = {name: getattr(options, name) for name in ("distance", "tolerance") if hasattr(options, name)}
     if arguments.job == "reduce" and options.channels == "ALL" and _patterns(arguments) == Patterns():
         _targets(arguments)
-        yield replace(_with_progress(export(File(), output, ExportOptions(**bounds), scene)), job="reduce")
+        yield replace(_with_progress(export(File(), output, ExportOptions(**bounds, **flags), scene)), job="reduce")
         return
     bounds = {name: own / 2 for name, own in bounds.items()}
     yield _in_blender(arguments, replace(options, **bounds))
     remove_comparison(scene)
     bounds["tolerance"] = min(bounds.get("tolerance", math.inf), ConvertOptions.tolerance)
-    yield _with_progress(export(File(), output, ExportOptions(**bounds), scene))
+    yield _with_progress(export(File(), output, ExportOptions(**bounds, **flags), scene))
 
 
 def _reports(arguments: argparse.Namespace, path: Path | None, output: Path | None) -> Iterator[Report]:

@@ -227,6 +227,10 @@ class ExportOptions:
     distance: float = _distance()
     tolerance: float = _tolerance(0.5)
     selected_only: bool = _option(False, "Selected Only", "Export the selected objects and no others", "FLAG")
+    deform_bones: bool = _option(False, "Deform Bones Only", "Leave out a rig's controls and mechanism", "FLAG")
+    unparent_bones: bool = _option(
+        False, "Unparent Bones", "Make each bone a child of its rig, so that a stretched parent cannot shear it", "FLAG"
+    )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import bpy
 from ..core.errors import FileError
 from ..gltf.document import read_document
 from ..gltf.samplers import frame_rate, read_clips
+from ..options import ExportOptions
 
 ops: Any = bpy.ops
 
@@ -158,7 +159,7 @@ def save_blend(path: Path) -> None:
         ops.wm.save_as_mainfile(filepath=str(path), copy=True)
 
 
-def export_asset(path: Path, selected_only: bool) -> None:
+def export_asset(path: Path, options: ExportOptions) -> None:
     """As a .glb with no animation."""
     with quietly("Blender could not export it", SaveError):
         _call(
@@ -170,5 +171,7 @@ def export_asset(path: Path, selected_only: bool) -> None:
             export_lights=True,
             export_animations=False,
             export_current_frame=True,
-            use_selection=selected_only,
+            use_selection=options.selected_only,
+            export_def_bones=options.deform_bones,
+            export_hierarchy_flatten_bones=options.unparent_bones,
         )

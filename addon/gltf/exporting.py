@@ -12,6 +12,7 @@ import numpy as np
 from ..blender import files
 from ..blender.probe import Probe
 from ..blender.scenes import shown_length
+from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array
@@ -39,6 +40,8 @@ from .tidying import tidied
 
 SHARES = (0.92, 0.8, 0.6, 0.4)  # of the bounds, for the fit on each try. The rest is for what lies between samples
 CHECKED = 0.96  # of the bounds, since the worst instant lies a little off the frames that are checked
+SHEARED = 0.5  # of the bounds: a node that loses more of them to shear is past a tighter fit's help
+SHEAR = "it is sheared, which glTF cannot store. Scale its parents evenly or, for a bone, switch on Unparent Bones"
 
 
 @dataclass(eq=False)
@@ -81,7 +84,10 @@ class _Export:
         nodes, keyed = self._placing.nodes, {(number, part) for number in film.keyed for part in range(3)}
         seconds = self._seconds(take, film.capture.frames)
         clip = Clip(fitted.clip.number, take.name, film.samplers(seconds), is_filmed=True)
-        reel, bounds = Reel([clip], self._fps), film.bounds.times(share * (1 - min(film.shear.max(), 0.5)))
+        reel, bounds = (
+            Reel([clip], self._fps),
+            film.bounds.times(share * (1 - film.shear[film.shear <= SHEARED].max(initial=0))),
+        )
         work = ReelReduction(nodes, reel, keyed, bounds, False)
         yield from settle([work])
         found = film.strayed(lambda at: work.played.worlds_at(reel.frames_at(0, self._seconds(take, at))), CHECKED)
@@ -104,11 +110,11 @@ class _Export:
         for share in SHARES:
             yield from part_of(film.sample(doubts), 0, 2)
             misses = (yield from part_of(self._tried(film, take, fitted, share), 1, 2)).misses
-            if not len(doubts := misses.frames) or film.shear.max() > 1:
+            if not len(doubts := misses.frames[film.shear[misses.nodes] <= SHEARED]):
                 break
         if misses.excess.max(initial=0) * CHECKED > 1:
             node, frame = misses.nodes[misses.excess.argmax()], misses.frames[misses.excess.argmax()]
-            cause = "it is sheared, which glTF cannot store" if film.shear[node] > 0.5 else "no keys follow it"
+            cause = SHEAR if film.shear[node] > SHEARED else "no keys follow it. Raise the bounds"
             text = f"it is {misses.excess.max() * CHECKED:.1f} times the bounds off on frame {frame:.2f}, as {cause}"
             self.report.skipped.append(Message(self._placing.nodes.place_in(take.name, film.numbers[node]), text))
 
@@ -145,10 +151,14 @@ class _Export:
         return packed(self._asset, changes, (spent[0], float(np.radians(spent[1]))))
 
 
-def _asset_of(path: Path, selected_only: bool) -> tuple[Document, Placing]:
+def _asset_of(path: Path, options: ExportOptions) -> tuple[Document, Placing]:
     with files.writing(path), tempfile.TemporaryDirectory() as folder, noting_targets() as targets:
-        files.export_asset(Path(folder, "asset.glb"), selected_only)
+        files.export_asset(Path(folder, "asset.glb"), options)
         asset = read_document(Path(folder, "asset.glb"))
+    # Blender 4.3 loses the parent of a bone that it unparents after leaving others out.
+    parents, rigs = Nodes(asset).parents, {target: number for number, target in targets.items()}
+    for number, target in (own for own in targets.items() if own[1].bone and own[0] not in parents):
+        asset.json["nodes"][rigs[Target(target.obj)]].setdefault("children", []).append(number)
     return asset, Placing(Nodes(asset), targets)
 
 
@@ -161,7 +171,7 @@ def write_glb(path: Path, data: bytes, report: Report, missing: list[Place]) -> 
 
 
 def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
-    asset, placing = _asset_of(path, options.selected_only)
+    asset, placing = _asset_of(path, options)
     objects = list(dict.fromkeys(target.obj for target in placing.every.values()))
     if options.selected_only and not objects:
         raise RotationError("Nothing is selected. Select what to export, or switch off Selected Only")

@@ -252,3 +252,19 @@ def test_random_motion_holds_both_bounds(seed, tmp_path):
         first, last = map(float, re.match(r"frames (\S+) to (\S+) now take the short way", note.text).groups())
         frames = frames[(frames < first) | (frames > last)]
     assert not report.skipped and (strayed(glb, action.name, [rig], frames) <= (0.001, 0.5)).all()
+
+
+def test_unparenting_is_a_way_out_for_a_bone_beneath_a_stretched_one(tmp_path):
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 1, 2), (0, 2, 2)], "XYZ")
+    key(rig.pose.bones[0], (1, 20), [(1, 1, 1), (0.7, 2, 0.7)], prop="scale")
+    key(rig.pose.bones[1], (1, 20), np.radians(ARM[:2])).bone.inherit_scale = "NONE"
+    assert "Unparent Bones" in exported(tmp_path)[1].skipped[0].text
+    glb, report = exported(tmp_path, unparent_bones=True)
+    assert not report.skipped and (strayed(glb, "RigAction", [rig], subframes(1, 20)) <= (0.002, 0.5)).all()
+    rig.data.bones["2"].use_deform = False
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"), copy=True)
+    assert set(deliver("reduce", tmp_path / "rig.blend", "--unparent-bones", "--deform-bones")[0].names) == {
+        "Rig",
+        "0",
+        "1",
+    }

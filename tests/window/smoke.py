@@ -7,6 +7,7 @@ import bpy
 import workloads
 from bl_ext.user_default.rotation_lab.addon import options, results
 from bl_ext.user_default.rotation_lab.addon.ui import chart, lesson, trails
+from gltf_reader import Glb
 from window import context, drive, in_viewport, ops, press, redraw, show_sidebar, sidebar_panels, tap, viewport
 
 drawn = []
@@ -94,6 +95,20 @@ def cleaning_up():
     press("remove_comparison")
 
 
+def exporting():
+    in_viewport(ops.wm.call_menu, name="TOPBAR_MT_file_export")
+    yield from redraw()
+    tap("ESC")
+    with tempfile.TemporaryDirectory() as folder:
+        assert press("export_gltf", filepath=str(path := Path(folder, "shot.glb"))) == {"RUNNING_MODAL"}
+        yield from redraw()
+        window = context.window_manager.windows[-1]
+        with context.temp_override(window=window, area=window.screen.areas[0]):
+            ops.file.execute()
+        yield from redraw()
+        assert Glb(path).clips and not Glb(path).errors() and results.reports["export"].glb.worst_error <= 0.5
+
+
 def until_idle():
     while viewport()[0].modal_operators:
         yield
@@ -115,7 +130,7 @@ def cancelling():
 def steps():
     tap("ESC")
     yield from show_sidebar(*(panel.bl_label for panel in sidebar_panels()))
-    for part in (comparing, menus, cleaning_up, cancelling):
+    for part in (comparing, menus, cleaning_up, exporting, cancelling):
         yield from part()
     yield from redraw()
     print("The window test passed.")

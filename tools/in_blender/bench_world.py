@@ -78,9 +78,15 @@ def reduce() -> None:
         row(path.name, f"{keys:,}", *cells)
 
 
+def _flatten_rig() -> None:
+    ops.object.mode_set(mode="OBJECT")
+    ops.rotation_lab.flatten()
+
+
 def flatten() -> None:
-    table("A Rigify shot with IK and a Combine layer", "Frames", "Bake Action", "Flatten", "Keys", "Speed")
-    works: tuple[Callable[[], Any], ...] = workloads.bake_visual, ops.rotation_lab.flatten
+    columns = ("Frames", "Bake Action", "Flatten", "Keys", "Speed")
+    table("A Rigify shot with IK and a Combine layer", *columns)
+    works: tuple[Callable[[], Any], ...] = workloads.bake_visual, _flatten_rig
     with tempfile.TemporaryDirectory() as folder:
         for last in (100, 500):
             path, frames = (
