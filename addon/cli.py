@@ -17,6 +17,7 @@ from .blender import files
 from .blender.files import WriteError
 from .blender.owned import users_own
 from .blender.targets import Target, targets_of
+from .core.batches import collection_paused
 from .core.errors import FileError, RotationError
 from .core.names import matches
 from .core.report import FORMAT, Job, Report
@@ -138,6 +139,7 @@ def _in_blender(arguments: argparse.Namespace, options: Any) -> Report:
     return _with_progress(JOBS[arguments.job](File(_patterns(arguments).actions), _targets(arguments), options))
 
 
+@collection_paused()
 def _gltf_to_gltf(arguments: argparse.Namespace, path: Path, output: Path) -> Report:
     files.check_readable(path)
     file = Delivery(read_document(path), _patterns(arguments))

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from .report import LABELS, Finding, Report
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], most: int | None) -> list[str]:
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], most: int | None, unlisted: int = 0) -> list[str]:
     if not rows:
         return []
     shown = [header, *rows[:most]]
     widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
     lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in shown]
-    return lines + [f"and {len(rows) + 1 - len(shown):,} more"] * (len(shown) <= len(rows))
+    more = len(rows) + unlisted + 1 - len(shown)
+    return lines + [f"and {more:,} more"] * bool(more)
 
 
 def _finding_rows(findings: Sequence[Finding]) -> list[tuple[str, ...]]:
@@ -30,7 +31,7 @@ def as_text(report: Report, most: int | None = None) -> str:
             f"{e.change:.2f}°",
             f"{e.change_frame:g}",
         )
-        for e in sorted(report.edits, key=lambda edit: -edit.worst_error)
+        for e in sorted(report.edits, key=lambda edit: -edit.worst_error)[:most]
     ]
     checks = [
         (
@@ -56,7 +57,12 @@ def as_text(report: Report, most: int | None = None) -> str:
         for r in report.comparison
     ]
     lines = [
-        *_table(("Track", "Mode", "Keys", "Worst error", "Frame", "Change", "Frame"), edits, most),
+        *_table(
+            ("Track", "Mode", "Keys", "Worst error", "Frame", "Change", "Frame"),
+            edits,
+            most,
+            len(report.edits) - len(edits),
+        ),
         *_table(("Repaired", "Frame", "Fault", "Size", "Mend"), _finding_rows(report.repaired), most),
         *_table(("Found", "Frame", "Fault", "Size", "Remedy"), _finding_rows(report.findings), most),
         *_table(("Operation", "Cases", "Worst difference", "Threshold", "Verdict"), checks, None),

@@ -22,7 +22,7 @@ from .nodes import Nodes
 from .packing import packed
 from .reducing import Found, ReelReduction, placed
 from .reel import Reel
-from .samplers import Clip, Sampler, frame_rate, read_clips
+from .samplers import Clip, Sampler, animation_bytes, frame_rate, read_clips
 from .tidying import Edited
 
 
@@ -72,6 +72,7 @@ class Delivery:
         self.rate = frame_rate(self.clips)
         self.edited: Edited = {}
         self.spent: Bounds | None = None
+        self._packed: bytes | None = None
 
     @cached_property
     def chosen_parts(self) -> set[Part]:
@@ -124,4 +125,14 @@ class Delivery:
         return distance, angle
 
     def packed(self) -> bytes:
-        return packed(self.document, self.edited, self.spent)
+        """Call it once the job is done."""
+        if self._packed is None:
+            self._packed = packed(self.document, self.edited, self.spent)
+        return self._packed
+
+    def keep_if_smaller(self) -> bool:
+        """Samplers that share their data with other clips may free less than they seem to."""
+        before, folder = animation_bytes(self.document), self.document.folder
+        if animation_bytes(Document(self.packed(), folder)) >= before:
+            self.document, self.edited, self._packed = Document(self.document.data, folder), {}, None
+        return bool(self.edited)

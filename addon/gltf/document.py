@@ -31,7 +31,7 @@ def as_gltf() -> Iterator[None]:
     except FileError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, struct.error) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        cause = f"{error} is missing, or not known" if isinstance(error, KeyError) else error
         raise FileError(f"cannot be read as glTF; it may be cut short or damaged: {cause}") from error
 
 

@@ -27,7 +27,7 @@ from ..core.report import Job, Message, Report, counted
 from ..core.take import TURN, Part
 from ..options import BakeOptions, ScanOptions
 from .delivery import Delivery, edit_of, world_of
-from .reel import Cutting, Reel
+from .reel import Reel, samplers_from
 from .samplers import LINEAR, STEP, Clip, Sampler
 from .thinning import SHAPES
 
@@ -51,7 +51,7 @@ class Channel:
         return self.reel.track(IN_ENGINE[self.part[1]], self.file.nodes.rest(self.part), [sampler])
 
     def sampler_of(self, track: Track, interpolation: str) -> Sampler:
-        return Cutting(self.reel, track.keyed, interpolation, False).sampler(0, self.source.times[[0, -1]])
+        return samplers_from(self.reel, track.keyed, self.reel.ends_of(0, self.source)[None], interpolation, False)[0]
 
     def following(self, track: Track, goal: Goal, tolerance: float) -> Planner[tuple[Sampler, Reading]]:
         """The smaller of the samplers that keep a track's keys, and play it as Blender would."""

@@ -44,6 +44,8 @@ def reduce(file: Delivery, options: ReduceOptions) -> Job:
         report.changed, report.world = True, world_of([work.worst for work in works])
         now = max(work.found.farthest for work in works), np.radians(report.worst_angle[0])
         file.spent = Bounds(*(spent + now).tolist())
+        if not file.keep_if_smaller():
+            report.changed, report.world, report.edits = False, None, []
     report.sum_up_reduction(is_used_up)
     return report
 

@@ -46,6 +46,9 @@ class Nodes:
             self._rests = [[self._rest_of(own, part) for part in range(3)] for own in self.entries]
             self._shapes = {n: box for n, own in enumerate(self.entries) if (box := self._mesh_box(own)) is not None}
             self._matrices = [np.reshape(own.get("matrix", np.eye(4)), (4, 4)).T.astype(float) for own in self.entries]
+            for number, own in enumerate(zip(self._rests, self._matrices, strict=True)):
+                if not np.isfinite(np.concatenate([*own[0], own[1].ravel()])).all():
+                    raise ValueError(f'node "{self._name_of(number)}" has a value that is not a number')
             self.places = [self._place_of(number) for number in range(len(self.entries))]
 
     def _children(self, number: int) -> list[int]:
@@ -98,7 +101,7 @@ class Nodes:
             if "min" in own and "max" in own:
                 scale = np.iinfo(COMPONENTS[own["componentType"]]).max if own.get("normalized") else 1
                 corners += [np.reshape(own[end], 3) / scale for end in ("min", "max")]
-        return _around(corners) if corners and np.ptp(corners, axis=0).any() else None
+        return _around(corners) if corners and np.isfinite(corners).all() and np.ptp(corners, axis=0).any() else None
 
     def _take(self, order: list[int], judged: Iterable[tuple[Array, float]]) -> Take:
         rows, nodes = {number: row for row, number in enumerate(order)}, []

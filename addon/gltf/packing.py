@@ -33,7 +33,7 @@ def _shortest(number: np.float32) -> float:
 
 class _Packing:
     def __init__(self, document: Document) -> None:
-        self._document, self.json = document, json.loads(json.dumps(document.json))
+        self._document, self.json = document, document.json
         self._accessors, self._views = Slots(self.json, "accessors"), Slots(self.json, "bufferViews")
         self._made: dict[tuple[bool, str, int, bytes], int] = {}
         self._keys, self._keys_view = bytearray(), -1
@@ -175,7 +175,7 @@ def _check(data: bytes, changes: Changes) -> None:
 
 
 def packed(document: Document, changes: Changes, spent: tuple[float, float] | None = None) -> bytes:
-    """`spent` is the distance and the angle by which the new samplers have been reduced."""
+    """This uses up the document. `spent` is the distance and the angle by which the new samplers have been reduced."""
     with as_gltf():
         has_side_files = any("uri" in own for name in ("buffers", "images") for own in document.json.get(name, ()))
         if document.is_binary and not (changes or has_side_files):

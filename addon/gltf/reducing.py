@@ -9,7 +9,7 @@ from ..core.channels import IN_ENGINE, QUATERNION
 from ..core.curves.track import Track, player_of
 from ..core.fitting.problem import JITTER
 from ..core.measuring.peaks import find_peaks
-from ..core.measuring.world import Bounds, Worst, in_any
+from ..core.measuring.world import Bounds, Worst, in_any, span_of, world_frames
 from ..core.planning.holding import ACCEPTED
 from ..core.planning.planner import Planner
 from ..core.planning.reducing import Blame, Reducing
@@ -17,7 +17,7 @@ from ..core.report import Place
 from ..core.take import TURN, Part
 from .nodes import Nodes
 from .reel import Reel, reels_of
-from .samplers import Clip, Sampler, bytes_of
+from .samplers import CUBIC, Clip, Sampler, bytes_of
 from .sharing import with_shared_times
 from .thinning import Rows, SamplerThinning
 
@@ -47,7 +47,8 @@ class ReelReduction:
         }
         others = {part: self._track(part, own) for part, own in self._sources.items() if part not in self._thinnings}
         take = take.replaced(others | {part: own.track for part, own in self._thinnings.items()})
-        self.reducing = Reducing(take, self._thinnings, (0, 0))
+        self._span = span_of(take.moving, (0, 0))
+        self.reducing = Reducing(take, self._thinnings, (0, 0), self._guiding_frames(take.moving))
         self.reducing.begin(bounds, self._thinnings)
         self._is_snapped = True
         for part, own in self._thinnings.items():
@@ -62,6 +63,22 @@ class ReelReduction:
     def _track(self, part: Part, rows: Rows) -> Track:
         return self.reel.track(IN_ENGINE[part[1]], self._nodes.rest(self._in_file(part)), rows)
 
+    def _in_cubic_rows(self, rows: Iterable[Rows], frames: Array) -> Array:
+        is_cubic = np.any([[bool(own and own.interpolation == CUBIC) for own in every] for every in rows], axis=0)
+        return frames[is_cubic.repeat(np.diff(self.reel.runs_of(frames)))]
+
+    def _guiding_frames(self, tracks: Sequence[Track]) -> Array:
+        """Between the keys of lines and arcs, little is new."""
+        fine = world_frames(tracks, self._span)
+        keys = np.concatenate([fine[fine % 1 == 0], *{own.frames.tobytes(): own.frames for own in tracks}.values()])
+        return np.union1d(keys, np.append(self._in_cubic_rows(self._sources.values(), fine), self._span))
+
+    def _checked_frames(self, tracks: Sequence[Track]) -> Array:
+        """A cubic can stray in several places from one key to the next."""
+        free, cubics = self.reducing.free, [*self._sources.values(), *self._rows.values()]
+        fine = self._in_cubic_rows(cubics, world_frames(tracks, self._span, free))
+        return np.union1d(world_frames(tracks, self._span, free, is_coarse=True), np.append(fine, self.reel.starts))
+
     def _to_write(self) -> dict[Part, Rows]:
         """A clip that would be no smaller stays as it is."""
         made = {part: (track, self._thinnings[part].samplers_of(track)) for part, track in self.reducing.tracks.items()}
@@ -73,13 +90,12 @@ class ReelReduction:
                     own[row] = self._sources[part][row]
         return new
 
-    def _turned_too_far(self, tracks: Mapping[Part, Track]) -> Blame:
+    def _turned_too_far(self, tracks: Mapping[Part, Track], frames: Array) -> Blame:
         """Measures each rotation against its parent, clip by clip."""
-        parts, frames = [part for part in tracks if part[1] == TURN], self.reducing.frames
+        parts, count = [part for part in tracks if part[1] == TURN], len(self.reel.clips)
         if not parts:
             return {}
         old, new = player_of([self.reducing.take[part] for part in parts]), player_of([tracks[p] for p in parts])
-        frames, count = np.union1d(frames, self.reel.starts), len(self.reel.clips)
 
         def errors_at(tried: Array, runs: Array) -> Array:
             errors = QUATERNION.apart(old(tried, runs[::count]), new(tried, runs[::count]))
@@ -103,8 +119,10 @@ class ReelReduction:
             yield from self.reducing.draft()
             self._rows = self._to_write()
             tracks = {part: self._track(part, rows) for part, rows in self._rows.items()}
-            self.found, self.played = self.reducing.measured(tracks), self.reducing.take.replaced(tracks)
-            if blame := self.reducing.blamed(self.found.misses, self._turned_too_far(tracks)):
+            self.played = self.reducing.take.replaced(tracks)
+            frames = self._checked_frames([*self.reducing.take.moving, *self.played.moving])
+            self.found = self.reducing.measured(tracks, frames)
+            if blame := self.reducing.blamed(self.found.misses, self._turned_too_far(tracks, frames)):
                 self.reducing.tighten(blame)
             elif len(self.found.misses.nodes) and self._is_snapped:
                 self._is_snapped = False

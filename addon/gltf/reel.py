@@ -45,14 +45,20 @@ class Reel:
         self.shifts = offsets_of((last - first + 2).astype(np.intp))[:-1] - first
         self._frames = [_frames_of(clip, rate, shift) for clip, shift in zip(clips, self.shifts, strict=True)]
         self.starts = np.array([frames[0] for frames in self._frames])
+        self._keys = np.concatenate(self._frames), np.concatenate([clip.times for clip in clips])
 
     def frames_at(self, row: int, times: Array) -> Array:
         own = self.clips[row].times
         return self._frames[row] if times is own else as_played(np.interp(times, own, self._frames[row]))
 
-    def times_at(self, row: int, frames: Array) -> Array:
-        """A frame on which the clip has a key gives that key's very time."""
-        return np.interp(frames, self._frames[row], self.clips[row].times).astype(np.float32)
+    def ends_of(self, row: int, sampler: Sampler) -> Array:
+        """The frames of its first and last key."""
+        frames = self.frames_at(row, sampler.times)
+        return frames[:: max(len(frames) - 1, 1)]
+
+    def times_at(self, frames: Array) -> Array:
+        """Each in its own clip. A frame on which that has a key gives the key's very time."""
+        return np.interp(frames, *self._keys).astype(np.float32)
 
     def runs_of(self, frames: Array) -> Array:
         """Where each row begins among rising frames, and then their count."""
@@ -73,14 +79,16 @@ class Reel:
             frames = self.frames_at(row, own.times)
             if frames[0] > start[0]:
                 yield start, own.keys[:1], CONSTANT
-            yield frames, own.numbers, _KINDS[own.interpolation]
+            yield frames, own.values if own.values.dtype == np.float32 else own.numbers, _KINDS[own.interpolation]
 
     def track(self, kind: Channels, rest: Array, rows: Sequence[Sampler | None]) -> Track:
         """What one sampler of each clip plays. Where there is none, it is at rest."""
+        if (first := rows[0]) and len(first.times) == 1 and all(own and own.values is first.values for own in rows):
+            return Track(kind, (None,) * kind.width, kind.poses(w_first(first.keys[0])))
         each_frames, numbers, each_kind = zip(*self._pieces(rest, rows), strict=True)
         counts = [len(own) for own in each_frames]
         frames, kinds = np.concatenate(each_frames), np.repeat(np.array(each_kind, dtype=np.uint8), counts)
-        is_cubic, every = kinds == BEZIER, w_first(np.concatenate(numbers))
+        is_cubic, every = kinds == BEZIER, w_first(np.concatenate(numbers, dtype=float))
         at = np.arange(len(frames)) + 2 * is_cubic.cumsum() - is_cubic
         kinds[offsets_of(counts)[1:] - 1], values, scale = CONSTANT, every[at], np.ones(len(frames))
         if kind.width == 4:
@@ -97,31 +105,32 @@ class Reel:
         return Track(kind, tuple(map(_with_handles, curves, *slopes) if slopes else curves), rest)
 
 
-class Cutting:
-    """Curves on a reel, from which to take samplers. Those that move share their keys."""
-
-    def __init__(self, reel: Reel, spline: Sequence[Curve], interpolation: str, is_short: bool) -> None:
-        self._reel, self._interpolation, self._is_short = reel, interpolation, is_short
-        self._frames = max(spline, key=len).frames.astype(float)
-        self._numbers = np.zeros((len(self._frames), 3 if interpolation == CUBIC else 1, len(spline)))
-        values = self._numbers[:, self._numbers.shape[1] // 2]
-        for channel, curve in enumerate(spline):
-            values[:, channel] = curve.values if len(curve) == len(values) else curve.values[0]
-            if interpolation == CUBIC and len(curve) == len(values):
-                self._numbers[:, ::2, channel] = stack(slopes_of(curve)) * reel.rate
-        if len(spline) == 4:
-            self._numbers = w_last(self._numbers / length(values)[:, None, None])
-
-    def sampler(self, row: int, span: Array) -> Sampler:
-        """The keys from one time of a row to another, or failing any the one before."""
-        first, end = self._frames.searchsorted(self._reel.frames_at(row, span), side="right")
-        times = self._reel.times_at(row, self._frames[first - 1 : end])
-        numbers = self._numbers[first - 1 : end].copy()
-        if self._interpolation == CUBIC:
-            numbers[0, 0] = numbers[-1, 2] = 0  # nothing plays them
-        if not (is_apart := times[1:] > times[:-1]).all():
-            times, numbers = (own[np.append(is_apart, True)] for own in (times, numbers))
-        return Sampler(times, stored(numbers.reshape(-1, numbers.shape[-1]), self._is_short), self._interpolation)
+def samplers_from(
+    reel: Reel, spline: Sequence[Curve], ends: Array, interpolation: str, is_short: bool
+) -> list[Sampler]:
+    """The keys from one frame to another, for each row of `ends`. The curves that move have the same keys."""
+    frames, is_cubic = max(spline, key=len).frames.astype(float), interpolation == CUBIC
+    numbers, (firsts, stops) = (
+        np.zeros((len(frames), 1 + 2 * is_cubic, len(spline))),
+        frames.searchsorted(ends.T, "right"),
+    )
+    values, times = numbers[:, int(is_cubic)], reel.times_at(frames)
+    for channel, curve in enumerate(spline):
+        values[:, channel] = curve.values if len(curve) == len(values) else curve.values[0]
+        if is_cubic and len(curve) == len(values):
+            numbers[:, ::2, channel] = stack(slopes_of(curve)) * reel.rate
+    numbers = w_last(numbers / length(values)[:, None, None]) if len(spline) == 4 else numbers
+    if is_cubic:
+        numbers[firsts - 1, 0] = numbers[stops - 1, 2] = 0  # nothing plays them
+    is_apart = np.append(times[1:] != times[:-1], True)  # frames may differ by less than a time can
+    is_apart[stops - 1] = True
+    each = (
+        np.flatnonzero(is_apart[first:stop]) + first
+        for first, stop in zip((firsts - 1).tolist(), stops.tolist(), strict=True)
+    )
+    return [
+        Sampler(times[rows], stored(numbers[rows].reshape(-1, len(spline)), is_short), interpolation) for rows in each
+    ]
 
 
 def reels_of(clips: Sequence[Clip], rate: float) -> Iterator[Reel]:

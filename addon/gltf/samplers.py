@@ -1,9 +1,9 @@
 """Animation samplers, as a file stores them. A *clip* is one of the file's animations."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -24,7 +24,7 @@ LEAST_RATE, MOST_RATE = 10, 1000
 ON_FRAME = 2e-3  # of a frame: exporters round times to the microsecond, or worse
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Sampler:
     times: Array  # float32 seconds
     values: (
@@ -40,7 +40,7 @@ class Sampler:
         normalised = len('"normalized":true,') * (self.values.dtype != np.float32)
         return self.times.nbytes + self.values.nbytes + VALUES_JSON + TIMES_JSON + named + normalised
 
-    @cached_property
+    @property
     def numbers(self) -> Array:
         if self.values.dtype == np.float32:
             return self.values.astype(float)
@@ -51,16 +51,17 @@ class Sampler:
         """The numbers, without tangents."""
         return self.numbers[1::3] if self.interpolation == CUBIC else self.numbers
 
-    @cached_property
+    @property
     def identity(self) -> tuple[str, bytes, str, bytes]:
         """Equal for samplers that are stored alike."""
         return self.interpolation, self.times.tobytes(), self.values.dtype.char, self.values.tobytes()
 
 
 def bytes_of(samplers: Iterable[Sampler | None]) -> int:
-    """With their JSON, and what they have in common counted once."""
-    times, values = ({own.identity[side] for own in every} for every in [[*filter(None, samplers)]] for side in (1, 3))
-    return sum(map(len, times)) + sum(map(len, values)) + TIMES_JSON * len(times) + VALUES_JSON * len(values)
+    """With their JSON, and an array that they share counted once."""
+    every = list(filter(None, samplers))
+    times, values = {id(s.times): s.times.nbytes for s in every}, {id(s.values): s.values.nbytes for s in every}
+    return sum(times.values()) + sum(values.values()) + TIMES_JSON * len(times) + VALUES_JSON * len(values)
 
 
 def stored(numbers: Array, is_short: bool) -> Array:
@@ -86,6 +87,8 @@ class Clip:
     def times(self) -> Array:
         """All on which it has a key."""
         distinct = {id(own.times): own.times for own in self.samplers.values()}
+        if len(distinct) == 1:
+            return distinct.popitem()[1]
         return np.unique(np.concatenate([np.zeros(0, np.float32), *distinct.values()]))
 
     @cached_property
@@ -105,17 +108,28 @@ def _fault_of(sampler: Sampler, part: int, entry: Json) -> str:
     rows = len(sampler.times) * (3 if sampler.interpolation == CUBIC else 1)
     if not rows or sampler.values.shape != (rows, 3 + (part == TURN)):
         return f"has {len(sampler.times):,} times for {len(sampler.values):,} values. Export it again"
-    keys = sampler.values[1::3] if sampler.interpolation == CUBIC else sampler.values
-    if not np.isfinite(sampler.values).all() or (part == TURN and not keys.any(axis=1).all()):
-        bad = ~(np.isfinite(sampler.values).reshape(len(keys), -1).all(axis=1) & (keys.any(axis=1) | (part != TURN)))
-        return f"is no pose at {sampler.times[bad.argmax()]:.3f} s. Key that again"
     return ""
+
+
+def _without_pose(samplers: Mapping[Part, Sampler]) -> tuple[Part, str] | None:
+    """One look at all the numbers settles most clips."""
+    turns = [own.values for part, own in samplers.items() if part[1] == TURN]
+    others = [own.values for part, own in samplers.items() if part[1] != TURN]
+    joined = [np.concatenate(every) for every in (turns, others) if every]
+    if all(np.isfinite(own).all() for own in joined) and (not turns or joined[0].any(axis=1).all()):
+        return None
+    for part, own in samplers.items():
+        is_finite = np.isfinite(own.values).reshape(len(own.times), -1).all(axis=1)
+        if not (is_pose := is_finite & (own.keys.any(axis=1) | (part[1] != TURN))).all():
+            return part, f"its {PATHS[part[1]]} is no pose at {own.times[is_pose.argmin()]:.3f} s. Key that again"
+    return None
 
 
 class _Reader:
     def __init__(self, document: Document) -> None:
         self._document, self._json = document, document.json
         self._times: dict[int, tuple[Array, bool]] = {}
+        self._accessor = cache(document.accessor)
 
     def times(self, number: int) -> tuple[Array, bool]:
         """With whether they are in order."""
@@ -138,7 +152,7 @@ class _Reader:
                 times = self.times(entry["input"])[0]
                 clip.others.append((float(times.min()), float(times.max())))
                 continue
-            (times, is_ordered), values = self.times(entry["input"]), self._document.accessor(entry["output"])
+            (times, is_ordered), values = self.times(entry["input"]), self._accessor(entry["output"])
             sampler = Sampler(times, values, entry.get("interpolation", LINEAR), self._spent(entry["output"]))
             fault = _fault_of(sampler, part[1], entry)
             if part in clip.samplers or "matrix" in self._json["nodes"][part[0]]:
@@ -147,6 +161,7 @@ class _Reader:
                 fault = "has times that repeat or are out of order. Export it again"
             clip.fault = clip.fault or ((part, f"its {PATHS[part[1]]} {fault}") if fault else None)
             clip.samplers[part] = sampler
+        clip.fault = clip.fault or _without_pose(clip.samplers)
         return clip
 
 

@@ -17,7 +17,7 @@ from ..core.planning.short_way import Reference
 from ..core.planning.thinner import Thinner
 from ..core.rotation.vector import length
 from .nodes import w_last
-from .reel import Cutting, Reel
+from .reel import Reel, samplers_from
 from .samplers import CUBIC, FULL_SCALE, LINEAR, STEP, TIMES_JSON, Sampler, stored
 
 Rows = list[Sampler | None]
@@ -101,8 +101,7 @@ class SamplerThinning(Thinner):
         self, rows: Sequence[int], interpolation: str, metric: Metric, is_short: bool
     ) -> Planner[list[Sampler]]:
         track, reel = self.track, self._reel
-        spans = [own.times[[0, -1]] for row in rows if (own := self._sources[row])]
-        ends = np.array([reel.frames_at(row, span) for row, span in zip(rows, spans, strict=True)])
+        ends = np.array([reel.ends_of(row, own) for row in rows if (own := self._sources[row])])
         joints = track.frames[(track.frames >= ends[0, 0]) & (track.frames <= ends[-1, 1])]
         kept = plain_curve(ends.ravel(), 0 * ends.ravel(), np.tile([BEZIER, CONSTANT], len(rows)))
         is_cornered = BEZIER not in track.keyed[0].interpolation.tobytes()
@@ -112,8 +111,7 @@ class SamplerThinning(Thinner):
         )
         shaped = replace(policy, shape=SHAPES[interpolation])
         [spline] = yield [FitRequest(source, kept, self.judging(metric, joints), shaped)]
-        cutting = Cutting(reel, spline, interpolation, is_short)
-        return [cutting.sampler(row, span) for row, span in zip(rows, spans, strict=True)]
+        return samplers_from(reel, spline, ends, interpolation, is_short)
 
     def thinned(self, metric: Metric) -> Planner[Track]:
         slight = (STILL_GUIDED if metric.leeway else STILL_ALONE) * metric.tolerance

@@ -14,6 +14,7 @@ Edited = dict[int, dict[Part, Sampler | None]]  # by clip: the new sampler of a 
 
 
 def _is_at_rest(nodes: Nodes, part: Part, samplers: Collection[Sampler]) -> bool:
+    samplers = {id(own.values): own for own in samplers}.values()
     if any(own.interpolation == CUBIC and (own.values[::3].any() or own.values[2::3].any()) for own in samplers):
         return False
     keys, rest = np.concatenate([own.keys for own in samplers]), w_last(nodes.rest(part))
@@ -58,7 +59,9 @@ def tidied(
             if span_of([now[part]]) != span:
                 changes[part] = _held_to(now[part], span)
             dropped.discard(part)
-        changes = {part: own for part, own in changes.items() if own.identity != clip.samplers[part].identity}
+        changes = {
+            p: own for p, own in changes.items() if p not in dropped and own.identity != clip.samplers[p].identity
+        }
         if changes or dropped:
             edited[clip.number] = {**changes, **dict.fromkeys(dropped)}
     return edited

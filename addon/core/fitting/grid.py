@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, filled, offsets_of, power_of_two, run_of
 from ..curves.curve import CONSTANT, INSTANT, MERGE_DISTANCE, SAME_FRAME
 from ..curves.track import QUARTER
-from .request import FitRequest
+from .request import STRAIGHT, FitRequest
 
 MOST_STEPS = 256  # from one joint to the next, at first: a cubic needs no more, however long it lasts
 LEAST_STEPS = 6  # where the source is curved: with fewer, handles could be bent to hit the samples alone
@@ -80,6 +80,8 @@ def first_grid(requests: Sequence[FitRequest]) -> Grid:
         density = np.repeat([request.metric.density for request in requests], np.diff(runs))
         widths = np.abs(np.diff(joints, append=joints[-1]))
         enough = np.minimum(np.maximum(2 * widths / MOST_STEPS, QUARTER), np.where(least > 1, widths / least, np.inf))
+        if requests[0].policy.shape == STRAIGHT:  # one line strays from another most on the corners
+            enough = np.where(least > 1, enough, np.maximum(enough, 1))
         spacing, margin = (
             np.maximum(power_of_two(np.minimum(enough, longest) / density), _finest(joints, widths)),
             SAME_FRAME,

@@ -48,11 +48,13 @@ def _near(grid: Array, frames: Array, reach: float) -> Array:
 
 
 class Reducing:
-    def __init__(self, take: Take, thinnings: Mapping[Part, Thinner], seen: Span) -> None:
+    def __init__(self, take: Take, thinnings: Mapping[Part, Thinner], seen: Span, frames: Array | None = None) -> None:
+        """`frames` are those on which to guide the fits, where the caller knows that so few will do."""
         self.thinnings = dict(thinnings)
         self.take = take.replaced({p: own.reference.track for p, own in thinnings.items() if len(own.goal.asked)})
         self.free = list({own.goal.free.tobytes(): own.goal.free for own in thinnings.values()}.values())
-        self.frames = world_frames(take.moving, span_of(take.moving, seen), self.free)
+        self._is_guessed = frames is None
+        self.frames = world_frames(take.moving, span_of(take.moving, seen), self.free) if frames is None else frames
         self.levers = Levers(self.take, self.frames)
         self._efforts: dict[Part, _Effort] = {}
 
@@ -60,7 +62,8 @@ class Reducing:
         """Only these parts are fitted. The others lose no more than the keys that change nothing."""
         moving = {part: self.thinnings[part] for part in parts if self.thinnings[part].moving.moving}
         self.bounds, self._budget = bounds, Budget(self.take, moving, bounds, self.levers)
-        self._look_closer(self._budget.rough_frames(), 1.0)
+        if self._is_guessed:
+            self._look_closer(self._budget.rough_frames(), 1.0)
         self._efforts = {p: _Effort(np.ones(len(self.frames) if self._budget.is_guided(p) else 1)) for p in moving}
 
     @property
@@ -183,9 +186,10 @@ class Reducing:
         self._give_up(part)
         self.thinnings.pop(part, None)
 
-    def measured(self, tracks: Mapping[Part, Track]) -> Strayed:
+    def measured(self, tracks: Mapping[Part, Track], frames: Array | None = None) -> Strayed:
+        frames = self.frames if frames is None else frames
         new, bounds = self.take.replaced(tracks), self.bounds.times(ACCEPTED)
-        return strayed(self.take.skeleton, self.take.worlds_at, new.worlds_at, self.frames, bounds, self.free)
+        return strayed(self.take.skeleton, self.take.worlds_at, new.worlds_at, frames, bounds, self.free)
 
     def settled(self) -> Planner[Strayed]:
         """Draft, and again more tightly, until forward kinematics holds the bounds."""
