@@ -8,8 +8,9 @@ from ..curves.soundness import unusable_keys
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
+from .decision import HALF_TURN
 from .faults import VISIBLE, Fault, travel
-from .jumps import HALF_TURN, detours, find_jumps
+from .jumps import detours, find_jumps
 from .mending import mended
 
 NEAR_LOCK = np.radians(25)

@@ -10,8 +10,8 @@ from ..channels import QUATERNION, Channels
 from ..curves.curve import FINEST_STEP, MERGE_DISTANCE, SAMPLE_SPACING
 from ..curves.editing import chained
 from ..curves.gaps import Gaps
-from ..diagnosis.jumps import HALF_TURN, find_jumps
-from ..diagnosis.spins import FULL_TURN, sampled_spins
+from ..diagnosis.decision import FULL_TURN, HALF_TURN
+from ..diagnosis.jumps import find_jumps
 from ..errors import RotationError
 from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
 from ..rotation.quaternion import HALF_TURN_SLACK, angle_between, quaternion_product, turn_between
@@ -45,8 +45,9 @@ def keyed_angles(gaps: Gaps, path: str) -> Poses:
     """An Euler track's own angles. Only SHORTEST, and keys that are samples, lose their wraps."""
     angles, kind = gaps.values, gaps.track.kind
     scale, shift = kind.symmetry_towards(angles[1:], angles[:-1])
-    wrapping = (gaps.widths <= SAMPLE_SPACING) & ~sampled_spins(kind, gaps.stops, angles)
     shorter = np.abs(angles[1:] * scale + shift - angles[:-1]).sum(axis=1) < np.abs(gaps.chords).sum(axis=1) - 1e-5
+    if (wrapping := shorter & (gaps.widths <= SAMPLE_SPACING)).any():
+        wrapping &= _is_mended(gaps)
     changed = (wrapping | (path == "SHORTEST")) & ~gaps.stepped & shorter
     scale[~changed], shift[~changed] = 1, 0
     scale, shift = chained(scale, shift)
@@ -61,6 +62,10 @@ def _mended_ends(gaps: Gaps) -> Array:
         if fault.safe and fault.symmetry and fault.end <= gaps.stops[gap + 1] + MERGE_DISTANCE:
             ends[gap] = ends[gap] * fault.symmetry[0] + fault.symmetry[1]
     return ends
+
+
+def _is_mended(gaps: Gaps) -> Array:
+    return (_mended_ends(gaps) != gaps.values[1:]).any(axis=1)
 
 
 def _about(start: Array, axis: Array, angle: float) -> Way:
@@ -144,7 +149,8 @@ def keyed_turns(gaps: Gaps, path: str, turns: Array | None = None) -> Poses:
         ends = _mended_ends(gaps)
         backwards, sizes = go_far(ends, kind.poses(ends))
     stays = far & ~chosen & (path != "SHORTEST") & (backwards | (sizes >= FULL_TURN))
-    stays &= (gaps.widths > SAMPLE_SPACING) | sampled_spins(kind, gaps.stops, values)
+    if path == "AS_KEYED" and (sampled := stays & (gaps.widths <= SAMPLE_SPACING)).any():
+        stays &= ~(sampled & _is_mended(gaps))
     ways: dict[int, Way] = {}
     for gap in np.flatnonzero(stays).tolist():
         start, end = quaternions[gap : gap + 2]

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Span, joined_ranges
+from ..arrays import Array, Span, joined_ranges, segment_of
 from ..curves.curve import LINEAR, SAMPLE_SPACING
 from ..curves.track import Track
-from ..diagnosis.jumps import LARGE_STEP, find_jumps
+from ..diagnosis.decision import LARGE_STEP
+from ..diagnosis.jumps import find_jumps
 from ..diagnosis.mending import mended
 from ..measuring.goal import Goal
 from ..rotation.vector import dot
@@ -52,6 +53,7 @@ def reference_for(track: Track, seen: Span, keeps_values: bool, turn: Array | No
         for fault in find_jumps(track)
         if fault.safe
         and fault.end - fault.frame <= SAMPLE_SPACING
+        and not track.stepped[segment_of(track.frames, np.array(fault.frame))]
         and all(track.spans(curve) or np.isin([fault.frame, fault.end], curve.frames).all() for curve in track.moving)
     ]
     if not faults:
