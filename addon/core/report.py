@@ -1,13 +1,14 @@
 """The one report that feeds the status bar, the panel and JSON. Angles are degrees."""
 
-from collections.abc import Generator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Generator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 FORMAT = 1  # of the JSON
 KEEPING_MOTION = ("convert", "reduce", "flatten", "export")  # for these jobs the change is the error
 WORLD_BOUNDED = ("reduce", "flatten", "export")
 LEAST_DISTANCE = 1e-6  # anything less is rounding
+CLEAN_BILL = "No rotation faults found"
 LABELS = {
     "SIGN_FLIP": "Sign flip",
     "LONG_WAY": "Long way round",
@@ -19,6 +20,8 @@ LABELS = {
     "DEAD_CURVES": "Dead curves",
     "OPEN_LOOP": "Open loop",
     "NLA_SEAM": "NLA seam",
+    "POP": "Pop",
+    "JITTER": "Jitter",
 }
 
 
@@ -72,7 +75,7 @@ class Message:
     can_flatten: bool = False  # whether flattening is a way out, for a target that convert has left alone
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.text}"
+        return f"{self.place}: {self.text}" if self.place.object else self.text
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,14 @@ class Finding:
     remedy: str
     safe: bool
     mendable: bool
+    distance: float = 0.0  # in place of the size, for a pop in a location
+
+    @property
+    def amount(self) -> str:
+        return f"{self.distance:.3g} units" if self.distance else f"{self.size:.{0 if self.size >= 10 else 1}f}°"
 
     def __str__(self) -> str:
-        return f"{self.place}, frame {self.frame:g}: {LABELS[self.kind]}, {self.size:.0f}°. {self.remedy}"
+        return f"{self.place}, frame {self.frame:g}: {LABELS[self.kind]}, {self.amount}. {self.remedy}"
 
 
 @dataclass(frozen=True)
@@ -212,6 +220,23 @@ class Report:
             line += f". Left alone: {self.skipped[0]}{more}"
         return line
 
+    def without_smoothed(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Those that this report's smoothing has not dealt with."""
+        places = {own for edit in self.edits for own in (edit.place, replace(edit.place, bone=""))}
+        return [finding for finding in findings if not (finding.kind in ("POP", "JITTER") and finding.place in places)]
+
+    def sum_up_smoothing(self, cutoffs: Sequence[float], pops: int) -> None:
+        low, high = (
+            f"{own:.3g}" if own < 10 else f"{own:.0f}" for own in (min(cutoffs, default=0), max(cutoffs, default=0))
+        )
+        self.headline = f"Smoothed {counted(len({edit.place.target for edit in self.edits}), 'target')}"
+        self.headline += f" at {low if low == high else f'{low} to {high}'} Hz" * bool(cutoffs)
+        self.headline += f", bridged {counted(pops, 'pop')}" * bool(pops)
+
+    def sum_up_scan(self, clean_bill: str) -> None:
+        count, safe = len(self.findings), sum(finding.safe for finding in self.findings)
+        self.headline = f"{counted(count, 'fault')}, {safe:,} safe to repair" if count else clean_bill
+
     def sum_up_repair(self, clean_bill: str) -> None:
         left = f", {len(self.findings):,} left to choose" if self.findings else ""
         self.headline = (
@@ -234,3 +259,20 @@ class Report:
 
 
 Job = Generator[float, None, Report]  # yields its progress
+
+
+def chained(reports: Sequence[Report]) -> Report:
+    """Those of jobs that ran one after another, as one. A finding stays only if no later job has dealt with it."""
+    if len(reports) == 1:
+        return reports[0]
+    whole = Report(",".join(own.job for own in reports), "; ".join(own.headline for own in reports))
+    for own in reports:
+        if own.job in ("scan", "repair"):
+            whole.findings = []
+        if own.job == "smooth":
+            whole.findings = own.without_smoothed(whole.findings)
+        for name in ("edits", "skipped", "notes", "findings", "repaired", "checks", "comparison"):
+            getattr(whole, name).extend(getattr(own, name))
+        whole.changed, whole.caveat, whole.glb = whole.changed or own.changed, own.caveat or whole.caveat, own.glb
+    whole.world = max((own.world for own in reports if own.world), key=lambda own: own.distance, default=None)
+    return whole

@@ -16,7 +16,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], most: int | Non
 
 
 def _finding_rows(findings: Sequence[Finding]) -> list[tuple[str, ...]]:
-    return [(str(f.place), f"{f.frame:g}", LABELS[f.kind], f"{f.size:.1f}°", f.remedy) for f in findings]
+    return [(str(f.place), f"{f.frame:g}", LABELS[f.kind], f.amount, f.remedy) for f in findings]
 
 
 def as_text(report: Report, most: int | None = None) -> str:

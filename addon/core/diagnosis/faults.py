@@ -19,12 +19,17 @@ class Fault:
     remedy: str
     safe: bool = False  # `repair` mends it unasked
     mendable: bool = True  # `repair` mends it when it is chosen
-    end: float = 0.0  # the symmetry applies to the keys from this frame on
+    end: float = 0.0  # the first key after it, from which any symmetry applies
+    distance: float = 0.0  # in place of the size, for a location
     symmetry: tuple[Array, Array] | None = None  # a scale and a shift per channel
+
+    def is_taken(self, with_pops: bool) -> bool:
+        """By a repair that is given no one fault."""
+        return self.safe or (with_pops and self.kind == "POP")
 
     def found_in(self, place: Place) -> Finding:
         size = round(float(np.degrees(self.size)), 3)
-        return Finding(place, self.kind, self.frame, size, self.remedy, self.safe, self.mendable)
+        return Finding(place, self.kind, self.frame, size, self.remedy, self.safe, self.mendable, self.distance)
 
     def has_same_mend(self, other: "Fault | None") -> bool:
         return other is not None and np.allclose(self.symmetry or 0, other.symmetry or 0)

@@ -4,10 +4,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import AXIS_ANGLE, QUATERNION, Euler
+from ..channels.kind import Rotation
+from ..curves.curve import SAMPLE_SPACING, is_added
 from ..curves.soundness import unusable_keys
 from ..curves.track import Track
+from ..filters.smoothing import Setting
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
+from .captures import sample_faults
 from .decision import HALF_TURN
 from .faults import VISIBLE, Fault, travel
 from .jumps import detours, find_jumps
@@ -27,7 +31,9 @@ def _within_segments(track: Track, rows: Array) -> Array:
 def _gimbal_detours(track: Track, order: Euler) -> list[Fault]:
     values = track.key_values
     changes = np.sort(np.abs(np.diff(values.T)), axis=0)
-    rows = np.flatnonzero((changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & ~track.stepped)
+    # Beside an added key, the path is one that a job was asked for.
+    is_keyed = ~(is_added(track.types[:-1]) | is_added(track.types[1:]) | track.stepped)
+    rows = np.flatnonzero((changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & is_keyed)
     if not len(rows):
         return []
     played = track.values_at(_within_segments(track, rows).ravel()).reshape(len(rows), -1, 3)
@@ -40,12 +46,15 @@ def _gimbal_detours(track: Track, order: Euler) -> list[Fault]:
         extra > np.maximum(DETOUR, DETOUR_SHARE * arcs)
     )
     rows, sizes = rows[distorted], (travel(poses) - arcs)[distorted]
-    passes = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
-    worst = [run[sizes[run].argmax()] for run in passes]
-    return [
-        Fault("GIMBAL", float(track.frames[rows[i]]), float(sizes[i]), "Convert to the best order", mendable=False)
-        for i in worst
-    ]
+    frames, faults = track.frames, []
+    # Among samples, a whole pass is one fault.
+    is_apart = (
+        (np.diff(rows) > 1) | (np.diff(frames)[rows[1:]] > SAMPLE_SPACING) | (np.diff(frames[rows]) > SAMPLE_SPACING)
+    )
+    for run in np.split(np.arange(len(rows)), np.flatnonzero(is_apart) + 1) if len(rows) else ():
+        first, last = frames[[rows[run[0]], rows[run[-1]] + 1]].tolist()
+        faults.append(Fault("GIMBAL", first, float(sizes[run].max()), "Repair to straighten it", end=last))
+    return faults
 
 
 def _unnormalised(track: Track) -> list[Fault]:
@@ -84,9 +93,11 @@ def _open_loop(track: Track, repeated: bool) -> list[Fault]:
     return [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
 
 
-def find_faults(track: Track, repeated: bool = False) -> list[Fault]:
-    """The track's faults. `repeated` says that something other than its own modifiers loops it."""
+def find_faults(track: Track, setting: Setting) -> list[Fault]:
+    """Of a location, only its pops."""
     frames, what = unusable_keys(track)
+    if not isinstance(track.kind, Rotation):
+        return [] if len(frames) else sample_faults(track, setting)
     if len(frames):
         remedy = f"Holds {what}; repair to delete the key"
         return [Fault("BAD_VALUE", float(frame), np.pi, remedy) for frame in frames]
@@ -100,7 +111,11 @@ def find_faults(track: Track, repeated: bool = False) -> list[Fault]:
     elif isinstance(track.kind, Euler) and len(track.moving) > 1:
         listed = {fault.frame for fault in faults if not fault.safe}
         faults += [fault for fault in _gimbal_detours(sound, track.kind) if fault.frame not in listed]
-    return faults + _open_loop(track, repeated)
+    sampled = sample_faults(track, setting)
+    pops = [fault for fault in sampled if fault.kind == "POP"]
+    # A detour into a pop or out of it is that pop's.
+    faults = [f for f in faults if f.safe or not any(own.frame - SAMPLE_SPACING <= f.frame < own.end for own in pops)]
+    return faults + sampled + _open_loop(track, setting.is_looped)
 
 
 def seam_fault(before: Track, leaving: float, after: Track, arriving: float) -> Fault | None:

@@ -37,7 +37,7 @@ def _jumps(track: Track) -> list[Fault]:
     kind, frames, values = track.kind, track.frames, track.key_values
     if len(frames) < 2 or not (found := decided(kind, frames, values)) or not len(rows := found.segments):
         return []
-    start, end, reflects = values[rows], values[rows + 1], (found.scale < 0).any(axis=1)
+    start, end, reflects = values[rows], values[rows + 1], found.scale.min(axis=1) < 0
     if kind is QUATERNION:
         sizes = TURN - 2 * angle_between(start, end)
     else:

@@ -33,7 +33,7 @@ class Readings:
     @property
     def reflects(self) -> Array:
         """Whether it changes the sign, the solution or the axis."""
-        return (self.scale < 0).any(axis=-1)
+        return self.scale.min(axis=-1) < 0
 
 
 def _symmetries(kind: Channels, start: Array, end: Array) -> tuple[Array, Array, Array]:

@@ -1,0 +1,79 @@
+"""A low-pass with no lag: a fourth-order Butterworth filter's response, run both ways, applied to the spectrum."""
+
+import numpy as np
+
+from ..arrays import Array, power_of_two
+from ..rotation.quaternion import quaternion_product, quaternion_quotient
+from ..rotation.vector import dot, length, unit
+from .samples import moved, offsets
+
+SHRUNKEN = 0.6  # a filtered quaternion this short belongs to a spin that is faster than the cutoff
+SETTLING = 3  # periods of the cutoff, over which the filter hears what lies beyond an end
+_TRIED = np.geomspace(1 / 200, 2, 40)  # cutoffs, per sample
+
+
+def _gains(cutoffs: Array | float, count: int) -> Array:
+    return 1 / (1 + (np.fft.rfftfreq(count) / cutoffs) ** 8)
+
+
+def best_cutoff(poses: Array) -> float:
+    """Per sample: the one that is expected to leave the least error, if the upper third of the spectrum is noise."""
+    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0)
+    frequencies = np.fft.rfftfreq(len(bends))[1:]
+    spectrum = np.fft.rfft(bends.T * np.hanning(len(bends) + 2)[1:-1])[:, 1:]
+    power = np.square(np.abs(spectrum)).sum(axis=0) / (2 * np.sin(np.pi * frequencies)) ** 4
+    gains, noise = _gains(_TRIED[:, None], len(bends))[:, 1:], power[frequencies >= min(1 / 3, frequencies[-1])].mean()
+    return float(_TRIED[(np.square(1 - gains) @ power + 2 * noise * gains.sum(axis=1)).argmin()])
+
+
+def _carried_on(points: Array, count: int, cutoff: float) -> Array:
+    """So many points before the first: the motion mirrored through where it starts, without that sample's noise."""
+    near = min(max(round(0.6 / cutoff), 3), len(points))
+    start = np.linalg.pinv(np.vander(np.arange(near) / near, 3))[-1] @ points[:near]
+    return 2 * start - points[count:0:-1]
+
+
+def _filtered(before: Array, points: Array, after: Array, cutoff: float) -> Array:
+    padded = np.concatenate([before, points, after]).T
+    line = padded[:, :1] + (padded[:, -1:] - padded[:, :1]) * np.linspace(0, 1, padded.shape[1])
+    count = int(power_of_two(np.array(2 * padded.shape[1] - 1)))
+    passed = np.fft.irfft(np.fft.rfft(padded - line, count) * _gains(cutoff, count), count)
+    return (passed[:, : padded.shape[1]] + line).T[len(before) : len(before) + len(points)]
+
+
+def _open(points: Array, cutoff: float) -> Array:
+    count = min(round(SETTLING / cutoff), len(points) - 1)
+    before, after = (_carried_on(own, count, cutoff) for own in (points, points[::-1]))
+    return _filtered(before, points, after[::-1], cutoff)
+
+
+def low_passed(poses: Array, cutoff: float) -> Array:
+    """`cutoff` is per sample. Quaternions are filtered as points on their sphere, which favours no axis."""
+    if len(poses) < 4:
+        return poses
+    passed = _open(poses, cutoff)
+    if poses.shape[1] < 4:
+        return passed
+    if length(passed).min() > SHRUNKEN:
+        return unit(passed)
+    path = np.cumsum(np.concatenate([np.zeros((1, 3)), offsets(poses[:-1], poses[1:])]), axis=0)
+    return moved(poses, _open(path, cutoff) - path)
+
+
+def low_passed_cycle(poses: Array, cutoff: float, has_offset: bool) -> Array:
+    """The last sample is the first of the next repeat, moved on by the offset if there is one."""
+    if poses.shape[1] == 4:
+        onward = (
+            quaternion_quotient(poses[-1], poses[0]) if has_offset else np.sign(dot(poses[0], poses[-1])) * np.eye(4)[0]
+        )
+    else:
+        onward = (poses[-1] - poses[0]) * has_offset
+    advanced, period = quaternion_product if poses.shape[1] == 4 else np.add, len(poses) - 1
+    sides, repeats = 1 + int(SETTLING / cutoff) // period, [poses[:-1]]
+    for _ in range(2 * sides):
+        repeats.append(advanced(onward, repeats[-1]))
+    middle = low_passed(np.concatenate(repeats), cutoff)[sides * period :][:period]
+    back = onward * [1, -1, -1, -1] if poses.shape[1] == 4 else -onward
+    for _ in range(sides):
+        middle = advanced(back, middle)
+    return np.concatenate([middle, advanced(onward, middle[:1])])

@@ -1,0 +1,70 @@
+"""A track's samples: finding them, laying them flat, and giving them other poses."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, stretches
+from ..channels import QUATERNION
+from ..channels.kind import Rotation
+from ..curves.curve import LINEAR, SAMPLE_SPACING, Curve, plain_curve
+from ..curves.editing import rescaled
+from ..curves.track import Track
+from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
+from ..rotation.quaternion import quaternion_product, turn_between
+
+LEAST_SAMPLES = 8
+UNEVEN = 0.1  # of the usual spacing
+
+
+def runs_of(track: Track) -> Iterator[slice]:
+    """Among its keys. Stepped keys are poses, however close."""
+    if not track.moving or len(track.frames) < LEAST_SAMPLES:
+        return
+    gaps = np.diff(track.frames)
+    if np.count_nonzero(is_sampled := (gaps <= SAMPLE_SPACING) & ~track.steps[0]) < LEAST_SAMPLES - 1:
+        return
+    usual = np.median(gaps[is_sampled])
+    for first, end in stretches(is_sampled & (np.abs(gaps - usual) <= UNEVEN * usual)).tolist():
+        if end + 1 - first >= LEAST_SAMPLES:
+            yield slice(first, end + 1)
+
+
+def has_samples(track: Track) -> bool:
+    return next(runs_of(track), None) is not None
+
+
+def poses_of(track: Track) -> Array:
+    """On its keys. Rotations are signed for the short way."""
+    poses = track.kind.poses(track.key_values)
+    return QUATERNION.continuous(poses) if isinstance(track.kind, Rotation) else poses
+
+
+def offsets(start: Array, end: Array) -> Array:
+    """From pose to pose, as vectors: for rotations, in the axes of the first."""
+    return rotation_vector_from_quaternion(turn_between(start, end)) if start.shape[-1] == 4 else end - start
+
+
+def moved(poses: Array, vectors: Array) -> Array:
+    """The reverse of `offsets`."""
+    return (
+        quaternion_product(poses, quaternion_from_rotation_vector(vectors)) if poses.shape[-1] == 4 else poses + vectors
+    )
+
+
+def _with_values(curve: Curve | None, frames: Array, is_whole: bool, old: Array, new: Array) -> Curve | None:
+    if np.abs(new - old).max() <= 1e-7 * (1 + np.abs(old).max()):
+        return curve
+    if curve and is_whole:
+        return rescaled(curve, 1.0, new - old)
+    keyed = plain_curve(frames, new, LINEAR)
+    return replace(keyed, extrapolates=curve.extrapolates, cycles=curve.cycles) if curve else keyed
+
+
+def with_values(track: Track, values: Array) -> Track:
+    """A channel that changes has a key on each of the track's frames."""
+    rows = zip(track.curves, track.key_values.T, values.T, strict=True)
+    return track.with_curves(
+        [_with_values(c, track.frames, bool(c and track.spans(c)), old, new) for c, old, new in rows]
+    )

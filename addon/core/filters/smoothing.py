@@ -1,0 +1,80 @@
+"""A track with its pops bridged and its samples filtered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..channels import QUATERNION
+from ..curves.track import Track
+from ..rotation.vector import length
+from .low_pass import best_cutoff, low_passed, low_passed_cycle
+from .pops import LEAST_TURN, bridged, find_cuts, find_pops
+from .samples import LEAST_SAMPLES, offsets, poses_of, runs_of, with_values
+
+HIGHEST_CUTOFF = 12.0  # Hz, where none is given: a body's own motion lies below it
+NO_SAMPLES = (
+    "There are no samples to smooth: no eight keys in a row are a frame apart or closer. Smooth before reducing"
+)
+SEAM = 3  # times the largest step: ends that are further apart are no loop
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a track's own keys do not say about it."""
+
+    fps: float  # the frames of its action that play in a second
+    least_move: float = np.inf  # a smaller pop in a location does not show
+    is_looped: bool = False  # by something other than its own modifiers
+
+    def least_for(self, track: Track) -> float:
+        return self.least_move if track.kind.name == "LOCATION" else LEAST_TURN
+
+    def rate_of(self, frames: Array) -> float:
+        """Samples a second."""
+        return float(self.fps * (len(frames) - 1) / (frames[-1] - frames[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothed:
+    track: Track
+    pops: int
+    cutoff: float  # Hz
+
+
+def _loops(track: Track, setting: Setting, poses: Array) -> bool:
+    cycles = track.cycles if track.cycles_as_one else None
+    modes = (cycles.mode_before, cycles.mode_after) if cycles else ()
+    if len(poses) < len(track.frames) or not (setting.is_looped or {"REPEAT", "REPEAT_OFFSET"} & set(modes)):
+        return False
+    steps = length(offsets(poses[:-1], poses[1:]))
+    return track.has_offset or bool(length(offsets(poses[0], poses[-1])) <= SEAM * steps.max())
+
+
+def smoothed(track: Track, cutoff: float, setting: Setting, keeps_values: bool) -> Smoothed | None:
+    """A cutoff of zero is chosen from the track's noise. `keeps_values` says that its wraps have to stay."""
+    if not (runs := list(runs_of(track))):
+        return None
+    every, values, least, count, used = poses_of(track), track.key_values.copy(), setting.least_for(track), 0, 0.0
+    for run in runs:
+        rate = setting.rate_of(track.frames[run])
+        pops = find_pops(every[run], rate, least)
+        poses, count = _signed(bridged(every[run], pops)) if pops else every[run], count + len(pops)
+        pieces = np.split(poses, find_cuts(poses, least))
+        longest = max(pieces, key=len)
+        own = cutoff / rate or min(best_cutoff(longest) if len(longest) >= LEAST_SAMPLES else 1, HIGHEST_CUTOFF / rate)
+        if len(pieces) == 1 and _loops(track, setting, poses):
+            poses = low_passed_cycle(poses, own, track.has_offset)
+        else:
+            poses = np.concatenate([low_passed(piece, own) for piece in pieces])
+        # Keys after a run count on its last value, as an offset does.
+        is_pinned = keeps_values or run.stop < len(values) or track.has_offset
+        values[run] = (
+            track.kind.values_near(poses, values[run]) if is_pinned else track.kind.continuous(poses, values[run.start])
+        )
+        used = max(used, own * rate)
+    return Smoothed(with_values(track, values), count, used)
+
+
+def _signed(poses: Array) -> Array:
+    return QUATERNION.continuous(poses) if poses.shape[1] == 4 else poses
