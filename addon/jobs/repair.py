@@ -3,24 +3,32 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..blender.clips import Clip
 from ..blender.reading import live_fcurves, read_track
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
+from ..core.channels import Channels
 from ..core.errors import RotationError
+from ..core.planning.baking import TRACED_NOTE, Baked, baked
 from ..core.planning.converting import Conversion, converted
 from ..core.planning.planner import Planner
+from ..core.planning.recipes import ENDS, Recipe
+from ..core.planning.refitting import VALUES_NOTE, Writing
 from ..core.planning.repairing import repaired
 from ..core.report import Finding, Job, Report
 from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.planning import named, planned
 from ..edits.plans import Change, Plan, promise_of
+from ..edits.recording import Recorded, rewriting_records
 from ..edits.rewriting import change_in_place
-from ..options import ScanOptions
+from ..options import RepairOptions
 from .scan import Found, clean_bill, examined
 
 REVIVAL_TOLERANCE = math.radians(0.05)
+STRAIGHT = Recipe(timing=ENDS, path="SHORTEST", tolerance=math.radians(0.02))  # so fine that the ends keep their speed
 KEEPING_THE_SCENE = ("SIGN_FLIP", "WRAP", "SOLUTION_JUMP", "UNNORMALISED")  # on the keyed poses, where they are safe
 
 
@@ -34,15 +42,33 @@ def _revived(file: File, item: Found) -> Planner[Change]:
     return Change(target, clip, prop, result.track.curves, (dead, prop), promise=promise, notes=result.notes)
 
 
+def _straightened(file: File, item: Found) -> Planner[Plan]:
+    """A bake of that segment alone, which `restore` takes back."""
+    target, frames = item.target, np.array([item.fault.frame, item.fault.end])
+    writing = Writing(target.mode, file.seen(target.obj, item.clip), file.values_matter(target))
+
+    def work(found: Recorded) -> Planner[Baked]:
+        record = found.own_record(STRAIGHT.tolerance)
+        stops = record.stops[(record.stops >= frames[0]) & (record.stops <= frames[1])]
+        done = yield from baked(record, found.track, STRAIGHT, writing, None, np.union1d(stops, frames))
+        if left := [note for note in done.result.notes if note.endswith((TRACED_NOTE, VALUES_NOTE))]:
+            raise RotationError(left[0])
+        return done
+
+    return rewriting_records(file, target, [item.clip], work)
+
+
 def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
+    if items[0].fault.kind == "GIMBAL":
+        return (yield from _straightened(file, items[0]))
     plan = Plan(target, guarded=all(item.fault.safe and item.fault.kind in KEEPING_THE_SCENE for item in items))
-    by_clip: dict[Clip, list[Found]] = {}
+    by_clip: dict[tuple[Clip, Channels], list[Found]] = {}
     for item in items:
         if item.fault.kind == "DEAD_CURVES":
             plan.changes.append((yield from named(item.clip, _revived(file, item))))
         else:
-            by_clip.setdefault(item.clip, []).append(item)
-    for clip, own in by_clip.items():
+            by_clip.setdefault((item.clip, item.track.kind), []).append(item)
+    for (clip, _), own in by_clip.items():
         track, faults = own[0].track, [item.fault for item in own]
         result = yield from named(clip, repaired(track, faults))
         plan.changes.append(change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result))
@@ -51,14 +77,18 @@ def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
 
 def _is(item: Found, chosen: Finding) -> bool:
     finding = item.finding
-    return (finding.place, finding.kind) == (chosen.place, chosen.kind) and (
+    return (finding.place, finding.kind, not finding.distance) == (chosen.place, chosen.kind, not chosen.distance) and (
         finding.frame == chosen.frame or math.isnan(chosen.frame)
     )
 
 
-def repair(file: File, targets: Sequence[Target], options: ScanOptions, chosen: Finding | None = None) -> Job:
+def repair(file: File, targets: Sequence[Target], options: RepairOptions, chosen: Finding | None = None) -> Job:
     found = yield from examined(file, targets, "ALL" if chosen else options.actions)
-    picked = [item for item in found if (_is(item, chosen) and item.fault.mendable if chosen else item.fault.safe)]
+    picked = [
+        item
+        for item in found
+        if (_is(item, chosen) and item.fault.mendable if chosen else item.fault.is_taken(options.pops))
+    ]
     if chosen and not picked:
         raise RotationError(f"{chosen.place} has no such fault to repair any more. Scan again")
     by_target: dict[Target, list[Found]] = {}

@@ -1,6 +1,7 @@
 """The animator's handles, as curves and as the control poses of a Bézier path."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from ..curves.curve import BEZIER, CONSTANT, is_added, uses_only
 from ..curves.editing import with_fixed_handles, with_outer_slopes
 from ..curves.gaps import Gaps, overlapped
 from ..curves.track import Track
-from ..interpolation.polynomial import lerp
+from ..interpolation.keys import Path
+from ..interpolation.polynomial import hermite, lerp
 from ..interpolation.spherical import slerp_as_signed
 from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
 from ..rotation.quaternion import quaternion_product, turn_between
+from ..rotation.vector import dot, unit
 from .pacing import KeyedPace, end_rates
 from .paths import Poses
 
+BENDING = 0.2  # of a gap: how far from each end an arc gives way to the keyed velocity
 SHORTEST_REACH = 0.02  # of a segment: at the tip of a shorter handle, its slope no longer says how the curve leaves
 
 
@@ -60,8 +64,8 @@ class OwnVelocities:
                 weight += chords**2
         return ratio(total, np.broadcast_to(weight, total.shape), 1 / 3)
 
-    def controls(self, kind: Channels) -> tuple[Array, Array]:
-        """Per segment of the poses, which are values of this kind."""
+    def _rates(self, kind: Channels) -> Array:
+        """Per gap, on leaving and on arriving, by its share of the time."""
         values, rows, own_kind = self._poses.values, self._poses.rows, self._gaps.track.kind
 
         def change(gap: Array, t: Array, end: int) -> Array:
@@ -70,8 +74,27 @@ class OwnVelocities:
                 return rotation_vector_from_quaternion(turn_between(key, played))
             return kind.values_near(played, key) - key
 
+        return np.array(end_rates(self._gaps, change))
+
+    def along_arcs(self) -> Path:
+        """Each gap's arc, bent only beside its poses to take up their velocities. It is for poses with no waypoints."""
+        values, rates = self._poses.values, self._rates(QUATERNION)
+        turns = rotation_vector_from_quaternion(turn_between(values[:-1], values[1:]))
+        along = unit(turns) * dot(rates, unit(turns))[..., None]
+
+        def path(gap: Array, t: Array) -> Array:
+            on_arc = hermite(0 * turns[gap], along[0, gap], turns[gap], along[1, gap], t)
+            leaving, arriving = ((own * np.maximum(1 - own / BENDING, 0) ** 3)[:, None] for own in (t, 1 - t))
+            bends = leaving * (rates - along)[0, gap] - arriving * (rates - along)[1, gap]
+            return reduce(quaternion_product, map(quaternion_from_rotation_vector, (on_arc, bends)), values[gap])
+
+        return path
+
+    def controls(self, kind: Channels) -> tuple[Array, Array]:
+        """Per segment of the poses, which are values of this kind."""
+        values, rows = self._poses.values, self._poses.rows
         controls = []
-        for end, rates in enumerate(end_rates(self._gaps, change)):
+        for end, rates in enumerate(self._rates(kind)):
             thirds = np.full(len(values) - 1, (1 + end) / 3)
             control = (slerp_as_signed if kind is QUATERNION else lerp)(values[:-1], values[1:], thirds)
             key, step = values[rows[:-1] + end], rates * self._reaches[end, :, None] * (1 - 2 * end)

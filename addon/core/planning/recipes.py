@@ -7,6 +7,7 @@ import numpy as np
 from ..interpolation.methods import METHODS, Method
 
 Quaternion = tuple[float, float, float, float]
+ENDS = "ENDS"  # a timing for slerp that keeps only the keyed angular velocity at each end, to straighten a detour
 SPLINE_REACH = 8  # keys: a spline's tangent hears under 0.01% of one that is further off
 
 

@@ -18,7 +18,7 @@ from .horizon import levelled
 from .own_handles import OwnVelocities, with_own_handles
 from .pacing import PROBES, Easing, KeyedPace, Pace, eased_through, without_jolts
 from .paths import NO_ARC, keyed_angles, keyed_turns
-from .recipes import SPLINE_REACH, Recipe
+from .recipes import ENDS, SPLINE_REACH, Recipe
 
 CLOSED_LOOP = 1e-3  # radians between the two ends of a cycle
 BETWEEN_CHECKS = 1.2  # times its tolerance: how far a bake may be from its method
@@ -135,6 +135,8 @@ class Route:
     @cached_property
     def _path(self) -> Path:
         method, poses, first = self._method, self._poses, 0
+        if self.recipe.timing == ENDS and not self._has_waypoints:
+            return OwnVelocities(self.gaps, poses, self._keyed_pace).along_arcs()
         keys = Keys(poses.times, poses.values)
         if method.smooth:
             keys = replace(keys, cuts=(self.holds | self.gaps.stepped).repeat(poses.parts))
@@ -151,7 +153,8 @@ class Route:
     @cached_property
     def is_even(self) -> bool:
         """Whether each gap's share of its path is its share of the time."""
-        return self._keyed_pace.is_even if self.recipe.keeps_timing else self.recipe.easing == "NONE"
+        recipe = self.recipe
+        return self._keyed_pace.is_even if recipe.keeps_timing else recipe.easing == "NONE" and recipe.timing != ENDS
 
     @cached_property
     def _pace(self) -> Pace:
