@@ -20,7 +20,7 @@ _FRAMES = (-LAST_FRAME, LAST_FRAME)
 class Option:
     label: str
     help: str
-    kind: str  # ENUM, SET, ANGLE, DISTANCE, INTEGER, FLAG, VECTOR, POINT, NAME or BONE
+    kind: str  # ENUM, SET, ANGLE, DISTANCE, HERTZ, INTEGER, FLAG, VECTOR, POINT, NAME or BONE
     items: Items = ()
     limits: tuple[float, float] = (-1e5, 1e5)
     in_panel: Any = None  # what the sidebar starts with, if that is not the default
@@ -237,6 +237,20 @@ class ExportOptions:
 class ScanOptions:
     actions: str = _actions()
     whole_file: bool = _option(False, "Whole File", "Every object and bone, not just the selection", "FLAG")
+
+
+@dataclass(frozen=True)
+class RepairOptions(ScanOptions):
+    pops: bool = _option(False, "Pops", "Bridge every pop too, which moves the samples in it", "FLAG")
+
+
+@dataclass(frozen=True)
+class SmoothOptions:
+    cutoff: float = _option(
+        0.0, "Cutoff (Hz)", "Anything faster is taken away. Zero chooses it for each track, from its noise", "HERTZ",
+        limits=(0.0, 1000.0),
+    )  # fmt: skip
+    actions: str = _actions()
 
 
 @dataclass(frozen=True)

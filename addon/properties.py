@@ -32,6 +32,10 @@ def _property(default: Any, option: Option) -> Any:
         return props.FloatProperty(
             default=default, min=low, max=high, subtype="DISTANCE", precision=4, step=0.1, **common
         )
+    if option.kind == "HERTZ":
+        return props.FloatProperty(
+            default=default, min=0, max=option.limits[1], soft_max=30, precision=1, step=50, **common
+        )
     if option.kind == "INTEGER":
         return props.IntProperty(default=default, min=int(option.limits[0]), max=int(option.limits[1]), **common)
     if option.kind in ("VECTOR", "POINT"):
@@ -54,6 +58,7 @@ SETTINGS = {
     "compare": declarations.CompareOptions,
     "convert": declarations.ConvertOptions,
     "reduce": declarations.ReduceOptions,
+    "smooth": declarations.SmoothOptions,
     "flatten": declarations.FlattenOptions,
     "scan": declarations.ScanOptions,
     "rotate_about_axis": declarations.RotateOptions,

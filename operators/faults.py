@@ -1,5 +1,7 @@
 """The operators that find, show and mend faults."""
 
+from dataclasses import replace
+from glob import escape
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -60,6 +62,7 @@ class ROTATION_LAB_OT_repair(FaultOperator):
 
     bl_idname = "rotation_lab.repair"
     bl_label = "Repair Rotation Faults"
+    job_options = options.RepairOptions
     finding: bpy.props.IntProperty(
         name="Fault",
         description="Mend this one item of the scan's list instead",
@@ -80,12 +83,12 @@ class ROTATION_LAB_OT_repair(FaultOperator):
     def poll(cls, context: Any) -> bool:
         return in_working_mode(cls, context)
 
-    def start(self, context: Any, file: "File", options: options.ScanOptions) -> "Job":
+    def start(self, context: Any, file: "File", options: options.RepairOptions) -> "Job":
         from ..addon.jobs.repair import repair
 
         if self.listed:
-            targets = {_listed(index)[1]: None for index in range(len(results.findings.items))}
-            return repair(file, list(targets), options)
+            indices = [index for index, finding in enumerate(results.findings.items) if finding.kind != "JITTER"]
+            return repair(file, list(dict.fromkeys(_listed(index)[1] for index in indices)), options)
         if self.finding < 0:
             return repair(file, self.targets(context) if options.whole_file else selected_targets(context), options)
         chosen, target = _listed(self.finding)
@@ -98,7 +101,41 @@ class ROTATION_LAB_OT_repair(FaultOperator):
             for finding in report.repaired + report.findings
         }
         rest = [f for f in results.findings.items if (f.place.object, f.place.bone, f.place.action) not in looked_at]
-        results.findings.items = tuple(sorted(rest + report.findings, key=lambda finding: -finding.size))
+        # Jitter is judged over a whole rig, of which a repair may have seen only a part.
+        jitter = [finding for finding in results.findings.items if finding.kind == "JITTER"]
+        others = [finding for finding in rest + report.findings if finding.kind != "JITTER" or not jitter]
+        results.findings.items = tuple(sorted(jitter + others, key=lambda finding: -finding.size))
+
+
+@with_options
+class ROTATION_LAB_OT_smooth(JobOperator):
+    """Take the jitter out of captured rotations and locations, with no lag, after bridging their pops"""
+
+    bl_idname = "rotation_lab.smooth"
+    bl_label = "Smooth Capture"
+    job_options = options.SmoothOptions
+    finding: bpy.props.IntProperty(
+        name="Fault",
+        description="Smooth the rig and the action of this item of the scan's list, instead of the selection",
+        default=-1,
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return in_working_mode(cls, context)
+
+    def start(self, context: Any, file: "File", options: options.SmoothOptions) -> "Job":
+        from ..addon.edits.file import File
+        from ..addon.jobs.smooth import smooth
+
+        if self.finding < 0:
+            return smooth(file, self.targets(context), options)
+        finding, target = _listed(self.finding)
+        return smooth(File((escape(finding.place.action),)), targets_of([target.obj]), replace(options, actions="ALL"))
+
+    def done(self, context: Any, report: Report) -> None:
+        results.findings.items = tuple(report.without_smoothed(results.findings.items))
 
 
 class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
@@ -125,4 +162,4 @@ class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (ROTATION_LAB_OT_scan, ROTATION_LAB_OT_repair, ROTATION_LAB_OT_show_finding)
+CLASSES = (ROTATION_LAB_OT_scan, ROTATION_LAB_OT_repair, ROTATION_LAB_OT_smooth, ROTATION_LAB_OT_show_finding)

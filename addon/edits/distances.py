@@ -5,10 +5,11 @@ from typing import Any
 
 from ..blender.clips import Clip
 from ..blender.transaction import Scratch, Transaction
+from ..core.channels import LOCATION
 from ..core.curves.track import Track
 from ..core.measuring.world import UNBOUNDED, span_of, strayed, world_frames
 from ..core.report import KEEPING_MOTION, Report
-from ..core.take import TURN, Part
+from ..core.take import MOVE, TURN, Part
 from .applying import apply
 from .casts import Cast, casts_of
 from .file import File
@@ -31,7 +32,10 @@ def _in(cast: Cast, promises: Promises) -> Iterator[tuple[Part | None, Promise]]
     """A delta rotation is no part of a take."""
     for change, promise in (pair for key in cast.chosen.items() for pair in promises.get(key, ())):
         is_own = not change.target.delta and promise.result.goal.turn is None
-        yield (cast.family.nodes[change.target], TURN) if is_own else None, promise
+        yield (
+            (cast.family.nodes[change.target], MOVE if promise.old.kind is LOCATION else TURN) if is_own else None,
+            promise,
+        )
 
 
 def _judged(cast: Cast, promises: Promises, keeps_motion: bool) -> Judged:

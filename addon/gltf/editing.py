@@ -1,17 +1,21 @@
-"""Jobs that rewrite one rotation sampler at a time, through the planners that serve F-curves."""
+"""Jobs that rewrite one sampler at a time, through the planners that serve F-curves."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..core.batches import batches
-from ..core.channels import IN_ENGINE, QUATERNION
+from ..core.channels import IN_ENGINE, LOCATION, QUATERNION
 from ..core.curves.curve import BEZIER
 from ..core.curves.track import Track
+from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults
 from ..core.errors import RotationError
+from ..core.filters.pops import LEAST_MOVE
+from ..core.filters.samples import has_samples
+from ..core.filters.smoothing import NO_SAMPLES, Setting, smoothed
 from ..core.fitting.request import KeyPolicy, Metric
 from ..core.measuring.goal import Goal
 from ..core.measuring.survey import Reading, Survey
@@ -22,14 +26,16 @@ from ..core.planning.planner import Planner, run_all
 from ..core.planning.playback import playback_of
 from ..core.planning.recipes import Recipe
 from ..core.planning.refitting import Writing
-from ..core.planning.repairing import repaired
-from ..core.report import Job, Message, Report, counted
-from ..core.take import TURN, Part
-from ..options import BakeOptions, ScanOptions
+from ..core.planning.repairing import judged_on_keys, repaired
+from ..core.report import CLEAN_BILL, Job, Message, Place, Report, counted
+from ..core.take import MOVE, TURN, Part
+from ..options import BakeOptions, RepairOptions, ScanOptions, SmoothOptions
 from .delivery import Delivery, edit_of, world_of
 from .reel import Reel, samplers_from
 from .samplers import LINEAR, STEP, Clip, Sampler
 from .thinning import SHAPES
+
+ROUNDING = 1e-6  # a smaller change is none
 
 
 @dataclass(eq=False)
@@ -45,7 +51,15 @@ class Channel:
         self.source, self.place = self.clip.samplers[self.part], self.file.nodes.place_in(self.clip.name, self.part[0])
         self.reel = Reel([replace(self.clip, samplers={self.part: self.source})], self.file.rate)
         self.shift, self.played = float(self.reel.shifts[0]), self.track_of(self.source)
-        self.curves = replace(self.played, kind=QUATERNION)  # its keys, as they would be in Blender
+        self.curves = replace(
+            self.played, kind=QUATERNION if self.part[1] == TURN else LOCATION
+        )  # its keys, as they would be in Blender
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(
+            self.file.rate, LEAST_MOVE * self.file.nodes.size_beneath(self.part[0]) if self.part[1] == MOVE else np.inf
+        )
 
     def track_of(self, sampler: Sampler) -> Track:
         return self.reel.track(IN_ENGINE[self.part[1]], self.file.nodes.rest(self.part), [sampler])
@@ -87,9 +101,11 @@ def _changed(
     return (*outcome, change) if change.error > least else None
 
 
-def _channels(file: Delivery, report: Report, is_wanted: Callable[[Sampler], bool]) -> list[Channel]:
+def _channels(file: Delivery, report: Report, is_wanted: Callable[[Sampler], bool], *which: int) -> list[Channel]:
     parts = [(clip, part) for clip in file.chosen_clips(report) for part in clip.samplers if part in file.chosen_parts]
-    channels = (Channel(file, clip, part) for clip, part in parts if part[1] == TURN and is_wanted(clip.samplers[part]))
+    channels = (
+        Channel(file, clip, part) for clip, part in parts if part[1] in which and is_wanted(clip.samplers[part])
+    )
     return [channel for channel in channels if channel.played.moving]
 
 
@@ -109,11 +125,19 @@ def _rewrite(
                 report.skipped.append(Message(channel.place, str(result)))
             elif result:
                 sampler, reading, change = result
+                is_turn = channel.part[1] == TURN
                 edit = edit_of(
-                    file.nodes, channel.clip, channel.part, sampler, reading.error, reading.frame - channel.shift
+                    file.nodes,
+                    channel.clip,
+                    channel.part,
+                    sampler,
+                    reading.error * is_turn,
+                    reading.frame - channel.shift,
                 )
                 change_frame = change.frame - channel.shift
-                report.edits.append(replace(edit, change=float(np.degrees(change.error)), change_frame=change_frame))
+                report.edits.append(
+                    replace(edit, change=float(np.degrees(change.error * is_turn)), change_frame=change_frame)
+                )
                 new.setdefault(channel.clip, {})[channel.part] = sampler
                 done.add(channel)
     file.edited, report.changed = {clip.number: {**own} for clip, own in new.items()}, bool(new)
@@ -140,7 +164,7 @@ def bake(file: Delivery, options: BakeOptions) -> Job:
             yield from channel.following(result.track, replace(result.goal, before=channel.played), options.tolerance)
         )
 
-    channels = _channels(file, report, lambda own: own.interpolation not in (STEP, *[LINEAR] * is_slerp))
+    channels = _channels(file, report, lambda own: own.interpolation not in (STEP, *[LINEAR] * is_slerp), TURN)
     done = yield from _rewrite(file, channels, planner_for, options.tolerance, report)
     report.headline = f"Baked {recipe.way.label} on {counted(len({own.place.target for own in done}), 'target')}"
     if not (done or report.skipped):
@@ -148,20 +172,64 @@ def bake(file: Delivery, options: BakeOptions) -> Job:
     return report
 
 
-def repair(file: Delivery, _options: ScanOptions) -> Job:
-    report = Report("repair")
-    channels = _channels(file, report, lambda own: own.interpolation != STEP)
+def _findings(channels: list[Channel]) -> Iterator[tuple[Channel, Fault, Place]]:
+    """With the jitter of each rig in each clip as one."""
+    rigs: dict[Place, list[Channel]] = {}
     for channel in channels:
-        channel.faults = find_faults(channel.curves)
+        yield from ((channel, fault, channel.place) for fault in channel.faults if fault.kind != "JITTER")
+        if channel.part[1] == TURN and has_samples(channel.curves):
+            rigs.setdefault(replace(channel.place, bone=""), []).append(channel)
+    for place, own in rigs.items():
+        if fault := jitter_of_all([f for channel in own for f in channel.faults if f.kind == "JITTER"], len(own)):
+            yield own[0], fault, place
+
+
+def _diagnosed(file: Delivery, report: Report) -> list[Channel]:
+    channels = _channels(file, report, lambda own: own.interpolation != STEP, TURN, MOVE)
+    for channel in channels:
+        channel.faults = find_faults(channel.curves, channel.setting)
+    return channels
+
+
+def _list(channels: list[Channel], is_mended: Callable[[Channel, Fault], bool], report: Report) -> None:
+    for channel, fault, place in sorted(_findings(channels), key=lambda own: -own[1].size):
+        finding = replace(fault, frame=round(fault.frame - channel.shift, 4)).found_in(place)
+        (report.repaired if is_mended(channel, fault) else report.findings).append(finding)
+
+
+def scan(file: Delivery, _options: ScanOptions) -> Job:
+    yield 0.0
+    report = Report("scan")
+    _list(_diagnosed(file, report), lambda *_: False, report)
+    report.sum_up_scan(CLEAN_BILL)
+    return report
+
+
+def repair(file: Delivery, options: RepairOptions) -> Job:
+    channels = _diagnosed(file, report := Report("repair"))
 
     def planner_for(channel: Channel) -> Planner[Outcome]:
-        result = yield from repaired(channel.curves, [fault for fault in channel.faults if fault.safe])
+        result = yield from repaired(channel.curves, [own for own in channel.faults if own.is_taken(options.pops)])
         return channel.sampler_of(result.track, channel.source.interpolation), result.reading
 
-    mendable = [channel for channel in channels if any(fault.safe for fault in channel.faults)]
+    mendable = [channel for channel in channels if any(fault.is_taken(options.pops) for fault in channel.faults)]
     done = yield from _rewrite(file, mendable, planner_for, -1.0, report)
-    for channel, fault in sorted(((c, f) for c in channels for f in c.faults), key=lambda own: -own[1].size):
-        finding = replace(fault, frame=round(fault.frame - channel.shift, 4)).found_in(channel.place)
-        (report.repaired if fault.safe and channel in done else report.findings).append(finding)
-    report.sum_up_repair("No rotation faults found")
+    _list(channels, lambda channel, fault: channel in done and fault.is_taken(options.pops), report)
+    report.sum_up_repair(CLEAN_BILL)
+    return report
+
+
+def smooth(file: Delivery, options: SmoothOptions) -> Job:
+    report = Report("smooth")
+    channels = _channels(file, report, lambda own: own.interpolation != STEP, TURN, MOVE)
+    results = {c: own for c in channels if (own := smoothed(c.curves, options.cutoff, c.setting, False))}
+    if not (results or report.skipped):
+        raise RotationError(NO_SAMPLES)
+
+    def planner_for(channel: Channel) -> Planner[Outcome]:
+        result = yield from judged_on_keys(results[channel].track, None)
+        return channel.sampler_of(result.track, channel.source.interpolation), result.reading
+
+    done = yield from _rewrite(file, list(results), planner_for, ROUNDING, report)
+    report.sum_up_smoothing([results[own].cutoff for own in done], sum(results[own].pops for own in done))
     return report

@@ -10,7 +10,7 @@ from ..core.report import Job, Report
 from ..core.take import TURN, Part
 from ..options import ReduceOptions
 from .delivery import Delivery, edit_of, settle, world_of
-from .editing import bake, repair
+from .editing import bake, repair, scan, smooth
 from .reducing import ReelReduction, distances_of, reductions_of
 from .samplers import Clip, Sampler
 from .tidying import tidied
@@ -61,10 +61,13 @@ def unchanged(job: str, why: str) -> Any:
 JOBS: dict[str, Any] = {
     "reduce": reduce,
     "bake": bake,
+    "scan": scan,
     "repair": repair,
+    "smooth": smooth,
     "convert": unchanged("convert", "glTF stores every rotation as a quaternion"),
     "flatten": unchanged("flatten", "glTF holds plain keys already"),
     "compare": unchanged("compare", "glTF cannot hold a comparison"),
+    "cross-check": unchanged("cross-check", "it needs the file open in Blender"),
     "update": unchanged("update", "glTF keeps no original"),
     "restore": unchanged("restore", "glTF keeps no original"),
 }

@@ -149,6 +149,12 @@ class Nodes:
         unscaled = max(float(np.ptp(self._shapes.get(number, _CUBE), axis=0).max()) for number in family)
         return DEFAULT_SHARE * (size if size > 1e-3 * unscaled or top in self._skins else unscaled)
 
+    def size_beneath(self, number: int) -> float:
+        """That of the node's rig or of its shapes, in the units of its translation."""
+        scale = lengths(self._worlds[:, :3, self.parents[number]]).max() if number in self.parents else 1.0
+        size = self._rig_sizes.get(number) or self.default_distance(number) / DEFAULT_SHARE
+        return size / max(float(scale), FLAT)
+
     def _box_of(self, number: int) -> Array:
         """A joint's takes in its children, or else carries on the way that it came from its parent."""
         if number not in self._skins:

@@ -1,5 +1,6 @@
 """Find rotation faults, and change nothing."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,12 +8,16 @@ from typing import Any
 from ..blender.clips import Clip
 from ..blender.reading import read_track
 from ..blender.targets import REPRESENTATIONS, Target
+from ..core.channels import LOCATION
 from ..core.curves.track import Track
+from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults, seam_fault
+from ..core.filters.samples import has_samples
 from ..core.planning.repairing import modifiers_notice
-from ..core.report import Finding, Job, Report, counted
+from ..core.report import CLEAN_BILL, Finding, Job, Report
+from ..edits.captures import Settings, sampled_track
 from ..edits.file import File
 from ..edits.planning import no_keys_error
 from ..options import ScanOptions
@@ -30,14 +35,12 @@ class Found:
         return self.fault.found_in(self.clip.place_of(self.target))
 
 
-def _is_looped(file: File, target: Target, clip: Clip) -> bool:
-    strips = [use.holder for use in file.uses(target.obj) if use.clip is clip and use.kind == "STRIP"]
-    return (clip.action.use_frame_range and clip.action.use_cyclic) or any(strip.repeat > 1.001 for strip in strips)
-
-
-def _in_clip(file: File, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
+def _in_clip(file: File, settings: Settings, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
+    if places := sampled_track(file, target, clip, LOCATION):
+        faults = find_faults(places.unmodified(), settings.of(target, clip))
+        yield from (Found(target, clip, places, fault) for fault in faults)
     if live:
-        faults = find_faults(live.unmodified(), _is_looped(file, target, clip))
+        faults = find_faults(live.unmodified(), settings.of(target, clip))
         values_matter = any(fault.safe for fault in faults) and (
             file.values_matter(target) or modifiers_notice(live, faults)
         )
@@ -84,11 +87,28 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
             yield Found(target, clip, incoming, fault)
 
 
-def examine(file: File, target: Target, clips: Sequence[Clip]) -> list[Found]:
+def _examine(
+    file: File, settings: Settings, target: Target, clips: Sequence[Clip], sampled: Counter[Any]
+) -> list[Found]:
     """The target's faults in these clips, and where its NLA layers meet."""
     tracks = {clip: read_track(file, target, clip) for clip in clips}
-    found = [item for clip, track in tracks.items() for item in _in_clip(file, target, clip, track)]
+    sampled.update(
+        (target.obj, clip) for clip, track in tracks.items() if track and track.moving and has_samples(track)
+    )
+    found = [item for clip, track in tracks.items() for item in _in_clip(file, settings, target, clip, track)]
     return [*found, *_at_seams(file, target, tracks)]
+
+
+def _jitter_by_rig(found: Sequence[Found], sampled: Counter[Any]) -> Iterator[Found]:
+    noisy: dict[tuple[Any, Clip], list[Found]] = {}
+    for item in found:
+        if item.fault.kind == "JITTER":
+            noisy.setdefault((item.target.obj, item.clip), []).append(item)
+        else:
+            yield item
+    for (obj, clip), items in noisy.items():
+        if fault := jitter_of_all([item.fault for item in items], sampled[obj, clip]):
+            yield replace(items[0], target=Target(obj), fault=fault)
 
 
 def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[float, None, list[Found]]:
@@ -103,19 +123,19 @@ def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[f
         )
         for obj in {target.obj for target in targets}
     }
-    found: list[Found] = []
+    found, settings, sampled = list[Found](), Settings(file), Counter[Any]()
     for number, target in enumerate(targets):
         yield number / len(targets)
-        found += examine(file, target, clips[target.obj])
-    return sorted(found, key=lambda item: -item.fault.size)
+        found += _examine(file, settings, target, clips[target.obj], sampled)
+    return sorted(_jitter_by_rig(found, sampled), key=lambda item: -item.fault.size)
 
 
 def clean_bill(options: ScanOptions) -> str:
-    return "No rotation faults found" + " in the active actions" * (options.actions == "ACTIVE")
+    return CLEAN_BILL + " in the active actions" * (options.actions == "ACTIVE")
 
 
 def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
     findings = [item.finding for item in (yield from examined(file, targets, options.actions))]
-    safe = sum(finding.safe for finding in findings)
-    headline = f"{counted(len(findings), 'fault')}, {safe:,} safe to repair" if findings else clean_bill(options)
-    return Report("scan", headline, findings=findings)
+    report = Report("scan", findings=findings)
+    report.sum_up_scan(clean_bill(options))
+    return report

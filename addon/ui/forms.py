@@ -35,6 +35,7 @@ _SHOWN_IF: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("frame_start", "frame_end", "blend_frames", "blend"), lambda values: values.use_range),
 }
 _RANGE = ("use_range", "frame_start", "frame_end", "blend_frames", "blend")
+_ZERO_MEANS = {"DISTANCE": "0.1% of the size", "HERTZ": "by the noise"}
 MOST_MESSAGES = 3
 
 
@@ -66,10 +67,10 @@ def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
             column.row().prop(values, name, expand=True)
         else:
             column.prop(values, _shown_name(values, name))
-        if option.kind == "DISTANCE" and not getattr(values, name):
+        if option.kind in _ZERO_MEANS and not getattr(values, name):
             hint = column.row()
             hint.alignment, hint.active = "RIGHT", False
-            hint.label(text="0 means 0.1% of the size")
+            hint.label(text=f"0 means {_ZERO_MEANS[option.kind]}")
 
 
 def _draw_set(layout: Any, values: Any, name: str, option: Any) -> None:

@@ -14,6 +14,7 @@ from ..core.rotation.vector import length, unit
 from .drawing import Colour, lines, strip
 
 FAULT, FAINT, PLAYHEAD = (1.0, 0.18, 0.15, 1.0), (0.55, 0.55, 0.55, 1.0), (0.35, 0.55, 0.95, 1.0)
+CHOSEN = (1.0, 0.85, 0.2, 1.0)
 AXIS_COLOURS = ((1.0, 0.25, 0.35, 0.7), (0.55, 0.86, 0.1, 0.7), (0.2, 0.58, 1.0, 0.7))
 CHART_COLUMNS, MOST_TICKS, MOST_TRAIL_POINTS = 300, 250, 1200
 
@@ -40,7 +41,7 @@ class Plot:
     others: Any
 
 
-def _plot(title: str, x: Array, rows: Array, colours: Sequence[Colour], marks: Array) -> Plot:
+def _plot(title: str, x: Array, rows: Array, colours: Sequence[Colour], marks: Array, chosen: Array) -> Plot:
     top = max(float(rows.max()) * 1.05, 0.1)
     if len(x) > 2 * CHART_COLUMNS:
         # Keeping each column's least and greatest value keeps the spikes.
@@ -51,7 +52,8 @@ def _plot(title: str, x: Array, rows: Array, colours: Sequence[Colour], marks: A
         (strip(np.column_stack([x, row / top])), colour) for row, colour in zip(rows, colours, strict=True)
     )
     axes, uprights = strip([(0, 1), (0, 0), (1, 0)]), np.column_stack([marks.repeat(2), [0, 1] * len(marks)])
-    return Plot(title, top, lines(original), lines((axes, FAINT), *others, (uprights, FAULT)))
+    boxes = [(strip([(at - 0.012, 0), (at - 0.012, 1), (at + 0.012, 1), (at + 0.012, 0)]), CHOSEN) for at in chosen]
+    return Plot(title, top, lines(original), lines((axes, FAINT), *others, (uprights, FAULT), *boxes))
 
 
 def _marked(stored: Any, frames: Array, findings: Sequence[Finding]) -> Array:
@@ -62,7 +64,7 @@ def _marked(stored: Any, frames: Array, findings: Sequence[Finding]) -> Array:
 
 
 class Geometry:
-    def __init__(self, stored: Any, axis: str, findings: Sequence[Finding]) -> None:
+    def __init__(self, stored: Any, axis: str, findings: Sequence[Finding], chosen: Finding | None = None) -> None:
         comparison, figures = load(stored)
         frames, marked = comparison.frames, _marked(stored, comparison.frames, findings)
         self.layout: tuple[Any, Any] = None, None  # the room that the chart last had, and its layout there
@@ -79,7 +81,8 @@ class Geometry:
         self.trail_marks = lines((_stars(tips[0, marked], 0.15 * stored.radius), FAULT))
 
         x = (frames - self.first) / (self.last - self.first)
-        self.plots = [_plot("Speed, °/frame", (x[1:] + x[:-1]) / 2, comparison.speeds, colours, x[marked])]
+        marks = x[marked], x[_marked(stored, frames, [chosen] if chosen else [])]
+        self.plots = [_plot("Speed, °/frame", (x[1:] + x[:-1]) / 2, comparison.speeds, colours, *marks)]
         if len(figures) > 1:
             self.plots.append(
                 _plot(
@@ -87,7 +90,7 @@ class Geometry:
                     x,
                     comparison.deviations,
                     colours,
-                    x[marked],
+                    *marks,
                 )
             )
 

@@ -101,6 +101,11 @@ class ROTATION_LAB_PT_convert(JobPanel):
             draw_text(table, context, "Make another target active to see its ranking")
 
 
+class ROTATION_LAB_PT_smooth(JobPanel):
+    bl_label = "Smooth"
+    job, button = "smooth", ("Smooth", "MOD_SMOOTH")
+
+
 class ROTATION_LAB_PT_reduce(JobPanel):
     bl_label = "Reduce"
     job, button = "reduce", ("Reduce", "MOD_DECIM")
@@ -119,4 +124,10 @@ class ROTATION_LAB_PT_flatten(JobPanel):
     job, button = "flatten", ("Flatten", "NLA_PUSHDOWN")
 
 
-CLASSES = (ROTATION_LAB_PT_bake, ROTATION_LAB_PT_convert, ROTATION_LAB_PT_reduce, ROTATION_LAB_PT_flatten)
+CLASSES = (
+    ROTATION_LAB_PT_bake,
+    ROTATION_LAB_PT_convert,
+    ROTATION_LAB_PT_smooth,
+    ROTATION_LAB_PT_reduce,
+    ROTATION_LAB_PT_flatten,
+)

@@ -32,6 +32,7 @@ class ROTATION_LAB_MT_jobs(bpy.types.Menu):
             job_button(layout, context, job, "bake")
         layout.prop(context.scene.rotation_lab, "live")
         layout.separator()
+        job_button(layout, context, "smooth")
         job_button(layout, context, "reduce")
         job_button(layout, context, "flatten")
         convert = layout.operator_menu_enum("rotation_lab.convert", "mode")

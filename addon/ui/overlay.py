@@ -15,12 +15,12 @@ def _drawing(context: Any) -> tuple[Any, Any] | None:
     stored = settings.focus if settings.focus.rows else settings.comparison
     if not (stored.rows and context.space_data.overlay.show_overlays):
         return None
-    key = stored.stamp, stored.reference, settings.overlay.axis
+    key = stored.stamp, stored.reference, settings.overlay.axis, results.findings.chosen
     if _cache.get("key") != key or _cache["findings"] is not results.findings.items:
         from .geometry import Geometry
 
         findings = results.findings.items
-        _cache.update(key=key, findings=findings, geometry=Geometry(stored, settings.overlay.axis, findings))
+        _cache.update(key=key, findings=findings, geometry=Geometry(stored, settings.overlay.axis, findings, key[-1]))
     return stored, _cache["geometry"]
 
 

@@ -1,0 +1,43 @@
+"""What the scene says about a capture: how fast it plays, how large its subject is, and whether it loops."""
+
+from typing import Any
+
+import numpy as np
+
+from ..blender.clips import Clip
+from ..blender.reading import live_fcurves, track_in
+from ..blender.scenes import pace_of
+from ..blender.skeletons import rest_box
+from ..blender.targets import Target
+from ..core.channels import Channels
+from ..core.curves.track import Track
+from ..core.filters.pops import LEAST_MOVE
+from ..core.filters.samples import LEAST_SAMPLES
+from ..core.filters.smoothing import Setting
+from .file import File
+from .showings import scene_of
+
+
+def sampled_track(file: File, target: Target, clip: Clip, kind: Channels) -> Track | None:
+    """Read only if it has keys enough to hold samples."""
+    fcurves = live_fcurves(file, target, clip, kind)
+    if any(len(own.keyframe_points) + len(own.sampled_points) >= LEAST_SAMPLES for own in fcurves.values()):
+        return track_in(file, target, clip, kind, fcurves)
+    return None
+
+
+class Settings:
+    def __init__(self, file: File) -> None:
+        self._file, self._known = file, dict[tuple[Any, Clip, bool], Setting]()
+
+    def _read(self, obj: Any, clip: Clip, is_bone: bool) -> Setting:
+        scene, size = scene_of(obj), np.ptp(rest_box(obj), axis=0) * (1 if is_bone else np.abs(obj.scale))
+        strips = [use.holder for use in self._file.uses(obj) if use.clip is clip and use.kind == "STRIP"]
+        is_looped = (clip.action.use_frame_range and clip.action.use_cyclic) or any(s.repeat > 1.001 for s in strips)
+        fps = scene.render.fps / scene.render.fps_base * pace_of(scene)
+        return Setting(fps, LEAST_MOVE * float(size.max()) or np.inf, is_looped)
+
+    def of(self, target: Target, clip: Clip) -> Setting:
+        if (name := (target.obj, clip, bool(target.bone))) not in self._known:
+            self._known[name] = self._read(*name)
+        return self._known[name]
