@@ -2,59 +2,23 @@
 
 import argparse
 import json
-import math
 import sys
-import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from .arguments import EXPORT_FLAGS, job_options, parser
+from .arguments import job_options, parsed
 from .blender import files
 from .blender.files import WriteError
-from .blender.owned import users_own
-from .blender.targets import Target, targets_of
-from .core.batches import collection_paused
 from .core.errors import FileError, RotationError
-from .core.names import matches
-from .core.report import FORMAT, Job, Report
+from .core.report import FORMAT, Report, chained
 from .core.report_text import as_text
-from .edits.file import File
-from .edits.planning import finish
-from .gltf.delivery import Delivery, Patterns
-from .gltf.document import SUFFIXES as GLTF_SUFFIXES
-from .gltf.document import read_document
-from .gltf.exporting import export, write_glb
-from .gltf.jobs import JOBS as GLTF_JOBS
-from .jobs.bake import bake
-from .jobs.compare import compare, remove_comparison
-from .jobs.convert import convert
-from .jobs.cross_check import cross_check
-from .jobs.flatten import flatten
-from .jobs.reduce import reduce
-from .jobs.repair import repair
-from .jobs.restore import restore
-from .jobs.scan import scan
-from .jobs.update import update
-from .options import ConvertOptions, ExportOptions
+from .pipeline import reports_of
 
 DONE, ATTENTION, FAILED = 0, 1, 2
-TABLE_ROWS, PROGRESS_SECONDS = 8, 2.0
-JOBS: dict[str, Any] = {
-    "bake": bake,
-    "update": update,
-    "restore": restore,
-    "compare": lambda *given: compare(*given, bpy.context.scene, bpy.context.view_layer),  # type: ignore[call-arg]
-    "convert": convert,
-    "reduce": reduce,
-    "flatten": lambda *given: flatten(*given, bpy.context.scene),  # type: ignore[call-arg]
-    "scan": scan,
-    "repair": repair,
-    "cross-check": cross_check,
-}
+TABLE_ROWS = 8
 
 
 def _complain(path: Path | None, text: object) -> None:
@@ -100,108 +64,38 @@ def _check_no_rival(output: Path, earlier: list[Path], later: list[Path], output
             raise FileError(f"its output, {output}, clashes with {other}. Rename one, or run them apart")
 
 
-def _targets(arguments: argparse.Namespace) -> list[Target]:
-    objects = [
-        obj
-        for obj in users_own(bpy.data.objects)
-        if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)
-    ]
-    targets = [
-        t for t in targets_of(objects) if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))
-    ]
-    patterns = tuple(getattr(arguments, "action", ()))
-    if patterns and not any(matches(action.name, patterns) for action in bpy.data.actions):
-        raise RotationError("no action fits the name patterns")
-    if not targets and (arguments.job != "cross-check" or arguments.object or arguments.bone):
-        raise RotationError(
-            "nothing fits the name patterns" if arguments.object or arguments.bone else "it holds no objects"
-        )
-    return targets
-
-
-def _with_progress(job: Job) -> Report:
-    shown = time.monotonic()
-
-    def show(progress: float) -> None:
-        nonlocal shown
-        if time.monotonic() - shown > PROGRESS_SECONDS:
-            shown = time.monotonic()
-            print(f"  {progress:.0%}", flush=True)
-
-    return finish(job, show)
-
-
-def _patterns(arguments: argparse.Namespace) -> Patterns:
-    return Patterns(tuple(arguments.object), tuple(arguments.bone), tuple(getattr(arguments, "action", ())))
-
-
-def _in_blender(arguments: argparse.Namespace, options: Any) -> Report:
-    return _with_progress(JOBS[arguments.job](File(_patterns(arguments).actions), _targets(arguments), options))
-
-
-@collection_paused()
-def _gltf_to_gltf(arguments: argparse.Namespace, path: Path, output: Path) -> Report:
-    files.check_readable(path)
-    file = Delivery(read_document(path), _patterns(arguments))
-    report = _with_progress(GLTF_JOBS[arguments.job](file, job_options(arguments)))
-    write_glb(output, file.packed(), report, [])
-    return report
-
-
-def _exported(arguments: argparse.Namespace, output: Path) -> Iterator[Report]:
-    """An export is a reduction of everything. Any other job and the export have half of the bounds each."""
-    options, scene = job_options(arguments), bpy.context.scene
-    flags: dict[str, Any] = {name: bool(getattr(arguments, name)) for name in EXPORT_FLAGS}
-    bounds = {name: getattr(options, name) for name in ("distance", "tolerance") if hasattr(options, name)}
-    if arguments.job == "reduce" and options.channels == "ALL" and _patterns(arguments) == Patterns():
-        _targets(arguments)
-        yield replace(_with_progress(export(File(), output, ExportOptions(**bounds, **flags), scene)), job="reduce")
-        return
-    bounds = {name: own / 2 for name, own in bounds.items()}
-    yield _in_blender(arguments, replace(options, **bounds))
-    remove_comparison(scene)
-    bounds["tolerance"] = min(bounds.get("tolerance", math.inf), ConvertOptions.tolerance)
-    yield _with_progress(export(File(), output, ExportOptions(**bounds, **flags), scene))
-
-
-def _reports(arguments: argparse.Namespace, path: Path | None, output: Path | None) -> Iterator[Report]:
-    """The job's, and then the export's if that is a step of its own."""
-    is_glb = output is not None and output.suffix.lower() == ".glb"
-    if path and output and is_glb and path.suffix.lower() in GLTF_SUFFIXES:
-        yield _gltf_to_gltf(arguments, path, output)
-        return
-    if path:
-        files.open_file(path)
-    if output and is_glb:
-        yield from _exported(arguments, output)
-        return
-    yield _in_blender(arguments, job_options(arguments))
-    if output:
-        with files.replacing(output) as scratch:
-            files.save_blend(scratch)
+def _as_one(reports: list[Report]) -> Report:
+    """An export adds its own figures and what it left out, and is otherwise no part of the jobs' report."""
+    jobs, last = [own for own in reports if own.job != "export"], reports[-1]
+    whole = chained(jobs)
+    return replace(whole, glb=last.glb, skipped=whole.skipped + last.skipped * (last.job == "export"))
 
 
 def _process(arguments: argparse.Namespace, path: Path | None, output: Path | None, entry: dict[str, Any]) -> int:
     if output:
         _check_free(output, arguments.overwrite)
     reports: list[Report] = []
-    for report in _reports(arguments, path and path.absolute(), output and output.absolute()):
-        print(as_text(report, TABLE_ROWS))
-        reports.append(report)
-        if arguments.report:
-            entry |= replace(reports[0], glb=report.glb, skipped=[m for own in reports for m in own.skipped]).as_json()
+    try:
+        for report in reports_of(arguments, path and path.absolute(), output and output.absolute()):
+            print(as_text(report, TABLE_ROWS))
+            reports.append(report)
+    finally:
+        if reports and arguments.report:
+            entry |= _as_one(reports).as_json() | ({"steps": [own.as_json() for own in reports]} if reports[1:] else {})
+    whole = _as_one(reports)
     if output:
         entry["output"] = str(output)
         print(f"Wrote {output}")
-    elif reports[0].changed:
+    elif whole.changed:
         print("Nothing was saved. Pass --output to keep the result")
-    return ATTENTION if any(report.needs_attention for report in reports) else DONE
+    return ATTENTION if whole.needs_attention else DONE
 
 
 def _run(arguments: argparse.Namespace) -> int:
     inputs = _inputs(arguments.inputs)
     outputs, entries = _outputs(arguments, inputs), []
-    getattr(job_options(arguments), "frames", None)  # an empty range is bad usage, whatever the file
+    for job in arguments.job.split(","):
+        getattr(job_options(arguments, job), "frames", None)  # an empty range is bad usage, whatever the file
     if arguments.report:
         _check_free(arguments.report, arguments.overwrite)
         if arguments.report.resolve() in {path.resolve() for path in (*inputs, *outputs.values())}:
@@ -234,7 +128,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def main(argv: list[str]) -> int:
     try:
-        return _run(parser().parse_args(argv))
+        return _run(parsed(argv))
     except SystemExit as stop:
         return int(stop.code or 0)
     except (RotationError, OSError) as error:

@@ -1,0 +1,162 @@
+"""The command line's jobs on one file, from opening it to writing the result."""
+
+import argparse
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .arguments import EXPORT_FLAGS, job_options
+from .blender import files
+from .blender.owned import users_own
+from .blender.targets import Target, targets_of
+from .core.batches import collection_paused
+from .core.errors import FileError, RotationError
+from .core.names import matches
+from .core.report import Job, Message, Place, Report
+from .edits.file import File
+from .edits.planning import finish
+from .gltf.delivery import Delivery, Patterns
+from .gltf.document import SUFFIXES as GLTF_SUFFIXES
+from .gltf.document import Document, read_document
+from .gltf.exporting import export, write_glb
+from .gltf.jobs import JOBS as GLTF_JOBS
+from .jobs.bake import bake
+from .jobs.compare import compare, remove_comparison
+from .jobs.convert import convert
+from .jobs.cross_check import cross_check
+from .jobs.flatten import flatten
+from .jobs.reduce import reduce
+from .jobs.repair import repair
+from .jobs.restore import restore
+from .jobs.scan import scan
+from .jobs.smooth import smooth
+from .jobs.update import update
+from .options import ConvertOptions, ExportOptions
+
+PROGRESS_SECONDS = 2.0
+JOBS: dict[str, Any] = {
+    "bake": bake,
+    "update": update,
+    "restore": restore,
+    "compare": lambda *given: compare(*given, bpy.context.scene, bpy.context.view_layer),  # type: ignore[call-arg]
+    "convert": convert,
+    "smooth": smooth,
+    "reduce": reduce,
+    "flatten": lambda *given: flatten(*given, bpy.context.scene),  # type: ignore[call-arg]
+    "scan": scan,
+    "repair": repair,
+    "cross-check": cross_check,
+}
+
+
+def _targets(arguments: argparse.Namespace) -> list[Target]:
+    objects = [
+        obj
+        for obj in users_own(bpy.data.objects)
+        if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)
+    ]
+    targets = [
+        t for t in targets_of(objects) if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))
+    ]
+    patterns = tuple(getattr(arguments, "action", ()))
+    if patterns and not any(matches(action.name, patterns) for action in bpy.data.actions):
+        raise RotationError("no action fits the name patterns")
+    if not targets and (arguments.job != "cross-check" or arguments.object or arguments.bone):
+        raise RotationError(
+            "nothing fits the name patterns" if arguments.object or arguments.bone else "it holds no objects"
+        )
+    return targets
+
+
+def _with_progress(job: Job) -> Report:
+    shown = time.monotonic()
+
+    def show(progress: float) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > PROGRESS_SECONDS:
+            shown = time.monotonic()
+            print(f"  {progress:.0%}", flush=True)
+
+    return finish(job, show)
+
+
+def _patterns(arguments: argparse.Namespace) -> Patterns:
+    return Patterns(tuple(arguments.object), tuple(arguments.bone), tuple(getattr(arguments, "action", ())))
+
+
+def _in_turn(arguments: argparse.Namespace, jobs: list[str], start: Callable[[str], Job]) -> Iterator[Report]:
+    """One job of several that has nothing to work on does not stop the others."""
+    failures = 0
+    for job in jobs:
+        try:
+            yield _with_progress(start(job))
+        except RotationError as error:
+            if (failures := failures + 1) > arguments.job.count(",") or isinstance(error, FileError):
+                raise
+            yield Report(job, f"Did not {job}", skipped=[Message(Place(""), str(error))])
+
+
+def _in_blender(arguments: argparse.Namespace, jobs: list[str], share: float = 1.0) -> Iterator[Report]:
+    """With this share of their bounds."""
+
+    def start(job: str) -> Job:
+        options = job_options(arguments, job)
+        options = replace(options, **{name: share * own for name, own in _bounds_of(options).items()})
+        return JOBS[job](File(_patterns(arguments).actions), _targets(arguments), options)
+
+    _targets(arguments)
+    return _in_turn(arguments, jobs, start)
+
+
+def _bounds_of(options: Any) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("distance", "tolerance") if hasattr(options, name)}
+
+
+def _gltf_to_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output: Path) -> list[Report]:
+    def start(job: str) -> Job:
+        document = Document(made[-1].packed(), path.parent) if made else read_document(path)
+        made.append(Delivery(document, _patterns(arguments)))
+        return GLTF_JOBS[job](made[-1], job_options(arguments, job))
+
+    files.check_readable(path)
+    made: list[Delivery] = []
+    with collection_paused():
+        reports = list(_in_turn(arguments, jobs, start))
+        write_glb(output, made[-1].packed(), reports[-1], [])
+    return reports
+
+
+def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path) -> Iterator[Report]:
+    """An export is a reduction of everything. Any other job and the export have half of the bounds each."""
+    options, scene = job_options(arguments, jobs[-1]), bpy.context.scene
+    settings = _bounds_of(options) | {name: bool(getattr(arguments, name)) for name in EXPORT_FLAGS}
+    is_reduction = jobs[-1] == "reduce" and options.channels == "ALL" and _patterns(arguments) == Patterns()
+    yield from _in_blender(arguments, jobs[: len(jobs) - is_reduction], 0.5)
+    remove_comparison(scene)
+    if not is_reduction:
+        settings["distance"] = settings.get("distance", 0) / 2
+        settings["tolerance"] = min(settings.get("tolerance", math.inf) / 2, ConvertOptions.tolerance)
+    report = _with_progress(export(File(), output, ExportOptions(**settings), scene))
+    yield replace(report, job="reduce") if is_reduction else report
+
+
+def reports_of(arguments: argparse.Namespace, path: Path | None, output: Path | None) -> Iterator[Report]:
+    """Each job's, and then the export's if that is a step of its own."""
+    jobs, is_glb = arguments.job.split(","), output is not None and output.suffix.lower() == ".glb"
+    if path and output and is_glb and path.suffix.lower() in GLTF_SUFFIXES:
+        yield from _gltf_to_gltf(arguments, jobs, path, output)
+        return
+    if path:
+        files.open_file(path)
+    if output and is_glb:
+        yield from _exported(arguments, jobs, output)
+        return
+    yield from _in_blender(arguments, jobs)
+    if output:
+        with files.replacing(output) as scratch:
+            files.save_blend(scratch)
