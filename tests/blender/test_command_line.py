@@ -75,6 +75,8 @@ def test_every_job_has_help_and_runs(job, arm, capsys):
     if job in ("update", "restore"):
         assert command(job, arm) == 1
         assert command("bake", arm, "--output", arm, "--overwrite") == 0
+    if job == "smooth":
+        assert command("bake", arm, "--keys", "every_frame", "--output", arm, "--overwrite") == 0
     stored = arm.read_bytes()
     assert command(job, arm) == 0
     assert arm.read_bytes() == stored

@@ -274,7 +274,7 @@ JOBS = {
     "convert": lambda targets: convert.convert(File(), targets, options.ConvertOptions(mode="ZYX")),
     "reduce": lambda targets: reduce.reduce(File(), targets, options.ReduceOptions()),
     "flatten": lambda targets: flatten.flatten(File(), targets, options.FlattenOptions(True, 1, 20), bpy.context.scene),
-    "repair": lambda targets: repair.repair(File(), targets, options.ScanOptions()),
+    "repair": lambda targets: repair.repair(File(), targets, options.RepairOptions()),
 }
 
 

@@ -4,6 +4,7 @@ import platform
 import sys
 
 import bench_arrays
+import bench_captures
 import bench_gltf
 import bench_jobs
 import bench_live
@@ -21,6 +22,7 @@ SECTIONS = {
         bench_jobs.convert,
         bench_world.reduce,
         bench_world.flatten,
+        bench_captures.smooth,
         bench_gltf.gltf,
         bench_jobs.jobs,
         bench_jobs.scaling,

@@ -13,7 +13,7 @@ from typing import Any
 import addon_utils
 import bpy
 import workloads
-from bl_ext.user_default.rotation_lab.addon import api, arguments, cli, options, results
+from bl_ext.user_default.rotation_lab.addon import api, arguments, options, pipeline, results
 from bl_ext.user_default.rotation_lab.addon.blender import files
 from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, read_track
 from bl_ext.user_default.rotation_lab.addon.edits.planning import finish
@@ -107,6 +107,7 @@ def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, 
         "bake": {"Bake Action": workloads.bake_action},
         "convert": {"Bake and Decimate": workloads.bake_then_decimate},
         "reduce": {"Decimate": workloads.decimate},
+        "smooth": {"Butterworth": workloads.butterworth},
         "flatten": {"Bake Action": workloads.bake_visual},
         "repair": {"Euler filter": workloads.euler_filter} if is_euler else {},
     }
@@ -134,7 +135,7 @@ def _job_row(job: str, mode: str, path: Path) -> None:
     }
     operator = timed(partial(getattr(ops.rotation_lab, job.replace("-", "_")), **settings), path)
     worst = results.reports[job.replace("-", "_")].worst
-    direct = timed(lambda: finish(cli.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
+    direct = timed(lambda: finish(pipeline.JOBS[job](*workloads.everything(), options.built(kind, settings))), path)
     flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
     command = fastest(partial(_blender, "-c", "rotation_lab", job, path, *flags), most=2)
     peers = {name: timed(work, path) for name, work in _peers(job, settings, len(bpy.data.actions) > 1).items()}
@@ -184,7 +185,7 @@ def jobs() -> None:
         for title, mode, path in inputs:
             table(title, "Job", "Operator", "From Python", "Command line", "Worst error", "Peers", "Ratio")
             baked = saved(folder, partial(_baked_and_edited, path))
-            for job in arguments.JOBS:
+            for job in (job for job in arguments.JOBS if job != "smooth" or "capture" in title or "mannequin" in title):
                 _job_row(job, mode, baked if job in ("update", "restore") else path)
         table("Other times", "What", "Time")
         row("Starting Blender, part of every command line", duration(fastest(partial(_blender, "--python-expr", "0"))))

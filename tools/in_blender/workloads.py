@@ -122,6 +122,10 @@ def euler_filter() -> None:
     _in_graph_editor(ops.graph.euler_filter)
 
 
+def butterworth(cutoff: float = 6.0) -> None:
+    _in_graph_editor(ops.graph.butterworth_smooth, cutoff_frequency=cutoff)
+
+
 def bake_then_decimate() -> None:
     """Less work than converting takes, since the mode does not even change."""
     bake_action()

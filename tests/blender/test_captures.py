@@ -1,0 +1,265 @@
+"""Pops, jitter and smoothing, and the remedies that a scan offers. Judged by the scene's playback and SciPy."""
+
+import json
+
+import bpy
+import numpy as np
+import pytest
+from bl_ext.user_default.rotation_lab.addon import cli, results
+from bl_ext.user_default.rotation_lab.addon.blender import files
+from gltf_files import Builder, deliver, turning
+from gltf_reader import Glb, apart
+from judging import action_state, errors, in_world, ops, playback, run, steps, strayed, subframes, travel, worst
+from rigging import (
+    CAPTURES,
+    MODES,
+    ORDERS,
+    about_z,
+    curves_of,
+    cycle,
+    euler,
+    frames_of,
+    key,
+    keyed,
+    new_limb,
+    new_object,
+    sample,
+    select,
+    sway,
+    values_of,
+)
+from scipy.spatial.transform import Rotation
+
+FRAMES = np.arange(1, 121)
+
+
+def sampled(poses, mode="XYZ", owner=None):
+    """As an importer would key them: wraps and all."""
+    return key(owner or new_object(mode), range(1, len(poses) + 1), values_of(poses, mode), "LINEAR")
+
+
+def noisy(poses, degrees, seed=0):
+    return poses * Rotation.from_rotvec(np.random.default_rng(seed).normal(0, np.radians(degrees), (len(poses), 3)))
+
+
+def spread(a, b):
+    return np.sqrt(np.mean(errors(a, b) ** 2))
+
+
+def listed():
+    return [(finding.kind, finding.frame) for finding in run("scan").findings]
+
+
+def test_a_turn_that_ends_on_a_typed_zero_is_listed_and_mends_to_two_turns():
+    obj = keyed("XYZ", range(1, 91, 10), [(angle, 0, 0) for angle in (*range(0, 720, 90), 0)])
+    assert listed() == [("LONG_WAY", 71)]
+    run("repair", finding=0)
+    assert travel(obj, 1, 81) == pytest.approx(720, abs=0.1)
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_flip_between_stepped_keys_is_found_before_splining(mode):
+    values = values_of(euler(about_z(150, 170, -170)), mode) * ([[1], [1], [-1]] if mode == "QUATERNION" else 1)
+    obj = key(new_object(mode), (1, 11, 21), values, "CONSTANT")
+    before = playback(obj, subframes(0, 22))
+    assert [finding.frame for finding in run("repair").repaired] == [11]
+    assert worst(playback(obj, subframes(0, 22)), before) < 0.002
+    key(obj, (), (), "LINEAR")
+    assert travel(obj, 1, 21) == pytest.approx(40, abs=0.1)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("size", [12, 170])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION", "AXIS_ANGLE"])
+def test_a_pop_is_listed_and_bridged_only_when_asked(mode, size, count):
+    angles = np.column_stack([40 + 20 * np.sin(FRAMES / 10), 0 * FRAMES + 10, 0 * FRAMES])
+    popped = angles + np.isin(FRAMES, 50 + np.arange(count))[:, None] * [size, 0, 0]
+    obj = sampled(euler(popped), mode)
+    [pop] = run("repair").findings
+    assert (pop.kind, pop.frame) == ("POP", 50) and pop.size == pytest.approx(size, abs=0.5)
+    assert worst(playback(obj, FRAMES), euler(popped)) < 0.002
+    report = run("repair", finding=0) if count == 1 else run("repair", pops=True)
+    assert worst(playback(obj, FRAMES), euler(angles)) < 0.05 and report.edits[0].change == pytest.approx(size, rel=0.1)
+    assert listed() == [] and travel(obj, 45, 58) < 25
+
+
+def test_a_pop_in_a_location_is_listed_and_bridged():
+    places = sway(FRAMES, 1)
+    obj = key(new_object(), FRAMES.tolist(), places + (FRAMES == 70)[:, None] * [0, 0.3, 0], "LINEAR", "location")
+    [pop] = run("scan").findings
+    assert (pop.kind, pop.frame, pop.distance) == ("POP", 70, pytest.approx(0.3, abs=0.01))
+    run("repair", finding=0)
+    assert np.abs(in_world([obj], FRAMES)[:, 0, :3, 3] - places).max() < 1e-3 and listed() == []
+
+
+@pytest.mark.parametrize("added", [[15, 50, 70, 60, 40, 20, 5], [30, 80, 30], [70] * 71, [20, 60, *[70] * 69]])
+def test_a_punch_or_a_cut_is_no_pop(added):
+    angles = sway(FRAMES, 2, 20)
+    angles[49 : 49 + len(added), 2] += added
+    sampled(euler(angles))
+    assert listed() == []
+
+
+def test_the_pops_of_a_real_capture_are_listed_and_can_all_be_bridged():
+    files.open_file(sample("cartwheel.bvh"))
+    bones, findings = bpy.context.object.pose.bones, run("scan").findings
+    pops = {(finding.place.bone, finding.frame): finding.size for finding in findings if finding.kind == "POP"}
+    assert pops["RThumb", 442] > 175 and pops["LeftUpLeg", 399] > 58 and len(pops) < 20
+    assert "JITTER" not in {finding.kind for finding in findings}
+    run("repair", pops=True)
+    assert not [finding for finding in run("scan").findings if finding.kind == "POP"]
+    assert max(steps(playback(bones[name], range(390, 490))).max() for name in ("RThumb", "LeftUpLeg")) < 20
+
+
+def test_nineteen_in_twenty_pops_planted_in_real_captures_are_found():
+    random, found = np.random.default_rng(0), []
+    for name in CAPTURES:
+        files.open_file(sample(name))
+        planted = []
+        for bone in bpy.context.object.pose.bones:
+            curves, mode = curves_of(bone), bone.rotation_mode
+            for start in 20 + 60 * random.choice(len(curves[0].keyframe_points) // 60, 3, replace=False):
+                turn = Rotation.from_rotvec(
+                    Rotation.random(random_state=random).apply([random.choice([10, 15, 30, 90]), 0, 0]), degrees=True
+                )
+                for row in range(start, start + random.integers(1, 4)):
+                    pose = euler(np.degrees([[own.keyframe_points[row].co.y for own in curves]]), mode) * turn
+                    for own, value in zip(curves, values_of(pose, mode)[0], strict=True):
+                        own.keyframe_points[row].co.y = value
+                planted.append((bone.name, start + 1))
+        pops = [(own.place.bone, own.frame) for own in run("scan").findings if own.kind == "POP"]
+        found += [any(bone == own and abs(frame - at) <= 1 for own, at in pops) for bone, frame in planted]
+    assert np.mean(found) >= 0.95
+
+
+@pytest.mark.parametrize("interpolation", ["LINEAR", "BEZIER"])
+@pytest.mark.parametrize("seed", range(10))
+def test_repairing_a_gimbal_detour_straightens_that_segment_alone(seed, interpolation):
+    random, order = np.random.default_rng(seed), ORDERS[seed % 6]
+    angles = np.zeros((4, 3))
+    angles[:, ["XYZ".index(axis) for axis in order]] = [(10, 30, 0), (0, 85, 0), (-90, 5, -80), (-100, -20, -60)]
+    # The two outer angles work against each other, whichever way round the order is.
+    angles[:, "XYZ".index(order[2])] *= 1 if order in "XYZXY" else -1
+    obj = keyed(order, (1, 11, 35, 45), angles + random.uniform(-4, 4, (4, 3)), interpolation)
+    outside, ends = np.append(subframes(1, 11, 40), subframes(35, 45, 40)), [11, 11.02, 34.98, 35]
+    before, speeds, state = (
+        playback(obj, outside),
+        steps(playback(obj, ends))[::2],
+        action_state(obj.animation_data.action),
+    )
+    was, arc = travel(obj, 11, 35), steps(playback(obj, [11, 35]))[0]
+    run("repair", finding=listed().index(("GIMBAL", 11)))
+    assert obj.rotation_mode == order and worst(playback(obj, outside), before) < 0.002
+    assert steps(playback(obj, ends))[::2] == pytest.approx(speeds, rel=0.1, abs=0.005)
+    assert travel(obj, 11, 35) - arc < 0.4 * (was - arc) and listed() == []
+    run("restore")
+    assert frames_of(obj) == [1, 11, 35, 45] and action_state(obj.animation_data.action)[0] == state[0]
+
+
+@pytest.mark.parametrize("fps", [30, 120])
+@pytest.mark.parametrize("mode", MODES)
+def test_smoothing_halves_the_error_across_wraps_and_gimbal_lock(mode, fps):
+    bpy.context.scene.render.fps, seconds = fps, np.arange(4 * fps) / fps
+    truth = euler(
+        np.column_stack([150 * seconds, 80 + 15 * np.sin(3 * seconds), 170 + 30 * np.cos(2 * seconds)]),
+        mode if mode in ORDERS else "XYZ",
+    )
+    obj, frames = sampled(noisy(truth, 1.5), mode), range(1, len(truth) + 1)
+    assert [kind for kind, _ in listed()].count("JITTER") == 1
+    run("smooth")
+    assert spread(playback(obj, frames), truth) < 0.5 * spread(noisy(truth, 1.5), truth)
+    assert not {"JITTER", "POP", "WRAP", "SIGN_FLIP", "SOLUTION_JUMP"} & {kind for kind, _ in listed()}
+
+
+def test_the_cutoff_is_in_hertz_and_there_is_no_lag():
+    bpy.context.scene.render.fps, seconds = 60, np.arange(240) / 60
+    waves = [10 * np.sin(2 * np.pi * hertz * seconds) for hertz in (1, 4, 12)]
+    obj = key(sampled(euler(about_z(*sum(waves)))), range(1, 241), np.transpose(waves) / 100, "LINEAR", "location")
+    run("smooth", cutoff=4)
+    played = in_world([obj], range(31, 211))
+    assert np.abs(played[:, 0, :3, 3] - (np.transpose(waves) * [1, 0.5, 0] / 100)[30:210]).max() < 1e-3
+    assert worst(playback(obj, range(31, 211)), euler(about_z(*(waves[0] + waves[1] / 2)[30:210]))) < 0.15
+
+
+@pytest.mark.parametrize(("mode", "repeat"), [("XYZ", "REPEAT"), ("QUATERNION", "REPEAT"), ("ZYX", "REPEAT_OFFSET")])
+def test_a_cycle_is_smooth_across_its_seam(mode, repeat):
+    phase = np.linspace(0, 2 * np.pi, 61)
+    truth = euler(np.column_stack([30 * np.sin(phase + 1), 20 * np.cos(2 * phase), np.degrees(phase)]))
+    poses = noisy(truth, 1.5).as_quat()
+    obj = sampled(Rotation.from_quat(np.vstack([poses[:-1], poses[:1]])), mode)
+    run("repair")
+    cycle(obj, repeat)
+    run("smooth", cutoff=3)
+    misses = (truth[np.arange(49, 72) % 60].inv() * playback(obj, range(50, 73))).as_rotvec(degrees=True)
+    assert np.abs(np.diff(misses, 2, axis=0)).max() < 0.5 and worst(playback(obj, range(61, 122)), truth) < 2.5
+
+
+def test_pops_and_cuts_do_not_ring_and_a_fast_spin_keeps_its_pace():
+    angles = sway(FRAMES / 2, 3, 20) + (FRAMES > 80)[:, None] * [0, 0, 70]
+    obj = sampled(euler(angles + (FRAMES == 30)[:, None] * [90, 0, 0]))
+    wheel = key(new_object(name="Wheel"), FRAMES.tolist(), np.radians(about_z(*(140 * FRAMES))), "LINEAR")
+    assert "bridged 1 pop" in run("smooth", cutoff=3).headline
+    assert worst(playback(obj, FRAMES), euler(angles)) < 0.5
+    assert travel(wheel, 1, 120) == pytest.approx(140 * 119, abs=1)
+
+
+def test_jitter_is_one_finding_for_a_rig_and_smoothing_it_reports_how_far_joints_moved():
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 0, 2), (0, 0, 3)], "XYZ")
+    for seed, bone in enumerate(rig.pose.bones):
+        sampled(noisy(euler(sway(FRAMES, seed, 30)), 0.3, seed), owner=bone)
+    frames = np.union1d(FRAMES, subframes(1, 120))
+    before = in_world([rig], frames)
+    select()
+    [finding] = run("scan").findings
+    assert (finding.kind, finding.place.bone) == ("JITTER", "") and 0.35 < finding.size < 0.65
+    report = run("smooth", finding=0)
+    assert report.world.distance == pytest.approx(strayed([rig], before, in_world([rig], frames), 0)[0], rel=0.02)
+    assert not results.findings.items and listed() == []
+
+
+def test_hand_keyed_animation_is_not_smoothed():
+    obj = keyed("XYZ", range(1, 100, 8), sway(range(13), 1, 300))
+    before = action_state(obj.animation_data.action)
+    with pytest.raises(RuntimeError, match="no samples to smooth"):
+        ops.smooth()
+    assert action_state(obj.animation_data.action) == before
+
+
+def test_one_command_runs_several_jobs_and_its_report_reads_as_format_1(tmp_path):
+    truth = euler(sway(FRAMES, 1, 30) + [0, 0, 180])
+    sampled(noisy(truth, 1))
+    bpy.ops.wm.save_as_mainfile(filepath=str(source := tmp_path / "in.blend"), copy=True)
+    words = "repair,smooth,reduce", source, "--cutoff", 1.5, "--tolerance", 0.2, "-o", tmp_path / "out.blend"
+    assert cli.main([*map(str, words), "--report", str(tmp_path / "report.json")]) == 0
+    document = json.loads((tmp_path / "report.json").read_text(encoding="utf-8"))
+    [entry] = document["files"]
+    assert document["format"] == 1 and [step["job"] for step in entry["steps"]] == ["repair", "smooth", "reduce"]
+    assert entry["repaired"] and not entry["findings"] and entry["changed"] and entry["edits"][-1]["keys_after"] < 120
+    files.open_file(tmp_path / "out.blend")
+    assert spread(playback(bpy.data.objects["Thing"], FRAMES), truth) < 0.9
+    assert cli.main(["smooth,nothing", str(source)]) == cli.main(["bake,convert", str(source), "--mode", "keep"]) == 2
+
+
+def test_a_job_with_nothing_to_do_does_not_stop_the_others(tmp_path, capsys):
+    keyed("XYZ", (1, 11), about_z(170, -170))
+    bpy.ops.wm.save_as_mainfile(filepath=str(source := tmp_path / "in.blend"), copy=True)
+    assert cli.main(["smooth,repair", str(source), "-o", str(tmp_path / "out.blend")]) == 1
+    assert "no samples to smooth" in capsys.readouterr().out
+    files.open_file(tmp_path / "out.blend")
+    assert travel(bpy.data.objects["Thing"], 1, 11) < 21
+
+
+def test_the_same_jobs_clean_a_gltf_file(tmp_path):
+    times, turns, moves = FRAMES / 30, turning(FRAMES, 1), sway(FRAMES, 2)
+    popped = noisy(Rotation.from_quat(turns), 1).as_quat(), moves + (FRAMES == 40)[:, None] * 0.4
+    clean, source = (
+        Builder(1).clip("Take", (0, "rotation", times, own[0]), (0, "translation", times, own[1])).save(tmp_path / name)
+        for name, own in (("clean.glb", (turns, moves)), ("in.glb", popped))
+    )
+    assert {own["kind"] for own in deliver("repair", source, status=1)[1]["findings"]} == {"POP", "JITTER"}
+    new, entry = deliver("repair,smooth,reduce", source)
+    wanted = Glb(clean).worlds(0, times)
+    assert np.less(
+        apart(wanted, new.worlds(0, times)), (0.01, 0.6 * apart(wanted, Glb(source).worlds(0, times))[1])
+    ).all()
+    assert entry["glb"]["animation_bytes"] < Glb(source).animation_bytes
