@@ -26,6 +26,8 @@ def record(report: Report) -> None:
         rankings.clear()
     if report.job in ("scan", "repair"):
         reports.pop("repair", None)
+    for stale in ("scan", "repair") if report.job == "smooth" and report.changed else ():
+        reports.pop(stale, None)
     if report.job == "flatten" and report.changed:
         reports.pop("convert", None)
     reports.pop(report.job, None)  # the latest comes last

@@ -92,6 +92,14 @@ def test_a_pop_in_a_location_is_listed_and_bridged():
     assert np.abs(in_world([obj], FRAMES)[:, 0, :3, 3] - places).max() < 1e-3 and listed() == []
 
 
+@pytest.mark.parametrize("between", [1, 2, 3, 4, 6])
+def test_the_samples_between_two_pops_are_no_pop(between):
+    angles = sway(FRAMES, 2, 20)
+    obj = sampled(euler(angles + np.isin(FRAMES, [50, 51 + between])[:, None] * [0, 0, 25]))
+    run("repair", pops=True)
+    assert worst(playback(obj, FRAMES), euler(angles)) < 0.1
+
+
 @pytest.mark.parametrize("added", [[15, 50, 70, 60, 40, 20, 5], [30, 80, 30], [70] * 71, [20, 60, *[70] * 69]])
 def test_a_punch_or_a_cut_is_no_pop(added):
     angles = sway(FRAMES, 2, 20)

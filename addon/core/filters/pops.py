@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array, stretches
 from ..interpolation.spherical import slerp
@@ -19,7 +18,7 @@ ABOVE_NOISE = 3.5  # times the usual distance of a sample from the curve through
 LEFT_ROUGH = 0.2  # of the roughness round a pop, at most, once it is bridged. A punch stays rough
 OUTRUNS, LEAST_LEFT = 3.0, 0.3  # one under so many steps of the motion may be part of it, and has to leave less still
 TELLING = 60  # samples: fewer do not show how rough such a motion usually is
-ABRUPT = 0.7  # of its size: a pop is this far off from its first sample to its last, where a punch builds up
+ABRUPT = 0.7  # of its size: a pop is this far off on its first sample and its last, where a punch builds up
 # No joint turns this many radians a second, so that is a pop whatever its shape, if it is undone within these seconds.
 IMPOSSIBLE, LONGEST_FLIP = np.radians(4000), 1.0
 LONGEST_BRIDGE = 12  # samples. A longer pop keeps its own motion, and is turned back
@@ -48,13 +47,21 @@ def strays_of(steps: Array) -> Array:
 
 
 def _noise_at(strays: Array, samples: Array) -> Array:
-    padded = np.pad(strays, NEARBY, "reflect")
-    return np.median(sliding_window_view(padded, 2 * NEARBY + 1)[samples], axis=1)
+    period = 2 * len(strays) - 2
+    nearby = (samples[:, None] + np.arange(-NEARBY, NEARBY + 1)) % period
+    return np.sort(strays[np.minimum(nearby, period - nearby)], axis=1)[:, NEARBY]
 
 
-def _brief(poses: Array, strays: Array, least: float) -> Iterator[tuple[float, Pop]]:
+def _brief(poses: Array, steps: Array, least: float) -> Iterator[tuple[float, Pop]]:
     """Each with how much of the roughness it leaves."""
-    suspects = np.flatnonzero(strays > least / 4)
+    before = np.concatenate([steps[LONGEST + 1 : LONGEST + 2], steps[:-1]])  # the first has none, so one past any pop
+    may_leave = length(steps - before) > least / 2
+    if len(poses) < TELLING:
+        may_leave &= length(steps) > (OUTRUNS - 1) * length(before)
+    if not len(suspects := 1 + np.flatnonzero(may_leave)):
+        return
+    strays = strays_of(steps)
+    suspects = suspects[strays[suspects] > least / 4]
     if not len(suspects := suspects[strays[suspects] > ABOVE_NOISE / 3 * _noise_at(strays, suspects)]):
         return
     # Mirroring the ends carries their motion on.
@@ -72,8 +79,11 @@ def _brief(poses: Array, strays: Array, least: float) -> Iterator[tuple[float, P
         outruns = np.square(size / (OUTRUNS * length(np.diff(bridged, axis=1)).max(axis=1) + 1e-12))
         left = LEFT_ROUGH * np.where(outruns < 1, np.maximum(outruns, LEAST_LEFT) * (len(poses) >= TELLING), 1)
         jolts = length(np.diff(path, 2, axis=1))[:, [BESIDE - 2, -BESIDE + 1]]
-        is_abrupt = (sizes.min(axis=1) > ABRUPT * size) & (jolts.min(axis=1) > size / 2)
-        is_pop = (size > np.maximum(least, noise)) & is_abrupt & (now < left * was)
+        is_abrupt = (sizes[:, [0, -1]].min(axis=1) > ABRUPT * size) & (jolts.min(axis=1) > size / 2)
+        # Sound samples between two pops seem off too, until those two are left out as well.
+        wider = _bridging(BESIDE - 1, count + 2, BESIDE - 1)[1] @ path
+        is_off = length(path[:, inner] - wider[:, 1:-1]).max(axis=1) > size / 3
+        is_pop = (size > np.maximum(least, noise)) & is_abrupt & is_off & (now < left * was)
         for row in np.flatnonzero(is_pop).tolist():
             start = int(starts[row])
             yield float(now[row] / was[row]) * count, Pop(start - 1, start + count, float(size[row]))
@@ -103,7 +113,7 @@ def find_pops(poses: Array, rate: float, least: float) -> list[Pop]:
     """Of one run, with so many samples a second. A pop is at least that large."""
     steps = offsets(poses[:-1], poses[1:])
     pops = list(_impossible(poses, steps, rate)) if poses.shape[1] == 4 else []
-    for _, pop in sorted(_brief(poses, strays_of(steps), least), key=lambda own: own[0]):
+    for _, pop in sorted(_brief(poses, steps, least), key=lambda own: own[0]):
         pops += [pop] * all(pop.last <= own.first or own.last <= pop.first for own in pops)
     return sorted(pops, key=lambda pop: pop.first)
 

@@ -25,7 +25,7 @@ def runs_of(track: Track) -> Iterator[slice]:
     gaps = np.diff(track.frames)
     if np.count_nonzero(is_sampled := (gaps <= SAMPLE_SPACING) & ~track.steps[0]) < LEAST_SAMPLES - 1:
         return
-    usual = np.median(gaps[is_sampled])
+    usual = np.sort(gaps[is_sampled])[np.count_nonzero(is_sampled) // 2]
     for first, end in stretches(is_sampled & (np.abs(gaps - usual) <= UNEVEN * usual)).tolist():
         if end + 1 - first >= LEAST_SAMPLES:
             yield slice(first, end + 1)
