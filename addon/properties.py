@@ -184,7 +184,17 @@ CLASSES = (
     ROTATION_LAB_PG_overlay,
     ROTATION_LAB_PG_scene,
 )
+_TASKS = (
+    ("ANIMATE", "Animate", "Interpolate, compare and pose"),
+    ("CLEAN", "Clean Up", "Repair, smooth, reduce, convert and deliver"),
+    ("LEARN", "Learn", "Lessons, and a rotation in every form"),
+)
 ATTACHED = (
+    (
+        bpy.types.WindowManager,
+        "rotation_lab_task",
+        props.EnumProperty(name="Task", description="The tools to show", items=_TASKS),
+    ),
     (bpy.types.Scene, "rotation_lab", props.PointerProperty(type=ROTATION_LAB_PG_scene)),
     (
         bpy.types.WindowManager,

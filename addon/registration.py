@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import bpy
 
 from . import live, properties, results, unreduced
-from .ui import compare_panels, fault_panels, job_panels, menus, overlay, tool_panels
+from .ui import menus, overlay
+from .ui.sidebar import PANELS
 
-PANELS = (*compare_panels.CLASSES, *job_panels.CLASSES, *fault_panels.CLASSES, *tool_panels.CLASSES)
 _added = ExitStack()
 
 

@@ -22,7 +22,7 @@ class ROTATION_LAB_OT_convert(JobOperator):
     """Change the rotation mode, and every action with it, without changing the motion"""
 
     bl_idname = "rotation_lab.convert"
-    bl_label = "Convert Rotation Mode"
+    bl_label = "Convert Mode, Keeping the Motion"
     job_options = options.ConvertOptions
 
     def start(self, context: Any, file: "File", options: options.ConvertOptions) -> "Job":

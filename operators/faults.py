@@ -37,6 +37,7 @@ class FaultOperator(JobOperator):
 
     def done(self, context: Any, report: Report) -> None:
         results.findings.items, context.window_manager.rotation_lab_page = tuple(report.findings), 1
+        context.window_manager.rotation_lab_task = "CLEAN"  # where the list is
 
 
 @with_options

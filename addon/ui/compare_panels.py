@@ -6,19 +6,28 @@ from .. import following, results
 from ..blender.scenes import shown_length
 from ..core.report import ComparisonRow, short_label
 from ..options import BAKED_METHODS, CompareOptions
-from .forms import MOST_MESSAGES, SidebarPanel, draw_cells, draw_options, draw_text, job_button
+from .forms import (
+    MOST_MESSAGES,
+    SidebarPanel,
+    draw_cells,
+    draw_common_options,
+    draw_rare_options,
+    draw_text,
+    job_button,
+)
 
 
 class ROTATION_LAB_PT_compare(SidebarPanel):
     bl_label = "Compare"
+    tasks = ("ANIMATE",)
 
     def draw(self, context: Any) -> None:
-        layout = self.layout
-        layout.operator_menu_enum("rotation_lab.add_example", "example", text="Open an Example", icon="SCENE_DATA")
-        draw_options(layout, context.scene.rotation_lab.compare, CompareOptions, context)
+        layout, settings = self.layout, context.scene.rotation_lab.compare
+        draw_common_options(layout, settings, CompareOptions, context)
         row = layout.row(align=True)
         job_button(row, context, "compare", text="Compare", icon="DUPLICATE")
         row.operator("rotation_lab.remove_comparison", text="", icon="X")
+        draw_rare_options(layout, settings, CompareOptions, context, "Methods")
 
 
 class ROTATION_LAB_PT_figures(SidebarPanel):

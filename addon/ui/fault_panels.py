@@ -30,7 +30,7 @@ def _draw_finding(layout: Any, context: Any, index: int, finding: Finding) -> No
 
 class ROTATION_LAB_PT_faults(SidebarPanel):
     bl_label = "Scan and Repair"
-    bl_options = {"DEFAULT_CLOSED"}
+    tasks = ("CLEAN",)
 
     def draw(self, context: Any) -> None:
         layout, items = self.layout, results.findings.items

@@ -2,13 +2,13 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import bpy
 
 from .. import results, unreduced
 from ..core.report import short_label
-from ..options import declared
+from ..options import BakeOptions, CompareOptions, ReduceOptions, declared
 from ..properties import SETTINGS
 
 
@@ -35,6 +35,11 @@ _SHOWN_IF: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("frame_start", "frame_end", "blend_frames", "blend"), lambda values: values.use_range),
 }
 _RANGE = ("use_range", "frame_start", "frame_end", "blend_frames", "blend")
+_RARE: dict[type, set[str]] = {
+    BakeOptions: {"easing", "ease", "mode", "keys", "tolerance", "path", "actions", *_RANGE},
+    CompareOptions: {"methods", "orders", "unreduced"},
+    ReduceOptions: {"channels", "samples_only"},
+}
 _ZERO_MEANS = {"DISTANCE": "0.1% of the size", "HERTZ": "by the noise"}
 MOST_MESSAGES = 3
 
@@ -44,18 +49,47 @@ class SidebarPanel(bpy.types.Panel):
     bl_region_type = "UI"
     bl_category = "Rotation Lab"
     layout: Any
+    tasks: ClassVar[tuple[str, ...]] = ()  # under which it shows; with none, under all
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return not cls.tasks or context.window_manager.rotation_lab_task in cls.tasks
 
 
 def _shown_name(values: Any, name: str) -> str:
     return "shown_horizon" if name == "keep_horizon" and hasattr(values, "shown_horizon") else name
 
 
+def draw_rare_options(layout: Any, values: Any, options: type, context: Any, title: str = "") -> None:
+    """Folded away, under a title that says if any is at work."""
+    rare = [(name, default) for name, default, _ in declared(options) if name in _RARE.get(options, ())]
+    if not rare:
+        return
+    count = sum(_differs(getattr(values, name), default) for name, default in rare if _SHOWN_IF.get(name, bool)(values))
+    header, body = layout.panel(f"rotation_lab_{options.__name__}", default_closed=True)
+    header.label(text=title or "More Options" + f" ({count} set)" * bool(count))
+    if body:
+        _draw_some(body, values, options, context, {name for name, _ in rare})
+
+
+def _differs(value: Any, default: Any) -> bool:
+    return bool(abs(value - default) > 1e-7 if isinstance(default, float) else value != default)
+
+
+def draw_common_options(layout: Any, values: Any, options: type, context: Any) -> None:
+    _draw_some(layout, values, options, context, {name for name, _, _ in declared(options)} - _RARE.get(options, set()))
+
+
 def draw_options(layout: Any, values: Any, options: type, context: Any) -> None:
+    _draw_some(layout, values, options, context, {name for name, _, _ in declared(options)})
+
+
+def _draw_some(layout: Any, values: Any, options: type, context: Any, names: set[str]) -> None:
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     last = _RANGE + (("easing", "ease") if hasattr(values, "blend") else ())
     for name, _, option in sorted(declared(options), key=lambda entry: entry[0] in last):
-        if not _SHOWN_IF.get(name, bool)(values):
+        if name not in names or not _SHOWN_IF.get(name, bool)(values):
             continue
         if option.kind == "SET":
             _draw_set(layout, values, name, option)

@@ -11,7 +11,7 @@ from ..blender.clips import fcurves_of
 from ..blender.targets import active_target
 from ..core.report import counted
 from ..properties import SETTINGS
-from .forms import SidebarPanel, draw_cells, draw_options, draw_report, draw_text, job_button
+from .forms import SidebarPanel, draw_cells, draw_common_options, draw_rare_options, draw_report, draw_text, job_button
 
 
 def _state_of(rig: Any) -> Hashable:
@@ -31,6 +31,7 @@ class JobPanel(SidebarPanel):
     """A job's options, its button and its latest report."""
 
     bl_options = {"DEFAULT_CLOSED"}
+    tasks = ("CLEAN",)
     job: ClassVar[str]
     button: ClassVar[tuple[str, str]]  # text and icon
 
@@ -38,20 +39,24 @@ class JobPanel(SidebarPanel):
         """What the job would do, for the jobs that can say."""
 
     def draw(self, context: Any) -> None:
-        draw_options(self.layout, getattr(context.scene.rotation_lab, self.job), SETTINGS[self.job], context)
+        settings = getattr(context.scene.rotation_lab, self.job), SETTINGS[self.job]
+        draw_common_options(self.layout, *settings, context)
         self.draw_preview(context)
         job_button(self.layout, context, self.job, text=self.button[0], icon=self.button[1])
+        self.draw_outcome(context)
+        draw_rare_options(self.layout, *settings, context)
+
+    def draw_outcome(self, context: Any) -> None:
         draw_report(self.layout, context, self.job)
 
 
 class ROTATION_LAB_PT_bake(JobPanel):
     bl_label = "Bake"
     job, button = "bake", ("Bake", "IPO_BEZIER")
+    bl_options, tasks = set(), ("ANIMATE",)
 
-    def draw(self, context: Any) -> None:
+    def draw_outcome(self, context: Any) -> None:
         layout, settings = self.layout, context.scene.rotation_lab
-        draw_options(layout, settings.bake, SETTINGS["bake"], context)
-        job_button(layout, context, "bake", text=self.button[0], icon=self.button[1])
         row = layout.row(align=True)
         row.prop(settings, "live", toggle=True)
         for job in ("update", "restore"):
@@ -66,8 +71,8 @@ class ROTATION_LAB_PT_convert(JobPanel):
     bl_label = "Convert"
     job, button = "convert", ("Convert", "ORIENTATION_GIMBAL")
 
-    def draw(self, context: Any) -> None:
-        super().draw(context)
+    def draw_outcome(self, context: Any) -> None:
+        super().draw_outcome(context)
         if places := results.to_flatten():
             text = f"Flatten {counted(len(places), 'Target')} Left Alone"
             button = job_button(self.layout, context, "flatten", text=text, icon="NLA_PUSHDOWN")
@@ -109,9 +114,10 @@ class ROTATION_LAB_PT_smooth(JobPanel):
 class ROTATION_LAB_PT_reduce(JobPanel):
     bl_label = "Reduce"
     job, button = "reduce", ("Reduce", "MOD_DECIM")
+    bl_options = set()
 
-    def draw(self, context: Any) -> None:
-        super().draw(context)
+    def draw_outcome(self, context: Any) -> None:
+        super().draw_outcome(context)
         if unreduced.has_any():
             row = self.layout.row(align=True)
             ghost = row.operator("rotation_lab.compare", text="Ghost the Motion as It Was", icon="GHOST_ENABLED")
@@ -124,10 +130,19 @@ class ROTATION_LAB_PT_flatten(JobPanel):
     job, button = "flatten", ("Flatten", "NLA_PUSHDOWN")
 
 
-CLASSES = (
-    ROTATION_LAB_PT_bake,
-    ROTATION_LAB_PT_convert,
+class ROTATION_LAB_PT_deliver(SidebarPanel):
+    bl_label = "Deliver"
+    bl_options, tasks = {"DEFAULT_CLOSED"}, ("CLEAN",)
+
+    def draw(self, context: Any) -> None:
+        self.layout.operator("rotation_lab.export_gltf", text="Export glTF…", icon="EXPORT")
+        draw_report(self.layout, context, "export")
+
+
+CLEANING = (
     ROTATION_LAB_PT_smooth,
     ROTATION_LAB_PT_reduce,
+    ROTATION_LAB_PT_convert,
     ROTATION_LAB_PT_flatten,
+    ROTATION_LAB_PT_deliver,
 )

@@ -4,23 +4,37 @@ from typing import Any
 
 from .. import results
 from ..blender.targets import active_target
+from ..options import EXAMPLES
 from .forms import SidebarPanel, draw_cells, draw_text
 from .job_panels import JobPanel
 
 
 class ROTATION_LAB_PT_rotate(JobPanel):
     bl_label = "Rotate About Axis"
+    tasks = ("ANIMATE",)
     job, button = "rotate_about_axis", ("Rotate", "DRIVER_ROTATIONAL_DIFFERENCE")
 
 
 class ROTATION_LAB_PT_aim(JobPanel):
     bl_label = "Aim"
+    tasks = ("ANIMATE",)
     job, button = "aim", ("Aim", "CON_TRACKTO")
+
+
+class ROTATION_LAB_PT_lessons(SidebarPanel):
+    bl_label = "Lessons"
+    tasks = ("LEARN",)
+
+    def draw(self, context: Any) -> None:
+        column = self.layout.column(align=True)
+        for name, (label, _) in EXAMPLES.items():
+            is_open = name == context.scene.rotation_lab.lesson
+            column.operator("rotation_lab.add_example", text=label, depress=is_open).example = name
 
 
 class ROTATION_LAB_PT_inspector(SidebarPanel):
     bl_label = "Inspector"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_options, tasks = {"DEFAULT_CLOSED"}, ("LEARN",)
 
     def draw(self, context: Any) -> None:
         from .inspector import inspected
@@ -54,7 +68,7 @@ class ROTATION_LAB_PT_inspector(SidebarPanel):
 
 class ROTATION_LAB_PT_cross_check(SidebarPanel):
     bl_label = "Cross-Check"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_options, tasks = {"DEFAULT_CLOSED"}, ("LEARN",)
 
     def draw(self, context: Any) -> None:
         layout = self.layout
@@ -73,4 +87,10 @@ class ROTATION_LAB_PT_cross_check(SidebarPanel):
             draw_cells(figures, (f"{check.cases:,} cases", f"worst {check.worst_difference:.1e}°"), 0.45)
 
 
-CLASSES = (ROTATION_LAB_PT_rotate, ROTATION_LAB_PT_aim, ROTATION_LAB_PT_inspector, ROTATION_LAB_PT_cross_check)
+CLASSES = (
+    ROTATION_LAB_PT_rotate,
+    ROTATION_LAB_PT_aim,
+    ROTATION_LAB_PT_lessons,
+    ROTATION_LAB_PT_inspector,
+    ROTATION_LAB_PT_cross_check,
+)

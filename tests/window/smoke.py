@@ -29,9 +29,15 @@ count_calls(lesson, "draw_figure")
 count_calls(lesson, "draw_words")
 
 
+def every_task():
+    for task in ("LEARN", "CLEAN", "ANIMATE"):
+        context.window_manager.rotation_lab_task = task
+        yield from redraw()
+
+
 def overlay_draws():
     drawn.clear()
-    yield from redraw()
+    yield from every_task()
     assert {"draw_chart", "draw_trails"} <= set(drawn)
 
 
@@ -81,6 +87,7 @@ def cleaning_up():
     rig = context.view_layer.objects.active
     rig.driver_add('pose.bones["Bone 1"].rotation_euler', 0).driver.expression = "sin(frame / 9)"
     for job, settings in (
+        ("smooth", {"cutoff": 2}),
         ("reduce", {}),
         ("compare", {"methods": set(), "layout": "GHOST", "unreduced": True}),
         ("convert", {"mode": "QUATERNION"}),
@@ -89,7 +96,7 @@ def cleaning_up():
     ):
         press(job, **settings)
         yield from until_idle()
-        yield from redraw()
+        yield from every_task()
         assert results.reports[job].changed
     assert {bone.rotation_mode for bone in rig.pose.bones} == {"QUATERNION"}
     press("remove_comparison")

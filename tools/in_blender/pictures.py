@@ -85,7 +85,7 @@ def key_poses(obj: Any, poses: dict[int, tuple[float, float, float]]) -> None:
 
 def faults() -> Steps:
     yield from open_example("LONG_WAY")
-    yield from show_sidebar("Scan and Repair", "Bake")
+    yield from show_sidebar("Scan and Repair")
     press("scan")
     press("show_finding", index=0)
     context.scene.frame_set(30)

@@ -73,14 +73,18 @@ def sidebar_panels() -> list[Any]:
 
 
 def show_sidebar(*labels: str) -> Steps:
-    """The add-on's tab with these panels alone, all open. Python cannot open a panel, so they are registered anew."""
+    """The add-on's tab with these panels alone, all open, under the first one's task.
+
+    Python cannot open a panel, so they are registered anew.
+    """
     for panel in reversed(sidebar_panels()):
         if panel.is_registered:
             bpy.utils.unregister_class(panel)
-    for panel in sidebar_panels():
-        if panel.bl_label in labels:
-            panel.bl_options = set()
-            bpy.utils.register_class(panel)
+    for panel in (own for own in sidebar_panels() if own.bl_label in ("Rotation Lab", *labels)):
+        panel.bl_options = getattr(panel, "bl_options", set()) - {"DEFAULT_CLOSED"}
+        bpy.utils.register_class(panel)
+        if panel.bl_label == labels[0] and panel.tasks:
+            context.window_manager.rotation_lab_task = panel.tasks[0]
     viewport()[1].spaces.active.show_region_ui = True
     yield from redraw()
     region("UI").active_panel_category = "Rotation Lab"
