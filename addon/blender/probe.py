@@ -1,6 +1,6 @@
 """What the scene itself plays: world matrices and driven values, with every driver, constraint and strip at work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,13 +100,13 @@ class Probe:
         played = {b: (self.scene if b == self._real else b).evaluated_get(depsgraph) for b in dict(self.drivers)}
         return [_driven_value(played[block], fcurve) for block, fcurve in self.drivers]
 
-    def _playing(self, frames: Array) -> Iterator[int]:
+    def _play(self, frames: Array, read: Callable[[int], None]) -> None:
         scene, now = self.scene, (self.scene.frame_current, self.scene.frame_subframe)
         try:
             for number, frame in enumerate(frames.tolist()):
                 for _ in range(self.passes):
                     go_to(scene, frame)
-                yield number
+                read(number)
         finally:
             if scene == self._real:
                 scene.frame_set(now[0], subframe=now[1])
@@ -114,21 +114,27 @@ class Probe:
     def shape_values(self, keys: Sequence[Any], frames: Array) -> list[Array]:
         """For each set of shape keys, a row of their values on each frame."""
         values = [np.empty((len(frames), len(key.key_blocks)), np.float32) for key in keys]
-        for number in self._playing(frames):
+
+        def read(number: int) -> None:
             for key, own in zip(keys, values, strict=True):
                 key.evaluated_get(self.scene.view_layers[0].depsgraph).key_blocks.foreach_get("value", own[number])
+
+        self._play(frames, read)
         return values
 
     def record(self, frames: Array, local: bool = False, driven: bool = False) -> Recording:
         """The world matrices, and whichever of the others are asked for."""
         world, own = (np.empty((len(frames) * wanted, len(self.nodes), 4, 4), np.float32) for wanted in (True, local))
         values = np.empty((len(frames) * driven, len(self.drivers)))
-        for number in self._playing(frames):
+
+        def read(number: int) -> None:
             self._read("matrix", world[number])
             if local:
                 self._read("matrix_basis", own[number])
             if driven:
                 values[number] = self._driven_values()
+
+        self._play(frames, read)
         rows = [row for row, (_, bone) in enumerate(self.nodes) if not bone]
         for row, end in zip(rows, [*rows[1:], len(self.nodes)], strict=False):
             bones = world[:, row + 1 : end]

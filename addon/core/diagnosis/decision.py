@@ -22,6 +22,7 @@ NEW_MOTION = 2.5  # the most that a change of velocity costs: past that, the two
 SMOOTH = 1.2  # a change that costs less carries the motion on
 STEADY = 1.0  # what departing costs besides, from a typed segment that keeps the pace of one beside it
 LONGEST_ARC = np.radians(241)  # quaternions further apart than this are likelier a slow motion's sign flips
+LONGEST_THROUGHOUT, NEAR_TIE = np.radians([301, 190])  # the same where every key is that far; and too near to tell
 PLAINLY, LIKELY_NEARER = 0.5, 0.75  # of how far the channels move without a reflection: with one, they move less
 MUCH_ALIKE = 1.4  # two mends whose travels are within this factor are no rivals
 CLEARLY = 0.6  # the margin by which a reading has to win, to be safe
@@ -90,10 +91,14 @@ class _Decision:
         steps = readings.turn[:, 0] if is_quaternion else self._kind.angles(self._end - self._start)
         paces = np.array([steps, steps / self._frames[:, None]])
         before = np.roll(paces, 1, axis=1)
-        is_alike = (length(paces - before) < 0.55 * np.maximum(length(paces), length(before))).any(axis=0)
-        could_be_meant = (
-            readings.travel[:, 0] < LONGEST_ARC if is_quaternion else self._nearness[:, -2:].min(axis=1) > PLAINLY
-        )
+        is_alike = (
+            length(paces - before) < (0.35 if is_quaternion else 0.55) * np.maximum(length(paces), length(before))
+        ).any(axis=0)
+        if is_quaternion:
+            is_throughout = self._count > 3 and readings.is_new[:, 1].sum() == self._count - 1
+            could_be_meant = readings.travel[:, 0] < (LONGEST_THROUGHOUT if is_throughout else LONGEST_ARC)
+        else:
+            could_be_meant = self._nearness[:, -2:].min(axis=1) > PLAINLY
         return is_alike & self._follows & could_be_meant & np.roll(could_be_meant, 1)
 
     @cached_property
@@ -121,7 +126,9 @@ class _Decision:
         """What each reading costs for a mend to be safe, and for it to be listed."""
         readings, kind, steps = self._readings, self._kind, self._steps[:, None]
         if kind is QUATERNION:
-            return np.full(readings.travel.shape, LIKELY), np.full(readings.travel.shape, -NEW_MOTION)
+            # Few people negate a quaternion on purpose, so only a steady pace or a near tie speaks for it.
+            likelier = np.full(readings.travel.shape, -2 * NEW_MOTION)
+            return np.where(readings.travel[:, :1] > NEAR_TIE, likelier, LIKELY), likelier
         # Angles that come from matrices lie within a half turn of zero. Any other was put there on purpose.
         is_outside = np.maximum(*(np.abs(kind.angles(own)) for own in (self._start, self._end)))[:, None] > HALF_TURN
         changed = readings.turns != 0

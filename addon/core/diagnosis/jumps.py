@@ -42,6 +42,8 @@ def _jumps(track: Track) -> list[Fault]:
         sizes = TURN - 2 * angle_between(start, end)
     else:
         sizes = detours(start, end, end * found.scale + found.shift, kind)
+        # Where two poses are far apart, another solution that is hardly shorter is just another way round.
+        sizes *= ~reflects | (sizes > CURVING * angle_between(kind.poses(start), kind.poses(end)))
         if reflects.any() and not all(curve.is_straight for curve in track.moving):
             sizes[reflects] *= ~_plays_straight(track, rows[reflects])
     faults = []
