@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,7 @@ from machine import (
     tool_python,
     version_of,
 )
+from wheels import WHEELS, wheel_python
 
 BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
 SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
@@ -65,18 +67,22 @@ def build(blender: Path, folder: Path = BUILD) -> Path:
     return archive
 
 
+def _environment(profile: Path, archive: Path, paths: list[Path]) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")} | {
+        "BLENDER_USER_RESOURCES": str(profile),
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "ROTATION_LAB_SAMPLES": str(SAMPLES),
+        "ROTATION_LAB_ZIP": str(archive),
+    }
+
+
 @contextmanager
 def installed(blender: Path, with_packages: bool = False) -> Iterator[Installation]:
     with tempfile.TemporaryDirectory(prefix="rotation-lab-") as scratch:
         archive, profile = build(blender, Path(scratch)), Path(scratch, "profile")
         profile.mkdir()
         paths = [SCRIPTS, *([packages_for(blender)] if with_packages else [])]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")} | {
-            "BLENDER_USER_RESOURCES": str(profile),
-            "PYTHONPATH": os.pathsep.join(map(str, paths)),
-            "ROTATION_LAB_SAMPLES": str(SAMPLES),
-            "ROTATION_LAB_ZIP": str(archive),
-        }
+        environment = _environment(profile, archive, paths)
         environment |= {"ROTATION_LAB_NODE": str(node_tools())} if with_packages else {}
         installation = Installation(blender, environment)
         installation.run(blender, "-c", "extension", "install-file", "--repo", "user_default", "--enable", archive)
@@ -105,12 +111,20 @@ def _count_tests(results: Path) -> tuple[int, int]:
     return int(suite["tests"]) - int(suite["skipped"]), int(suite["skipped"])
 
 
-def test(blenders: list[Path], selection: list[str]) -> None:
+def _test_wheel(version: str, archive: Path, *selection: Any) -> None:
+    python, packages = wheel_python(version, [SAMPLES])
+    with tempfile.TemporaryDirectory(prefix="rotation-lab-") as profile:
+        shutil.unpack_archive(archive, Path(profile, "extensions", "user_default", "rotation_lab"))
+        environment = _environment(Path(profile), archive, [SCRIPTS, packages])
+        run(*python, SCRIPTS / "wheel_tests.py", *selection, env=environment, cwd=ROOT)
+
+
+def test(blenders: list[Path], wheels: list[str], selection: list[str]) -> None:
     python, counts = tool_python(), []
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.xml")
         pytest = python, "-m", "pytest", f"--junitxml={results}"
-        if not selection:
+        if blenders and not selection:
             lint()
             run(*pytest, "-p", "no:pytest-blender", "tests/core", cwd=ROOT)
             counts.append(_count_tests(results))
@@ -125,6 +139,10 @@ def test(blenders: list[Path], selection: list[str]) -> None:
                 for script in () if selection else sorted((ROOT / "tests" / "window").glob("*.py")):
                     installation.script_in_window(script)
                     counts.append((1, 0))
+        for version in wheels:
+            archive = build(blenders[0] if blenders else find_blender([SAMPLES]), Path(scratch))
+            _test_wheel(version, archive, f"--junitxml={results}", *(selection or ["tests/blender/test_every_job.py"]))
+            counts.append(_count_tests(results))
     print("{} passed, 0 failed, {} skipped".format(*map(sum, zip(*counts, strict=True))))
 
 
@@ -151,15 +169,19 @@ def main() -> None:
     parser.add_argument(
         "--debian", action="append", choices=SUITES, help="use Debian's build of this version; repeatable"
     )
+    parser.add_argument(
+        "--wheel", action="append", default=[], choices=WHEELS, help="for test: run each job in this bpy; repeatable"
+    )
     arguments, rest = parser.parse_known_args()
     if rest and arguments.command not in ("test", "bench"):
         parser.error(f"unrecognised arguments: {' '.join(rest)}")
     if arguments.command == "lint":
         lint()
         return
-    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()] or [find_blender([SAMPLES])]
+    blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()]
+    blenders = blenders or ([] if arguments.wheel and arguments.command == "test" else [find_blender([SAMPLES])])
     if arguments.command == "test":
-        test(blenders, rest)
+        test(blenders, arguments.wheel, rest)
     elif arguments.command == "build":
         print(f"Install {build(blenders[0])} with Install from Disk.")
     for blender in blenders if arguments.command in ("demo", "bench", "pictures") else ():

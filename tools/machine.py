@@ -29,7 +29,7 @@ def output_of(*command: Any, **options: Any) -> str:
     return run(*command, capture_output=True, text=True, **options).stdout
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
@@ -53,8 +53,14 @@ def apt_install(*packages: str) -> None:
     )
 
 
-def _unpack(suite: str, folder: Path) -> None:
-    print(f"Unpacking Blender from Debian {suite} into {folder} (about 1.2 GB, as root).")
+def unpacked(suite: str, packages: str, *options: str) -> Path:
+    """A folder that holds these packages of a Debian suite, as the root of a system."""
+    folder = CACHE / f"{suite}-{digest(' '.join((packages, *options)).encode())}"
+    if folder.exists():
+        return folder
+    if not shutil.which("apt-get"):
+        sys.exit("No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER.")
+    print(f"Unpacking {packages.split(',')[0]} from Debian {suite} into {folder}, as root.")
     apt_install("mmdebstrap", "debian-archive-keyring")
     partial = folder.with_suffix(".partial")
     run(*_as_root(), "rm", "-rf", partial)
@@ -66,38 +72,30 @@ def _unpack(suite: str, folder: Path) -> None:
         if line.startswith("Acquire::Check-")
     ]
     keyring = "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg"
-    run(
-        *_as_root(),
-        "mmdebstrap",
-        "--quiet",
-        "--variant=apt",
-        keyring,
-        *checks,
-        f"--include={BLENDER_PACKAGES}",
-        suite,
-        partial,
-    )
+    run(*_as_root(), "mmdebstrap", "--quiet", *options, keyring, *checks, f"--include={packages}", suite, partial)
     run(*_as_root(), "chown", "-R", f"{os.getuid()}:{os.getgid()}", partial)
-    partial.rename(folder)
+    return partial.rename(folder)
+
+
+def in_root(root: Path, shared: Sequence[Path]) -> list[str]:
+    """What to put before a command so that it runs in that root, and sees the project and the `shared` folders."""
+    if not shutil.which("bwrap"):
+        apt_install("bubblewrap")
+    command = ["bwrap", "--bind", str(root), "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
+    for path in dict.fromkeys([Path("/tmp"), Path(tempfile.gettempdir()), CACHE, ROOT, *shared]):
+        command += ["--bind-try", str(path), str(path)]
+    return [*command, "--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin"]
 
 
 def debian_blender(version: str, shared: Sequence[Path]) -> Path:
-    """A script that runs Debian's Blender of this version, which sees the project and the `shared` folders."""
-    if not shutil.which("apt-get"):
-        sys.exit("No Blender 4.2 or later was found. Install one from blender.org, then put it on PATH or set BLENDER.")
-    folder = CACHE / f"{SUITES[version]}-{_digest(BLENDER_PACKAGES.encode())}"
-    if not folder.exists():
-        _unpack(SUITES[version], folder)
-    if not shutil.which("bwrap"):
-        apt_install("bubblewrap")
-    command = ["bwrap", "--bind", str(folder), "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
-    for path in dict.fromkeys([Path("/tmp"), Path(tempfile.gettempdir()), CACHE, ROOT, *shared]):
-        command += ["--bind-try", str(path), str(path)]
-    command += ["--die-with-parent", "--setenv", "PATH", "/usr/bin:/bin", "blender"]
+    """A script that runs Debian's Blender of this version."""
+    command = in_root(unpacked(SUITES[version], BLENDER_PACKAGES, "--variant=apt"), shared)
     script = ROOT / "build" / f"blender-{version}"
     script.parent.mkdir(exist_ok=True)
-    script.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(command)} blender "$@"\n')
     script.chmod(0o755)
+    if (found := "{}.{}".format(*version_of(script))) != version:
+        sys.exit(f"Debian {SUITES[version]} now carries Blender {found}, not {version}. Update SUITES in {__file__}.")
     return script
 
 
@@ -140,7 +138,7 @@ def on_a_screen(folder: Path) -> list[str]:
 def tool_python() -> Path:
     """The Python of a virtual environment that holds the linters and the test tools."""
     requirements = ROOT / "tools" / "requirements.txt"
-    folder = CACHE / f"tools-{_digest(requirements.read_bytes() + sys.version.encode())}"
+    folder = CACHE / f"tools-{digest(requirements.read_bytes() + sys.version.encode())}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not (folder / "complete").exists():
         print(f"Installing the test tools into {folder}.")
@@ -176,7 +174,7 @@ def packages_for(blender: Path) -> Path:
 def node_tools() -> Path:
     """A folder with the scripts of `tools/node`, and the packages that they need."""
     source = ROOT / "tools" / "node"
-    folder = CACHE / f"node-{_digest((source / 'package.json').read_bytes())}"
+    folder = CACHE / f"node-{digest((source / 'package.json').read_bytes())}"
     shutil.copytree(source, folder, dirs_exist_ok=True)
     if not (folder / "complete").exists():
         if not shutil.which("npm"):

@@ -90,7 +90,7 @@ class Glb:
             )
             worlds[:, number, :3, :3] = Rotation.from_quat(turn).as_matrix() * size[:, None]
             worlds[:, number, :3, 3] = move
-            worlds[:, number] @= np.reshape(own.get("matrix", np.eye(4)), (4, 4)).T
+            worlds[:, number] = worlds[:, number] @ np.reshape(own.get("matrix", np.eye(4)), (4, 4)).T
         children = {child for own in self.nodes for child in own.get("children", ())}
         order = [number for number in range(len(self.nodes)) if number not in children]
         for parent in order:

@@ -1,0 +1,15 @@
+"""Run pytest in a Python that has Blender as a module."""
+
+import os
+import sys
+
+import bpy  # isort: skip
+import addon_utils
+import pytest
+
+if not addon_utils.enable("bl_ext.user_default.rotation_lab", default_set=True, persistent=True):
+    sys.exit("The add-on could not be enabled.")
+print(f"Testing in Blender {bpy.app.version_string} as a module", flush=True)
+status = pytest.main(sys.argv[1:])
+sys.stdout.flush()
+os._exit(status)  # the module can hang or crash as Python shuts down
