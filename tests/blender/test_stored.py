@@ -8,6 +8,7 @@ import pytest
 from animating import catch_up, key_pose
 from bl_ext.user_default.rotation_lab.addon import options, properties
 from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
+from gltf_files import deliver
 from judging import curve_state, playback, run, subframes, travel, worst
 from rigging import ARM, CLIP_FRAMES, curves_of, keyed, select
 
@@ -34,6 +35,7 @@ def test_stored_choices_keep_their_numbers():
         "compare.methods": f"{methods} THREE_KEY_CUBIC",
         "compare.orders": "XYZ XZY YXZ YZX ZXY ZYX",
         "compare.layout": "ROW GHOST",
+        "reduce.channels": "ALL ROTATION",
         "convert.mode": f"{modes} BEST_EULER",
         "rotate_about_axis.space": "WORLD LOCAL",
         "rotate_about_axis.around": "ORIGIN CURSOR PIVOT",
@@ -107,3 +109,19 @@ def test_a_comparison_of_the_first_format_stays_until_its_keys_change():
     catch_up()
     assert [round(row.travelled) for row in store.load(stored)[1][1:]] == [50, 50]
     assert sorted(bpy.context.scene.objects.keys()) == ["Camera", "Long Way Round", "Nlerp", "Slerp"]
+
+
+def test_what_a_reduction_has_spent_and_a_straightened_segment_open_whole():
+    settings = open_stored("ledger-1.blend")
+    assert (settings.smooth.cutoff, settings.flatten.distance, settings.reduce.channels) == (4, 0.25, "ROTATION")
+    select(bpy.data.objects["Reduced"])
+    assert "used them up" in run("reduce").caveat
+    select(obj := bpy.data.objects["Straightened"])
+    assert travel(obj, 1, 25) < 100
+    run("restore")
+    assert travel(obj, 1, 25) == pytest.approx(116, abs=1)
+
+
+def test_a_glb_remembers_what_its_reduction_has_spent(tmp_path):
+    stored = Path(__file__).parent / "stored" / "ledger-1.glb"
+    assert "used them up" in deliver("reduce", stored, "--distance", 0.004, folder=tmp_path)[1]["caveat"]
