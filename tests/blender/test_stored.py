@@ -124,4 +124,4 @@ def test_what_a_reduction_has_spent_and_a_straightened_segment_open_whole():
 
 def test_a_glb_remembers_what_its_reduction_has_spent(tmp_path):
     stored = Path(__file__).parent / "stored" / "ledger-1.glb"
-    assert "used them up" in deliver("reduce", stored, "--distance", 0.004, folder=tmp_path)[1]["caveat"]
+    assert "used them up" in deliver("reduce", stored, "--distance", 0.0035, folder=tmp_path)[1]["caveat"]
