@@ -52,23 +52,31 @@ def _noise_at(strays: Array, samples: Array) -> Array:
     return np.sort(strays[np.minimum(nearby, period - nearby)], axis=1)[:, NEARBY]
 
 
+def _may_leave(steps: Array, least: float) -> Array:
+    """Whether each step is sudden enough to begin a pop."""
+    before = np.concatenate([steps[LONGEST + 1 : LONGEST + 2], steps[:-1]])  # the first has none, so one past any pop
+    is_sudden = length(steps - before) > least / 2
+    return is_sudden if len(steps) + 1 >= TELLING else is_sudden & (length(steps) > (OUTRUNS - 1) * length(before))
+
+
 def _brief(poses: Array, steps: Array, least: float) -> Iterator[tuple[float, Pop]]:
     """Each with how much of the roughness it leaves."""
-    before = np.concatenate([steps[LONGEST + 1 : LONGEST + 2], steps[:-1]])  # the first has none, so one past any pop
-    may_leave = length(steps - before) > least / 2
-    if len(poses) < TELLING:
-        may_leave &= length(steps) > (OUTRUNS - 1) * length(before)
-    if not len(suspects := 1 + np.flatnonzero(may_leave)):
+    if not len(suspects := 1 + np.flatnonzero(_may_leave(steps, least))):
+        return
+    may_return = np.append(_may_leave(steps[::-1], least)[::-1], np.zeros(LONGEST, dtype=bool))
+    if not len(suspects := suspects[may_return[suspects[:, None] + np.arange(LONGEST)].any(axis=1)]):
         return
     strays = strays_of(steps)
-    suspects = suspects[strays[suspects] > least / 4]
-    if not len(suspects := suspects[strays[suspects] > ABOVE_NOISE / 3 * _noise_at(strays, suspects)]):
+    if not len(
+        suspects := suspects[strays[suspects] > np.maximum(least / 4, ABOVE_NOISE / 3 * _noise_at(strays, suspects))]
+    ):
         return
     # Mirroring the ends carries their motion on.
     ends = [moved(own[0], -offsets(own[:1], own[1 : BESIDE + 1])) for own in (poses, poses[::-1])]
     padded = np.concatenate([ends[0][::-1], poses, ends[1]])
     for count in range(1, LONGEST + 1):
-        starts = suspects[(suspects > 0) & (suspects + count < len(poses))]
+        if not len(starts := suspects[may_return[suspects + count - 1]]):
+            continue
         windows = padded[starts[:, None] + np.arange(count + 2 * BESIDE)]
         path, (rough, bridge) = offsets(windows[:, BESIDE - 1 : BESIDE], windows), _bridging(BESIDE, count, BESIDE)
         bridged, inner = path.copy(), slice(BESIDE, -BESIDE)
