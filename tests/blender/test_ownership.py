@@ -159,7 +159,7 @@ def _showing_through():
 
 def _driven():
     obj = keyed("XYZ", CLIP_FRAMES, ARM)
-    add_driver(obj, "rotation_euler", 0, obj, data_path="location[0]")
+    add_driver(obj, "rotation_euler", 0, new_object(name="Lever"), data_path="location[0]")
     return obj
 
 

@@ -90,7 +90,7 @@ def test_channels_with_their_own_periods_and_modifiers_keep_them():
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
 def test_blended_and_read_values_are_kept_as_values(mode):
     obj = key(new_object(mode), FRAMES.tolist(), values_of(euler(about_z(*4.0 * FRAMES)), mode), "LINEAR")
-    add_driver(obj, "location", 0, obj, data_path=f"{curves_of(obj)[0].data_path}[2]")
+    add_driver(new_object(name="Follower"), "location", 0, obj, data_path=f"{curves_of(obj)[0].data_path}[2]")
     strip = push_down(obj, blend_in=100)
     before = playback(obj, FRAMES)
     assert run("reduce").changed
