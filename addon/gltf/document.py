@@ -53,8 +53,16 @@ def compression_of(view: Json) -> tuple[str, Json] | None:
     return next(((name, own) for name, own in view.get("extensions", {}).items() if "buffer" in own), None)
 
 
+def row_bytes(accessor: Json) -> int:
+    return int(np.dtype(COMPONENTS[accessor["componentType"]]).itemsize * WIDTHS[accessor["type"]])
+
+
+def _path_in(uri: str) -> str:
+    return unquote(uri).replace("\\", "/")
+
+
 def is_local(uri: str) -> bool:
-    parts = urlsplit(unquote(uri).replace("\\", "/"))
+    parts = urlsplit(_path_in(uri))
     return len(parts.scheme) <= 1 and not parts.netloc  # a single letter is a drive
 
 
@@ -78,7 +86,7 @@ class Document:
                 raise FileError(f"a data URI in it is damaged: {error}") from error
         if not is_local(uri):
             raise FileError(f"it needs {uri}, and nothing is fetched from the network. Put that file beside it")
-        path = self.folder / unquote(uri).replace("\\", "/")
+        path = self.folder / _path_in(uri)
         if not path.is_file():
             raise FileError(f"it needs {path}, and there is no such file")
         return path.read_bytes()

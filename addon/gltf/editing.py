@@ -51,9 +51,8 @@ class Channel:
         self.source, self.place = self.clip.samplers[self.part], self.file.nodes.place_in(self.clip.name, self.part[0])
         self.reel = Reel([replace(self.clip, samplers={self.part: self.source})], self.file.rate)
         self.shift, self.played = float(self.reel.shifts[0]), self.track_of(self.source)
-        self.curves = replace(
-            self.played, kind=QUATERNION if self.part[1] == TURN else LOCATION
-        )  # its keys, as they would be in Blender
+        # Its keys, as they would be in Blender.
+        self.curves = replace(self.played, kind=QUATERNION if self.part[1] == TURN else LOCATION)
 
     @property
     def setting(self) -> Setting:

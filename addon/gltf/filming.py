@@ -64,7 +64,7 @@ class NodeFilm(Film):
     ) -> None:
         """A distance of zero means the default."""
         self._placing, nodes, self.keyed = placing, placing.nodes, placing.numbers_of(set(moved))
-        members = nodes.family_of(self.keyed).union(*map(nodes.line_of, self.keyed))
+        members = nodes.relatives_of(self.keyed)
         families = list(families_of(file, moved))
         objects = [placing.every[number].obj for number in members if number in placing.every]
         objects += [obj for family, _ in families for obj in family.objects]

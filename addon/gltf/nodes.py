@@ -156,7 +156,7 @@ class Nodes:
         return size / max(float(scale), FLAT)
 
     def _box_of(self, number: int) -> Array:
-        """A joint's takes in its children, or else carries on the way that it came from its parent."""
+        """A joint's is a cube sized by its nearest child, or else carries on the way that it came from its parent."""
         if number not in self._skins:
             return self._shapes.get(number, _CUBE * 2 * LEAST_GIRTH)
         world = self._worlds[:, :, number]
@@ -169,9 +169,13 @@ class Nodes:
         tip *= min(1, LONGEST_TIP * size / max(float(np.linalg.norm(tip)), FLAT))
         return _around([0 * tip, tip]) + _CUBE * LEAST_GIRTH * size
 
+    def relatives_of(self, numbers: Collection[int]) -> set[int]:
+        """These nodes, with their ancestors and descendants."""
+        return self.family_of(numbers).union(*map(self.line_of, numbers))
+
     def take_of(self, moved: Collection[int]) -> tuple[Take, list[int]]:
-        """These nodes at rest, with their ancestors and descendants. Gives the number of each too."""
-        members = self.family_of(moved).union(*map(self.line_of, moved))
+        """These nodes and their relatives, at rest. Gives the number of each too."""
+        members = self.relatives_of(moved)
         order = [number for number in self._order if number in members]
         # The least of tips has the distance reported at the node itself.
         judged = (self.judged.get(n) or (self._box_of(n), FLAT * (n not in self._shapes)) for n in order)

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import FileError
 from ..core.take import Part
-from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS, Document, Json, as_gltf, compression_of
+from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, Document, Json, as_gltf, compression_of, row_bytes
 from .samplers import LEDGER, LINEAR, Sampler, part_of, read_clips
 from .slots import Slots, accessor_holders, sampler_holders, view_holders
 
@@ -86,7 +86,7 @@ class _Packing:
 
     def _stretches(self, accessor: Json) -> Iterator[tuple[Json, int]]:
         """Each of its parts that lies in a view, with the bytes that it covers."""
-        size = np.dtype(COMPONENTS[accessor["componentType"]]).itemsize * WIDTHS[accessor["type"]]
+        size = row_bytes(accessor)
         if "bufferView" in accessor:
             stride = self._views.entries[accessor["bufferView"]].get("byteStride") or size
             yield accessor, stride * (accessor["count"] - 1) + size

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array, Span
 from ..core.take import TURN, Part
-from .document import COMPONENTS, WIDTHS, Document, Json, as_gltf
+from .document import Document, Json, as_gltf, row_bytes
 from .slots import sampler_holders
 
 PATHS = ("translation", "rotation", "scale", "weights")  # by part
@@ -195,5 +195,5 @@ def animation_bytes(document: Document) -> int:
     """Those of the samplers, and of the JSON for them and their channels."""
     animations, accessors = document.json.get("animations", []), document.json.get("accessors", [])
     used = [accessors[number] for number in {entry[side] for entry, side in sampler_holders(document.json)}]
-    data = sum(own["count"] * WIDTHS[own["type"]] * np.dtype(COMPONENTS[own["componentType"]]).itemsize for own in used)
+    data = sum(own["count"] * row_bytes(own) for own in used)
     return data + len(json.dumps([animations, used], separators=(",", ":"))) if used else 0

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import TURN, Array, place_in_chain
 from ..channels import QUATERNION, Channels
 from ..curves.curve import SAMPLE_SPACING
+from ..rotation.quaternion import HALF_TURN_SLACK
 from ..rotation.vector import dot, length, unit
 from .readings import readings_of
 
@@ -166,7 +167,7 @@ class _Decision:
 
 def decided(kind: Channels, frames: Array, values: Array) -> Departures | None:
     if kind is QUATERNION:
-        is_open = dot(values[1:], values[:-1]) < -1e-6 * length(values[1:]) * length(values[:-1])
+        is_open = dot(values[1:], values[:-1]) < -HALF_TURN_SLACK * length(values[1:]) * length(values[:-1])
     else:
         is_open = np.abs(np.diff(values.T)).max(axis=0) > LARGE_STEP
     return _Decision(kind, frames, values, is_open).departures() if is_open.any() else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, power_of_two
-from ..rotation.quaternion import quaternion_product, quaternion_quotient
+from ..rotation.quaternion import IDENTITY, quaternion_conjugate, quaternion_product, quaternion_quotient
 from ..rotation.vector import dot, length, unit
 from .samples import moved, offsets
 
@@ -64,7 +64,7 @@ def low_passed_cycle(poses: Array, cutoff: float, has_offset: bool) -> Array:
     """The last sample is the first of the next repeat, moved on by the offset if there is one."""
     if poses.shape[1] == 4:
         onward = (
-            quaternion_quotient(poses[-1], poses[0]) if has_offset else np.sign(dot(poses[0], poses[-1])) * np.eye(4)[0]
+            quaternion_quotient(poses[-1], poses[0]) if has_offset else np.sign(dot(poses[0], poses[-1])) * IDENTITY
         )
     else:
         onward = (poses[-1] - poses[0]) * has_offset
@@ -73,7 +73,7 @@ def low_passed_cycle(poses: Array, cutoff: float, has_offset: bool) -> Array:
     for _ in range(2 * sides):
         repeats.append(advanced(onward, repeats[-1]))
     middle = low_passed(np.concatenate(repeats), cutoff)[sides * period :][:period]
-    back = onward * [1, -1, -1, -1] if poses.shape[1] == 4 else -onward
+    back = quaternion_conjugate(onward) if poses.shape[1] == 4 else -onward
     for _ in range(sides):
         middle = advanced(back, middle)
     return np.concatenate([middle, advanced(onward, middle[:1])])
