@@ -87,7 +87,8 @@ def group_by_bone() -> None:
         groups = clip.container().groups
         for (bone, _), fcurves in clip.index.items():
             for fcurve in fcurves.values() if bone else ():
-                fcurve.group = groups.get(bone) or groups.new(bone)
+                if fcurve.group != (group := groups.get(bone) or groups.new(bone)):
+                    fcurve.group = group
 
 
 def everything() -> tuple[Any, Any]:
