@@ -56,7 +56,7 @@ def ratio(numerator: Any, denominator: Array, at_zero: float = 0.0) -> Array:
 def offsets_of(counts: Sequence[int] | Array) -> Array:
     """Where each run begins when runs of these lengths are joined, then the total length."""
     offsets = np.zeros(len(counts) + 1, dtype=np.intp)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, out=offsets[1:], dtype=np.intp)
     return offsets
 
 

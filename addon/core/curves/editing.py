@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import RotationError
-from .bezier import parameter_at, playing_handles
+from .bezier import parameter_at, playing_handles, timing_of
 from .curve import BEZIER, CONSTANT, FREE, GENERATED, KEY_FIELDS, LINEAR, MERGE_DISTANCE, Curve, plain_curve, uses_only
 from .evaluation import evaluate
 
@@ -85,7 +85,7 @@ def _split_handles(before: Curve, after: Curve, frame: float) -> tuple[Array, ..
     reach_out, reach_in, first, second = playing_handles(
         (start, end), (before.values, after.values), before.right, after.left
     )
-    u = parameter_at((frame - start) / (end - start), reach_out, reach_in)
+    u = parameter_at((frame - start) / (end - start), timing_of(reach_out, reach_in))
     times = [start, start + reach_out * (end - start), end - reach_in * (end - start), end]
     points = np.hstack([times, [before.values, first, second, after.values]])
     once = points[:-1] + u * np.diff(points, axis=0)

@@ -1,14 +1,16 @@
 """F-curve playback in float64, for many curves at once."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, joined_ranges, offsets_of, ratio, stack
-from .bezier import cubic, parameter_at, playing_handles
-from .curve import BEZIER, CONSTANT, INTERPOLATIONS, SAME_FRAME, Curve
+from ..arrays import Array, joined_ranges, offsets_of, ratio
+from .bezier import parameter_at, playing_handles, polynomial_at, polynomial_of, timing_of
+from .curve import BEZIER, CONSTANT, INTERPOLATIONS, LINEAR, SAME_FRAME, Curve, uses_only
 from .easing import eased
+
+BLOCK = 8192  # values that are worked out at a time, so that their arrays stay in the processor's cache
+_EVEN_TIMING = np.array([1.0, 0, 0])[:, None, None]
 
 
 def into_key_range(curve: Curve, frames: Array) -> tuple[Array, Array | float]:
@@ -46,58 +48,99 @@ class KeyLine:
 
     def __init__(self, curves: Sequence[Curve]) -> None:
         self.frames, self.kinds = joined_field(curves, "frames").astype(float), joined_field(curves, "interpolation")
-        self.durations, runs = np.diff(self.frames), offsets_of([len(curve) for curve in curves])
-        self.first, self.last, self.last_segment = self.frames[runs[:-1]], self.frames[runs[1:] - 1], runs[1:] - 2
+        self.durations, runs = self.frames[1:] - self.frames[:-1], offsets_of([len(curve.frames) for curve in curves])
+        first, last = self.frames[runs[:-1]], self.frames[runs[1:] - 1]
         # The curves lie end to end on one line of time, a whole number of frames apart.
-        self.shifts = np.cumsum(np.ceil(self.last - self.first) + 2) - np.ceil(self.last)
-        self.line = self.frames + self.shifts.repeat(np.diff(runs))
+        shifts = (np.ceil(last - first) + 2).cumsum() - np.ceil(last)
+        self._line, self._numbers = self.frames + shifts.repeat(runs[1:] - runs[:-1]), np.arange(float(runs[-1]))
+        self._bounds = np.array([first, last, shifts, runs[1:] - 2])
 
     def locate(self, frames: Array, counts: Array) -> tuple[Array, Array]:
         """Each curve has so many of the frames. Gives their segments, and how far through those they are."""
-        frames = frames.clip(self.first.repeat(counts), self.last.repeat(counts))
-        key = self.line.searchsorted(frames + self.shifts.repeat(counts), side="right") - 1
-        key = np.minimum(key, self.last_segment.repeat(counts))
-        return key, ratio(frames - self.frames[key], self.durations[key], 1.0).clip(0, 1)
+        first, last, shifts, last_segment = self._bounds.repeat(counts, axis=1)
+        frames = np.minimum(np.maximum(frames, first), last)
+        # `interp` searches on from its latest find, which on rising frames is several times quicker than `searchsorted`.
+        key = np.fmin(np.interp(frames + shifts, self._line, self._numbers), last_segment).astype(np.intp)
+        return key, np.maximum(ratio(frames - self.frames.take(key), self.durations.take(key), 1.0), 0)
 
 
 class _Segments(KeyLine):
-    def __init__(self, curves: Sequence[Curve]) -> None:
-        super().__init__(curves)
-        joined = partial(joined_field, curves)
-        self.values = joined("values").astype(float)
-        ends = (self.frames[:-1], self.frames[1:]), (self.values[:-1], self.values[1:])
-        self.handles = playing_handles(*ends, joined("right")[:-1], joined("left")[1:])
-        if self.kinds.max() > BEZIER:
-            self.easing, self.settings = joined("easing"), joined("settings")
+    """Equally many curves in each *bundle*, which share their frames and their kinds of interpolation."""
+
+    def __init__(self, bundles: Sequence[Sequence[Curve]]) -> None:
+        super().__init__([bundle[0] for bundle in bundles])
+        curves, width = [curve for channel in zip(*bundles, strict=True) for curve in channel], len(bundles[0])
+        self._values = values = joined_field(curves, "values").reshape(width, -1).astype(float)
+        right, left = (joined_field(curves, side).reshape(width, -1, 2) for side in ("right", "left"))
+        start, end, is_bent = values[:, :-1], values[:, 1:], self.kinds[:-1] == BEZIER
+        *reaches, first, second = playing_handles(
+            (self.frames[:-1], self.frames[1:]), (start, end), right[:, :-1], left[:, 1:]
+        )
+        self._shapes, self._timing = polynomial_of(start, first, second, end), timing_of(*reaches)
+        if len(others := (~is_bent).nonzero()[0]):
+            self._timing[..., others], self._shapes[2:, :, others] = _EVEN_TIMING, 0
+            self._shapes[1][:, others] = (end - start)[:, others] * (self.kinds[others] != CONSTANT)
+        if (self._timing[:, 1:] == self._timing[:, :1]).all():  # as automatic handles leave it
+            self._timing = self._timing[:, :1]
+        self._landings = SAME_FRAME * (self.kinds[:-1] == CONSTANT)  # how long before its end each has its last value
+        self._eases = [kind for kind in set(self.kinds.tobytes()) if kind > BEZIER] if len(others) else []
+        if self._eases:
+            self._easing, self._settings = joined_field(curves, "easing"), joined_field(curves, "settings")
 
     def play(self, frames: Array, counts: Array) -> Array:
-        """Each curve on so many of the frames, held beyond its keys."""
-        key, t = self.locate(frames, counts)
-        kinds = self.kinds[key]
-        present = np.flatnonzero(np.bincount(kinds)).tolist()
-        if len(present) == 1:
-            return self._of_kind(present[0], key, t)
-        values = np.empty(len(frames))
-        for kind in present:
-            rows = np.flatnonzero(kinds == kind)
-            values[rows] = self._of_kind(kind, key[rows], t[rows])
+        """By channel: each bundle on so many of the frames, held beyond its keys."""
+        keys, shares = self.locate(frames, counts)
+        values, block = np.empty((len(self._values), len(frames))), BLOCK // len(self._values)
+        for start in range(0, len(frames), block):
+            key, t = keys[start : start + block], shares[start : start + block]
+            u = parameter_at(t, self._timing.take(key, axis=2))
+            values[:, start : start + block] = polynomial_at(self._shapes.take(key, axis=2), u)
+        landed = ((1 - shares) * self.durations.take(keys) <= self._landings.take(keys)).nonzero()[0]
+        values[:, landed] = self._values.take(keys[landed] + 1, axis=1)
+        for kind in self._eases:
+            rows = (self.kinds[keys] == kind).nonzero()[0]
+            values[0, rows] = self._eased(kind, keys[rows], shares[rows])
         return values
 
-    def _of_kind(self, kind: int, key: Array, t: Array) -> Array:
-        start, end = self.values[key], self.values[key + 1]
-        if kind == CONSTANT:
-            return np.where((1 - t) * self.durations[key] >= SAME_FRAME, start, end)
-        if kind == BEZIER:
-            reach_out, reach_in, first, second = (array[key] for array in self.handles)
-            return cubic(start, first, second, end, parameter_at(t, reach_out, reach_in))
-        if kind < BEZIER:
-            return start + t * (end - start)
-        back, amplitude, period = self.settings[key].T
-        settings = back, amplitude, period
-        durations = self.durations[key]
+    def _eased(self, kind: int, key: Array, t: Array) -> Array:
+        start, end, durations = self._values[0, key], self._values[0, key + 1], self.durations[key]
+        back, amplitude, period = self._settings[key].T
         # Circ is upright at one end and Elastic jumps there, so it shows that Blender rounds time near a key.
         t = np.where(np.minimum(t, 1 - t) * durations < SAME_FRAME, np.rint(t), t)
-        return start + eased(INTERPOLATIONS[kind], self.easing[key], t, settings, end - start, durations)
+        settings = back, amplitude, period
+        return start + eased(INTERPOLATIONS[kind], self._easing[key], t, settings, end - start, durations)
+
+
+class _Bent:
+    """Bundles of curves that are not straight. Each has a row, and the channels from some first one on."""
+
+    def __init__(self, bundles: Sequence[tuple[int, int, Sequence[Curve]]]) -> None:
+        rows, channels, curves = zip(*bundles, strict=True)
+        self._segments, self._rows, self._channels = _Segments(curves), np.array(rows), np.array(channels)
+        self._is_whole = len(curves[0]) > 1
+        self._going_on = [(i, own[0]) for i, own in enumerate(curves) if own[0].cycles or own[0].extrapolates]
+
+    def play_into(self, values: Array, frames: Array, runs: Array) -> None:
+        starts, counts = runs[self._rows], runs[self._rows + 1] - runs[self._rows]
+        if self._is_whole and len(self._rows) == len(runs) - 1:
+            values[:] = self._segments.play(frames, counts)
+            return
+        index, bounds = joined_ranges(starts, counts), offsets_of(counts)
+        at, added = frames[index], np.zeros(len(index) if self._going_on else 1)
+        for number, curve in self._going_on:
+            rows = slice(*bounds[number : number + 2])
+            at[rows], added[rows] = into_key_range(curve, at[rows])
+        index += self._channels.repeat(counts) * len(frames)
+        for channel, played in enumerate(self._segments.play(at, counts)):
+            values.ravel()[channel * len(frames) :][index] = played + added
+
+
+def _is_bundle(curves: Sequence[Curve]) -> bool:
+    """Whether one search finds the segments of them all. Eases, and what goes on beyond its keys, are played alone."""
+    if any(curve.cycles or curve.extrapolates for curve in curves):
+        return False
+    keys = {curve.frames.tobytes() + curve.interpolation.tobytes() for curve in curves}
+    return len(keys) == 1 and uses_only(curves[0].interpolation, CONSTANT, LINEAR, BEZIER)
 
 
 class Player:
@@ -107,44 +150,39 @@ class Player:
         self._static = np.array(static, dtype=float).T  # of the channels that have no curve, or a still one
         self._straight: list[tuple[int, int, Array, Array]] = []
         self._others: list[tuple[int, int, Curve]] = []  # modified, or straight and going on beyond their keys
-        bent: list[tuple[int, int, Curve]] = []
+        whole: list[tuple[int, int, Sequence[Curve]]] = []
+        alone: list[tuple[int, int, Sequence[Curve]]] = []
         for row, curves in enumerate(rows):
+            bent = {}
             for channel, curve in enumerate(curves):
                 if curve is None:
                     continue
                 if curve.is_still:
                     self._static[channel, row] = curve.values[0]
                 elif not (curve.modified or curve.is_straight):
-                    bent.append((row, channel, curve))
+                    bent[channel] = curve
                 elif curve.modified or curve.cycles or curve.extrapolates:
                     self._others.append((row, channel, curve))
                 else:
-                    self._straight.append((row, channel, curve.frames, curve.values))
-        self._segments = _Segments([curve for _, _, curve in bent]) if bent else None
-        self._bent_rows, self._bent_channels = np.array([place[:2] for place in bent], dtype=np.intp).reshape(-1, 2).T
-        self._bent_going_on = [(i, curve) for i, (_, _, curve) in enumerate(bent) if curve.cycles or curve.extrapolates]
+                    self._straight.append((row, channel, curve.frames.astype(float), curve.values.astype(float)))
+            if len(bent) == len(curves) > 1 and _is_bundle(bundle := list(bent.values())):
+                whole.append((row, 0, bundle))
+            else:
+                alone += [(row, channel, [curve]) for channel, curve in bent.items()]
+        self._bent = [_Bent(bundles) for bundles in (whole, alone) if bundles]
 
     def __call__(self, frames: Array, runs: Array) -> Array:
         """The values that Blender plays, where row i has the frames from `runs[i]` to `runs[i + 1]`."""
-        counts, bounds = np.diff(runs), runs.tolist()
-        values = self._static.repeat(counts, axis=1)
+        values, bounds = self._static.repeat(runs[1:] - runs[:-1], axis=1), runs.tolist()
         for row, channel, keys, keyed in self._straight:
             if (end := bounds[row + 1]) > (start := bounds[row]):
                 values[channel, start:end] = np.interp(frames[start:end], keys, keyed)
         for row, channel, curve in self._others:
             if (end := bounds[row + 1]) > (start := bounds[row]):
                 values[channel, start:end] = _by_itself(curve, frames[start:end])
-        if self._segments:
-            self._play_bent(self._segments, values, frames, runs[self._bent_rows], counts[self._bent_rows])
-        return stack(values)
-
-    def _play_bent(self, segments: _Segments, values: Array, frames: Array, starts: Array, counts: Array) -> None:
-        index, bounds = joined_ranges(starts, counts), offsets_of(counts)
-        at, added = frames[index], np.zeros(len(index) if self._bent_going_on else 1)
-        for number, curve in self._bent_going_on:
-            rows = slice(*bounds[number : number + 2])
-            at[rows], added[rows] = into_key_range(curve, at[rows])
-        values[self._bent_channels.repeat(counts), index] = segments.play(at, counts) + added
+        for bent in self._bent:
+            bent.play_into(values, frames, runs)
+        return values.T
 
 
 def _by_itself(curve: Curve, frames: Array) -> Array:

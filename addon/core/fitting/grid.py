@@ -10,7 +10,7 @@ from ..curves.curve import CONSTANT, INSTANT, MERGE_DISTANCE, SAME_FRAME
 from ..curves.track import QUARTER
 from .request import STRAIGHT, FitRequest
 
-MOST_STEPS = 256  # from one joint to the next, at first: a cubic needs no more, however long it lasts
+MOST_STEPS = 64  # from one joint to the next, at first: a cubic needs no more, however long it lasts
 LEAST_STEPS = 6  # where the source is curved: with fewer, handles could be bent to hit the samples alone
 DIVISIONS = 8  # of a step that needs a closer look; four rounds take a quarter frame down to an instant
 APART = 1.1 * MERGE_DISTANCE  # keys this far apart are safe from Blender's merging

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array, joined_ranges
-from ..curves.bezier import cubic, parameter_at
+from ..curves.bezier import parameter_at, polynomial_at, polynomial_of, timing_of
 from .problem import Problem
 
 THIRD = 1 / 3  # the reach at which a segment is a plain cubic in time
@@ -61,8 +61,8 @@ def covered(frames: Array, first: Array, last: Array) -> tuple[Array, Array, Arr
 def offsets_from(problem: Problem, segments: Segments) -> tuple[Array, Array]:
     """The samples that segments cover, and each channel's offset on them."""
     index, counts, x = covered(problem.grid.frames, segments.first, segments.last)
-    start, end = segments.ends.repeat(counts, axis=2)
-    rise, fall = (segments.slopes * segments.reaches).repeat(counts, axis=2)
+    (start, end), (rise, fall) = segments.ends, segments.slopes * segments.reaches
     if not (segments.reaches == THIRD).all():
-        x = parameter_at(np.broadcast_to(x, start.shape), *segments.reaches.repeat(counts, axis=2))
-    return index, cubic(start, start + rise, end - fall, end, x) - problem.values.take(index, axis=1)
+        x = parameter_at(x, timing_of(*segments.reaches).repeat(counts, axis=2))
+    shapes = polynomial_of(start, start + rise, end - fall, end).repeat(counts, axis=2)
+    return index, polynomial_at(shapes, x) - problem.values.take(index, axis=1)

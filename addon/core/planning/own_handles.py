@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, ratio
 from ..channels import QUATERNION, Channels
-from ..curves.bezier import parameter_at, playing_handles
+from ..curves.bezier import parameter_at, playing_handles, timing_of
 from ..curves.curve import BEZIER, CONSTANT, is_added, uses_only
 from ..curves.editing import with_fixed_handles, with_outer_slopes
 from ..curves.gaps import Gaps, overlapped
@@ -104,7 +104,7 @@ class OwnVelocities:
         return controls[0], controls[1]
 
     def pace(self, gap: Array, t: Array) -> Array:
-        shares = parameter_at(t, *self._reaches.take(gap, axis=1))
+        shares = parameter_at(t, timing_of(*self._reaches).take(gap, axis=1))
         if len(rows := np.flatnonzero(~self.apply[gap])):
             shares[rows] = self._pace(gap[rows], t[rows])
         return shares
