@@ -57,7 +57,9 @@ def fcurves_of(action: Any) -> list[Any]:
     """The curves of all of an action's slots."""
     if not SLOTTED:
         return action.fcurves[:]
-    return [fc for layer in action.layers for strip in layer.strips for bag in strip.channelbags for fc in bag.fcurves]
+    # Blender copies the whole way to a curve for each key that is read or written, and `channelbag` starts it afresh.
+    bags = (strip.channelbag(slot) for layer in action.layers for strip in layer.strips for slot in action.slots)
+    return [fcurve for bag in bags if bag for fcurve in bag.fcurves]
 
 
 class Clip:

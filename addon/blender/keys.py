@@ -10,7 +10,6 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.curves.curve import (
-    AUTO,
     AUTO_CLAMPED,
     BEZIER,
     CONSTANT,
@@ -20,7 +19,6 @@ from ..core.curves.curve import (
     LINEAR,
     MERGE_DISTANCE,
     TRACED,
-    VECTOR,
     Curve,
     Cycles,
     default_settings,
@@ -173,7 +171,7 @@ def _write_points(points: Any, curve: Curve, selection: Columns) -> None:
     if not as_added:
         columns["handle_left_type"], columns["handle_right_type"] = handle_types.T
     # Blender places automatic handles itself, except on a lone key.
-    if count == 1 or curve.is_verbatim or not (as_added or uses_only(handle_types, AUTO, AUTO_CLAMPED, VECTOR)):
+    if count == 1 or curve.is_verbatim or not (as_added or curve.has_automatic_handles):
         columns["handle_left"], columns["handle_right"] = (
             np.asarray(side, np.float32).ravel() for side in (curve.left, curve.right)
         )

@@ -38,6 +38,16 @@ def rows_at(vectors: Array, index: Array) -> Array:
     return stack(np.ascontiguousarray(parts(vectors.take(index, axis=0))))
 
 
+def rows_of(index: Array) -> Array:
+    """Row numbers, from row numbers or a mask."""
+    return index.nonzero()[0] if index.dtype == bool else index
+
+
+def are_equal(a: Array, b: Array) -> bool:
+    """`np.array_equal`, at a fraction of its cost on short arrays and on those that are one and the same."""
+    return a is b or (a.shape == b.shape and not np.count_nonzero(a != b))
+
+
 def sin_cos(angles: Array) -> tuple[Array, Array]:
     """Sine and cosine from one tangent, at half the cost of two calls."""
     tangent = np.tan(0.5 * angles)
@@ -47,7 +57,7 @@ def sin_cos(angles: Array) -> tuple[Array, Array]:
 
 def ratio(numerator: Any, denominator: Array, at_zero: float = 0.0) -> Array:
     """A quotient that is `at_zero` where the denominator is zero."""
-    if denominator.all():
+    if np.count_nonzero(denominator) == np.size(denominator):
         return numerator / denominator
     zero = denominator == 0
     return np.where(zero, at_zero, numerator / np.where(zero, 1.0, denominator))

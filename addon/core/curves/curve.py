@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, are_equal, rows_of
 from .easing import DEFAULT_SETTINGS, EASE_AUTO, bounce_corners
 
 # Blender's enumerations, in the order of the integers that it stores.
@@ -27,6 +28,7 @@ SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
 INSTANT = 2.0**-13  # the first power of two above that: the shortest time that Blender tells apart
 SAMPLE_SPACING = 1.001  # keys at most this far apart are samples of a motion, not poses
 KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolation", "easing", "settings", "types")
+_key_columns, _beyond_keys = attrgetter(*KEY_FIELDS), attrgetter("extrapolates", "cycles", "modified")
 
 
 def uses_only(enums: Array, *allowed: int) -> bool:
@@ -112,13 +114,13 @@ class Curve:
 
     def keys_at(self, index: Array | slice) -> "Curve":
         """The curve with only some of its keys."""
-        columns: dict[str, Any] = {name: getattr(self, name) for name in KEY_FIELDS}
+        columns = _key_columns(self)
         if isinstance(index, slice):
-            columns = {name: column[index] for name, column in columns.items()}
+            picked: list[Any] = [column[index] for column in columns]
         else:
-            rows = index.nonzero()[0] if index.dtype == bool else index
-            columns = {name: column.take(rows, axis=0) for name, column in columns.items()}
-        return Curve(**columns, extrapolates=self.extrapolates, cycles=self.cycles, modified=self.modified)
+            rows = rows_of(index)
+            picked = [column.take(rows, 0) for column in columns]
+        return Curve(*picked, *_beyond_keys(self))
 
     def between(self, first: float, last: float) -> "Curve":
         """The keys from the one nearest to the first frame to the one nearest to the last."""
@@ -127,14 +129,18 @@ class Curve:
 
     def same_as(self, other: "Curve") -> bool:
         """Whether two curves would be written alike."""
-        return (len(self), self.extrapolates, self.cycles) == (len(other), other.extrapolates, other.cycles) and all(
-            np.array_equal(getattr(self, name), getattr(other, name)) for name in KEY_FIELDS
-        )
+        goes_on_alike = self.extrapolates == other.extrapolates and self.cycles == other.cycles
+        return goes_on_alike and all(map(are_equal, _key_columns(self), _key_columns(other)))
 
     @cached_property
     def is_straight(self) -> bool:
         """Whether every segment is linear."""
         return uses_only(self.interpolation[:-1], LINEAR)
+
+    @property
+    def has_automatic_handles(self) -> bool:
+        """Whether Blender places every one."""
+        return uses_only(self.handle_types, AUTO, AUTO_CLAMPED, VECTOR)
 
     @property
     def corners(self) -> Array:

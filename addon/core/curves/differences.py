@@ -1,8 +1,10 @@
 """Where two tracks of one kind have different keys."""
 
+from typing import Any
+
 import numpy as np
 
-from ..arrays import Array, segment_of
+from ..arrays import Array, are_equal, segment_of
 from .curve import BEZIER, CONSTANT, LINEAR, Curve, is_manual, uses_only
 from .gaps import nearest, overlapped
 from .track import Track
@@ -41,7 +43,7 @@ def _other_segments(new: Curve, old: Curve, shifts: Array) -> Array:
 
 def unlike(new: Track, old: Track, stops: Array, shifts: Array | None = None) -> Array:
     """Per gap between the stops, whether the new keys differ from the old ones that lay its shift earlier."""
-    found = np.zeros(len(stops) - 1, dtype=bool)
+    found, starts, ends = np.zeros(len(stops) - 1, dtype=bool), list[Any](), list[Any]()
     for channel, (ours, theirs) in enumerate(zip(new.curves, old.curves, strict=True)):
         if ours is theirs and shifts is None and (ours or new.static[channel] == old.static[channel]):
             continue
@@ -55,14 +57,14 @@ def unlike(new: Track, old: Track, stops: Array, shifts: Array | None = None) ->
         elif len(found):
             own = np.zeros(len(ours) - 1) if shifts is None else shifts[segment_of(stops, ours.frames[:-1])]
             other = _other_segments(ours, theirs, own)
-            starts, ends = ours.frames[:-1][other], ours.frames[1:][other]
+            starts.append(ours.frames[:-1][other])
+            ends.append(ours.frames[1:][other])
             # Beyond its keys a channel plays by its end key, so there that has to be the old one's end too.
             for end, beyond in ((0, -np.inf), (-1, np.inf)):
                 if other[end] or abs(ours.frames[end] - own[end] - theirs.frames[end]) > 1e-3:
-                    starts = np.append(starts, min(beyond, ours.frames[end]))
-                    ends = np.append(ends, max(beyond, ours.frames[end]))
-            found |= overlapped(stops, starts, ends)
-    return found
+                    starts.append([min(beyond, ours.frames[end])])
+                    ends.append([max(beyond, ours.frames[end])])
+    return found | overlapped(stops, np.concatenate(starts), np.concatenate(ends)) if starts else found
 
 
 def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
@@ -72,8 +74,10 @@ def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
         return False
     names = ["frames", "values", "types", "interpolation", "handle_types"]
     names += [] if uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) else ["easing", "settings"]
-    if not all(np.array_equal(getattr(curve, name), getattr(written, name)) for name in names):
+    if not all(are_equal(getattr(curve, name), getattr(written, name)) for name in names):
         return False
+    if curve.has_automatic_handles:
+        return True
     manual = is_manual(curve.handle_types)
     pairs = (curve.left, written.left), (curve.right, written.right)
     return not any(((ours != theirs) & manual[:, side, None]).any() for side, (ours, theirs) in enumerate(pairs))

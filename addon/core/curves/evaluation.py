@@ -59,7 +59,7 @@ class KeyLine:
         """Each curve has so many of the frames. Gives their segments, and how far through those they are."""
         first, last, shifts, last_segment = self._bounds.repeat(counts, axis=1)
         frames = np.minimum(np.maximum(frames, first), last)
-        # `interp` searches on from its latest find, which on rising frames is several times quicker than `searchsorted`.
+        # `interp` searches on from its latest find, which on rising frames is far quicker than `searchsorted`.
         key = np.fmin(np.interp(frames + shifts, self._line, self._numbers), last_segment).astype(np.intp)
         return key, np.maximum(ratio(frames - self.frames.take(key), self.durations.take(key), 1.0), 0)
 

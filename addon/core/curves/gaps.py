@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, offsets_of
+from ..arrays import Array, are_equal, offsets_of
 from .curve import BREAKDOWN, CONSTANT, FREE, GENERATED, MERGE_DISTANCE, TRACED, is_added
 from .track import Track
 
@@ -37,7 +37,7 @@ class Gaps:
 
     @cached_property
     def on_every_key(self) -> bool:
-        return self.stops is self.track.frames or np.array_equal(self.stops, self.track.frames)
+        return are_equal(self.stops, self.track.frames)
 
     @cached_property
     def widths(self) -> Array:

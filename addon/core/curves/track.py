@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, stack
+from ..arrays import Array, are_equal, stack
 from ..channels import Channels
 from .curve import (
     BEZIER,
@@ -59,7 +59,7 @@ class Track:
 
     @property
     def key_count(self) -> int:
-        return sum(len(curve) for curve in self.keyed)
+        return sum(len(curve.frames) for curve in self.keyed)
 
     @property
     def is_modified(self) -> bool:
@@ -123,7 +123,7 @@ class Track:
         # Keys that close are one pose, unless some channel holds such keys apart itself.
         if merged.any() and all(np.diff(curve.frames).min(initial=1) > MERGE_DISTANCE for curve in every):
             return frames[np.append(~merged, True)], set()
-        return frames, {curve for curve in every if aligned or np.array_equal(curve.frames, frames)}
+        return frames, {curve for curve in every if aligned or are_equal(curve.frames, frames)}
 
     @property
     def frames(self) -> Array:

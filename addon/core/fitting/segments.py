@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array, joined_ranges
+from ..arrays import Array, joined_ranges, rows_of
 from ..curves.bezier import parameter_at, polynomial_at, polynomial_of, timing_of
 from .problem import Problem
 
@@ -17,11 +17,13 @@ class Table:
     """A dataclass of arrays that share their last axis, and are picked from and joined along it."""
 
     def __getitem__(self, index: Array) -> Self:
-        return type(self)(*(column[..., index] for column in vars(self).values()))
+        rows = rows_of(index)
+        return type(self)(*[column.take(rows, -1) for column in vars(self).values()])
 
     def __setitem__(self, index: Array, other: Self) -> None:
+        rows = rows_of(index)
         for column, new in zip(vars(self).values(), vars(other).values(), strict=True):
-            column[..., index] = new
+            column[..., rows] = new
 
     @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:

@@ -98,9 +98,8 @@ def _breaks(goal: Goal, result: Track, bounded: bool) -> tuple[Array, Array]:
     tracks = goal.before, result
     if goal.keeps_motion and not (goal.before.moving or result.moving):
         return np.append(goal.before.frames, 0.0)[:1], np.zeros(1, dtype=bool)
-    found = list(
-        {id(frames): frames for track in tracks for curve in track.keyed for frames in [curve.corners]}.values()
-    )
+    every = (curve.corners for track in tracks for curve in track.keyed)
+    found = list({(frames.dtype, frames.tobytes()): frames for frames in every}.values())
     if _is_plain(goal, bounded):
         found.append(_tips_of_short_handles(result))
     if not goal.keeps_motion:

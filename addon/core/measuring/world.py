@@ -99,14 +99,20 @@ def _farthest_corners(change: Array, boxes: Array) -> Array:
     return np.sqrt(xx + yy + zz + cc + 2 * np.maximum(np.maximum(alike, unlike), np.maximum(both_back, swapped)))
 
 
-def strays(skeleton: Skeleton, old: Array, new: Array) -> Array:
-    """By node and frame: the farthest move within its box, the distance to report, and the angle."""
-    change, before = new - old, directions(old[:, :3])
-    farthest = _farthest_corners(change, skeleton.boxes)
-    ends = np.maximum(lengths(change[:, 3]), lengths(change[:, 3] + skeleton.tips * change[:, 1]))
+def strays(skeleton: Skeleton, old: Array, new: Array, in_boxes: bool = True) -> Array:
+    """By node and frame: the farthest move within its box, the distance to report, and the angle.
+
+    Unless that is asked for, a bone's box is left out, and its ends stand for it.
+    """
+    errors, change, before = np.empty((3, *old.shape[2:])), new - old, directions(old[:, :3])
+    errors[:2] = np.maximum(lengths(change[:, 3]), lengths(change[:, 3] + skeleton.tips * change[:, 1]))
+    objects = np.flatnonzero(skeleton.tips <= 0)
+    boxed = slice(None) if in_boxes else objects
+    errors[0, boxed] = _farthest_corners(change[:, :, boxed], skeleton.boxes[:, :, boxed])
+    errors[1, objects] = errors[0, objects]
     chords = lengths(directions(new[:, :3]) - before) * before.any(axis=0)
-    angle = 2 * np.arcsin(np.minimum(lengths(chords) / 8**0.5, 1))
-    return np.nan_to_num(np.array([farthest, np.where(skeleton.tips > 0, ends, farthest), angle]), copy=False)
+    errors[2] = 2 * np.arcsin(np.minimum(lengths(chords) / 8**0.5, 1))
+    return errors if np.isfinite(errors.sum()) else np.nan_to_num(errors, copy=False)
 
 
 def shares_of(errors: Array, bounds: Bounds) -> Array:
@@ -118,13 +124,13 @@ class Search:
     """The worst of all the frames that it is shown."""
 
     def __init__(self, skeleton: Skeleton, bounds: Bounds) -> None:
-        self._skeleton, self._bounds = skeleton, bounds
+        self._skeleton, self._bounds, self._is_bounded = skeleton, bounds, np.isfinite(bounds.distance).any()
         self._worst = [Worst(), Worst(), Worst()]
         self._misses: list[tuple[Array, ...]] = [(np.zeros(0, dtype=np.intp), np.zeros(0), np.zeros(0))]
 
     def add(self, frames: Array, old: Array, new: Array) -> Array:
         """Gives three rows, of the worst node on each frame: the share of its bounds, the distance, and the angle."""
-        errors = strays(self._skeleton, old, new)
+        errors = strays(self._skeleton, old, new, self._is_bounded)
         for row, own in enumerate(errors):
             node, column = divmod(int(own.argmax()), len(frames))
             self._worst[row] = max(self._worst[row], Worst(float(own[node, column]), node, float(frames[column])))

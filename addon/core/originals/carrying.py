@@ -8,7 +8,6 @@ import numpy as np
 from ..arrays import Array, joined_ranges, ratio
 from ..curves.curve import (
     ALIGNED,
-    AUTO,
     AUTO_CLAMPED,
     BEZIER,
     FREE,
@@ -19,9 +18,7 @@ from ..curves.curve import (
     is_added,
     is_manual,
     plain_curve,
-    uses_only,
 )
-from ..curves.editing import joined
 from ..curves.evaluation import evaluate
 from ..curves.gaps import rows_on
 from .handle_edits import SAME_SLOPE, alike, dragged, offsets_of_handles, points_of, steps_beside
@@ -95,6 +92,8 @@ class KeyEdits:
         """By side, then stop: whether the animator has placed the handle."""
         curve, rows, known = self.curve, self.rows, self.origins >= 0
         found = np.zeros((2, len(rows)), dtype=bool)
+        if curve.has_automatic_handles:
+            return found
         found[:, known] = dragged(curve, rows[known], self.written, self.origins[known])
         if len(new := np.flatnonzero(~known & (rows >= 0) & ~self.match.adopted)):
             # Between manual handles Blender aligns those of a new key to the curve, where they would be automatic.
@@ -164,23 +163,20 @@ def carried(original: Curve | None, carrying: Carrying, keyed: Array, values: Ar
         return plain_curve(frames, values[keyed], BEZIER).keys_at(rows), rows
     origins = np.where(match.sources < 0, -1, rows_on(original.frames, carrying.old_stops[match.sources]))[keyed]
     inner, inner_frames = _inner_keys(original, carrying)
-    inner, inner_frames = inner[~np.isin(inner, origins)], inner_frames[~np.isin(inner, origins)]
-    keys = joined(
-        [
-            original.keys_at(np.where(origins < 0, _governing(original, carrying.former[keyed]), origins)),
-            original.keys_at(inner),
-        ]
-    )
-    keys.frames[:], keys.values[: len(frames)] = np.append(frames, inner_frames), values[keyed]
-    order = keys.frames.argsort(kind="stable")
-    keys, origins = keys.keys_at(order), np.append(origins, inner)[order]
+    is_taken = np.bincount(origins + 1, minlength=len(original) + 1)[inner + 1] > 0
+    inner, inner_frames = inner[~is_taken], inner_frames[~is_taken]
+    models = np.where(origins < 0, _governing(original, carrying.former[keyed]), origins)
+    every = np.concatenate([frames, inner_frames], dtype=original.frames.dtype)
+    order = every.argsort(kind="stable")
+    keys, origins = original.keys_at(np.concatenate([models, inner])[order]), np.concatenate([origins, inner])[order]
+    rows = order.argsort(kind="stable")[: len(frames)]
+    keys.frames[:], keys.values[rows] = every[order], values[keyed]
     new = origins < 0
-    if uses_only(original.handle_types, AUTO, AUTO_CLAMPED, VECTOR):
+    if original.has_automatic_handles:
         offsets = offsets_of_handles(original, origins)
     else:
         offsets = _travelled(original, np.where(new, -2, origins).clip(-len(original)), keys)
     keys.handle_types[new], keys.types[new], offsets[:, new] = AUTO_CLAMPED, KEYFRAME, [[[-1, 0]], [[1, 0]]]
-    rows = order.argsort()[: len(frames)]
     keys.handle_types[rows[carrying.passing[keyed] & new[rows]]] = VECTOR
     left, right = (points_of(keys) + offsets).astype(np.float32)
     return replace(keys, left=left, right=right), rows
@@ -197,7 +193,8 @@ def with_key_edits(keys: Curve, rows: Array, keyed: Array, edits: KeyEdits, shap
             getattr(keys, name)[rows[changed[keyed]]] = getattr(curve, name)[theirs[changed[keyed]]]
     for side, handles in enumerate((keys.left, keys.right)):
         automatic, placed = edits.made_automatic[side][keyed], shaped[side][keyed]
-        keys.handle_types[rows[automatic], side] = curve.handle_types[theirs[automatic], side]
+        if automatic.any():
+            keys.handle_types[rows[automatic], side] = curve.handle_types[theirs[automatic], side]
         if placed.any():
             ours, own = rows[placed], theirs[placed]
             runs = offsets_of_handles(curve, own)[side, :, 0]

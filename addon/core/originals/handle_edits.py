@@ -15,9 +15,9 @@ def points_of(curve: Curve, rows: Array | slice = slice(None)) -> Array:
     return np.array([curve.frames[rows], curve.values[rows]], dtype=float).T
 
 
-def offsets_of_handles(curve: Curve, rows: Array | slice = slice(None)) -> Array:
+def offsets_of_handles(curve: Curve, rows: Array) -> Array:
     """By side, then key: the frames and the value from the key to its handle."""
-    return np.array([curve.left[rows], curve.right[rows]], dtype=float) - points_of(curve, rows)
+    return np.array([curve.left.take(rows, 0), curve.right.take(rows, 0)], dtype=float) - points_of(curve, rows)
 
 
 def steps_beside(curve: Curve, rows: Array) -> Array:

@@ -148,7 +148,8 @@ def _reshaped(track: Track, written: Track) -> Array:
     """The frames of added keys whose handles the animator has dragged."""
     found = [np.zeros(0)]
     for curve, old in zip(track.curves, written.curves, strict=True):
-        if curve and old and not curve.is_straight and len(rows := np.flatnonzero(curve.types == GENERATED)):
+        is_shaped = curve and not (curve.is_straight or curve.has_automatic_handles)
+        if curve and old and is_shaped and len(rows := np.flatnonzero(curve.types == GENERATED)):
             origins = rows_on(old.frames, curve.frames[rows])
             in_place = (origins >= 0) & (old.values[origins] == curve.values[rows])
             rows, origins = rows[in_place], origins[in_place]

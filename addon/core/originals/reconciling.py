@@ -14,7 +14,6 @@ from ..curves.curve import (
     MERGE_DISTANCE,
     TRACED,
     Curve,
-    is_manual,
 )
 from ..curves.differences import SAME_VALUE, is_as_written, same_values, unlike
 from ..curves.evaluation import evaluate
@@ -148,7 +147,7 @@ class _Edits:
         keys, rows = carried(old, carrying, keyed, self.values[:, channel])
         for edits in filter(None, self.keys[channel : channel + 1] if self.same_mode else self.keys):
             shaped = edits.shaped
-            if self.same_mode and old and is_manual(old.handle_types).any():
+            if self.same_mode and old and not old.has_automatic_handles:
                 shaped = shaped | (
                     edits.as_in(old) & ~edits.made_automatic & (edits.rows >= 0) & self._beside_rewritten
                 )
