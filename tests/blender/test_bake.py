@@ -68,6 +68,7 @@ def test_slerp_on_quaternions_adds_no_key(arc):
 def test_every_method_holds_its_tolerance_in_every_mode(method, mode):
     obj, poses = random_keys(10 * METHODS.index(method) + MODES.index(mode), spread=0.8)
     report, frames = bake_evenly(method=method, mode=mode, path="SHORTEST"), subframes(1, 41, 2000)
+    frames = np.append(frames, report.worst.worst_frame)  # Squad's peaks can be narrower than those are apart
     if method in ("SLERP", "SPLINE"):
         expected = (Slerp if method == "SLERP" else RotationSpline)(TIMES, poses)(frames)
     else:

@@ -101,7 +101,7 @@ class Channels(ABC):
 
     @abstractmethod
     def gap_rows(self, reference: Array) -> Array:
-        """Matrices (..., c, c) that take a small offset from `reference` to a vector as long as its distance."""
+        """Matrices (..., rows, c) that take a small offset from `reference` to a vector as long as its distance."""
 
     def turn_rows(self, values: Array) -> Array:
         """For a rotation: matrices (3, c, ...) that take a small offset to its rotation vector, in the turned axes."""

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array, ratio, running_sum
 from ..rotation.quaternion import HALF_TURN_SLACK, quaternion_near
 from ..rotation.vector import dot, length, unit
-from .kind import NO_LENGTH, SAG, Rotation, across, channel_dot, squared_tangent
+from .kind import NO_LENGTH, SAG, Rotation, channel_dot, squared_tangent
 
 
 class Quaternion(Rotation):
@@ -38,7 +38,7 @@ class Quaternion(Rotation):
         return 4 * squared_tangent(reference + offset, reference)
 
     def gap_rows(self, reference: Array) -> Array:
-        return 2 * across(reference)
+        return np.moveaxis(self.turn_rows(reference), (0, 1), (-2, -1))
 
     def turn_rows(self, values: Array) -> Array:
         w, x, y, z = values * ratio(2.0, channel_dot(values, values))

@@ -39,7 +39,7 @@ class _Trials(Table):
     emphasis: Array  # per node; Lawson's reweighting turns least squares towards the least worst error
     u: Array  # (channels, nodes, n): the Bézier parameter
     wanted: Array  # less the start value
-    rows: Array  # (channels, channels, nodes, n): the metric
+    rows: Array  # (rows, channels, nodes, n): the metric
     change: Array  # (channels, 1, n)
     free: Array  # (2, channels, 1, n): which slopes may move
     handles: Array  # (4, channels, 1, n): the two slopes, then the two reaches
@@ -105,12 +105,12 @@ def _trials(problem: Problem, segments: Segments, free: Array, aim: Array) -> _T
     )
 
 
-def _refined(problem: Problem, segments: Segments, free: Array, aim: Array) -> Array:
-    """Better slopes and reaches (4, channels, n). Either every segment has a free slope, or none has."""
+def _refined(problem: Problem, segments: Segments, free: Array, aim: Array) -> tuple[Array, Array]:
+    """Better slopes and reaches (4, channels, n), and their error on the nodes. All have a free slope, or none."""
     trials = _trials(problem, segments, free, aim)
     best, least = trials.handles.copy(), np.full(len(segments), np.inf)
     for step in range(STEPS + 1):
-        values, slope = trials.played(newton_steps=3 if step else 0)
+        values, slope = trials.played(newton_steps=2 if step else 0)
         miss = channel_dot(trials.rows.swapaxes(0, 1), values - trials.wanted)
         misses = np.sqrt(channel_dot(miss, miss))
         error, so_far = misses.max(axis=0), least[trials.number]
@@ -122,12 +122,12 @@ def _refined(problem: Problem, segments: Segments, free: Array, aim: Array) -> A
             break
         if not going.all():
             trials = trials[going]
-            slope, miss, misses, error = (array[..., going] for array in (slope, miss, misses, error))
+            slope, miss, misses, error = (array.compress(going, -1) for array in (slope, miss, misses, error))
         if step > 1:
             trials.emphasis = trials.emphasis * (misses / error + LEAST_EMPHASIS)
             trials.emphasis /= trials.emphasis.max(axis=0)
         trials.move(trials.effects(slope, bool(free.any()), slopes_first=step < 2), miss, error)
-    return best[:, :, 0]
+    return best[:, :, 0], least
 
 
 def best_segments(
@@ -150,10 +150,13 @@ def best_segments(
         if len(rows):
             trial = segments[rows]
             free = corners[:, None, rows] & problem.moving[:, problem.grid.run_of(trial.first)]
-            trial.slopes, trial.reaches = np.split(_refined(problem, trial, free, aim[rows]), 2)
-            index, offsets = offsets_from(problem, trial)
-            starts = offsets_of(trial.last - trial.first)[:-1]
-            trial.error = np.sqrt(np.maximum.reduceat(problem.gaps(offsets, index), starts))
+            handles, trial.error = _refined(problem, trial, free, aim[rows])
+            trial.slopes, trial.reaches = handles[:2], handles[2:]
+            # One that fails on its nodes fails on all its samples. A leeway measures otherwise than the nodes do.
+            if len(own := np.flatnonzero(bool(problem.samples.judge) | (trial.error <= problem.limit_at(trial.first)))):
+                index, offsets = offsets_from(problem, trial[own])
+                starts = offsets_of((trial.last - trial.first)[own])[:-1]
+                trial.error[own] = np.sqrt(np.maximum.reduceat(problem.gaps(offsets, index), starts))
             better = trial.error < segments.error[rows]
             segments[rows[better]] = trial[better]
     return segments

@@ -23,6 +23,7 @@ SCOUTING_KEYS = 3  # placed before a lane judges how much work is left
 KEYS_PER_LANE = 7  # fewer would mean more seams; more, more rounds of NumPy calls
 # A guided fit waits for its parent's, so few lanes share its rounds. It cuts sooner and shorter.
 GUIDED_SCOUTING_KEYS, GUIDED_KEYS_PER_LANE = 1, 3
+WORTH_HALVING = 12  # times the limit: halving a smooth segment leaves about a sixteenth of its error
 MOST_CUTS = 32  # of one lane at a time, in case its first keys misjudge the rest
 
 
@@ -144,12 +145,28 @@ def _without_seams(problem: Problem, segments: Segments, seams: Array) -> Segmen
     return segments
 
 
+def _halved(problem: Problem, failed: Segments, candidates: Candidates) -> tuple[Segments, Segments]:
+    """The halves of those that need a single key in the middle, which no search can better; and the others."""
+    middles, limit = candidates.up_to[0, (failed.first + failed.last + 1) // 2], problem.limit_at(failed.first)
+    is_near = (failed.error < WORTH_HALVING * limit) & ~problem.loose[middles]
+    if not len(rows := np.flatnonzero(is_near & (failed.first < middles) & (middles < failed.last))):
+        return failed[rows], failed
+    near, middles, limit = failed[rows], middles[rows], np.tile(limit[rows], 2)
+    values, fixed = problem.wanted.take(middles, axis=1), np.zeros(len(limit), dtype=bool)
+    ends = np.hstack([near.ends[0], values]), np.hstack([values, near.ends[1]])
+    halves = best_segments(problem, np.append(near.first, middles), np.append(middles, near.last), *ends, fixed, limit)
+    hold = (halves.error <= limit).reshape(2, -1).all(axis=0)
+    return halves[np.tile(hold, 2)], failed[np.delete(np.arange(len(failed)), rows[hold])]
+
+
 def split_to_fit(problem: Problem, failed: Segments) -> Segments:
     """Shorter segments, in order, in place of those whose error is over their limit."""
-    candidates, limit = Candidates(problem), problem.limit_at(failed.first)
+    candidates = Candidates(problem)
+    halves, failed = _halved(problem, failed, candidates)
+    limit = problem.limit_at(failed.first)
     length = _likely_length(failed.last - failed.first, failed.error, limit)
     lanes = Lanes.new(failed.first, failed.ends[0], failed.last, failed.last, length, limit)
-    best, done, seams = failed[np.arange(len(failed))], [], [failed.first[:0]]
+    best, done, seams = failed[np.arange(len(failed))], [halves], [failed.first[:0]]
     while len(lanes.first):
         last = candidates.next_trial(lanes)
         end, free_end = problem.wanted.take(last, axis=1), problem.loose[last] & (last < lanes.stop)
