@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,11 +61,11 @@ def _bone_values(block: Any, prop: str) -> Array:
 class Shown:
     """The values that the animated properties of some data-blocks have now. A rig's transforms are read at once."""
 
-    def __init__(self, blocks: Iterable[Any]) -> None:
+    def __init__(self, blocks: Iterable[Any], paths_of: Callable[[Any], Iterable[str]] = _animated_paths) -> None:
         self._poses: dict[tuple[Any, str], Array] = {}
         self._others: list[Unkeyed] = []
         for block in (block for block in blocks if block.animation_data):
-            for path in _animated_paths(block):
+            for path in paths_of(block):
                 prop = path.rpartition("].")[2]
                 if prop not in _BONE_PROPERTIES or not path.startswith("pose.bones[") or not block.pose:
                     self._others.append(Unkeyed(block, path, _value(block, path)))

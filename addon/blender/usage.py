@@ -159,6 +159,9 @@ class Usage:
     def playing(self, obj: Any) -> list[Use]:
         return [use for use in self.animation_uses(obj) if use.playing]
 
+    def played_paths(self, obj: Any) -> set[str]:
+        return {path for use in self.playing(obj) for path in use.clip.paths}
+
     def chosen_clips(self, obj: Any, actions: str) -> list[Clip]:
         """ALL of an object's clips, or the ACTIVE one: the assigned clip, else those that play, else its only one."""
         if actions == "ALL":

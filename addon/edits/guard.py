@@ -160,9 +160,9 @@ class Guard:
 
     def __init__(self, scratch: Transaction, file: File, plans: Sequence[Plan]) -> None:
         self._watches: list[Watch] = []
-        edited, drivers = list(dict.fromkeys(plan.target.obj for plan in plans)), file.drivers
         if not (plans and all(plan.guarded for plan in plans)):
             return
+        edited, drivers = list(dict.fromkeys(plan.target.obj for plan in plans)), file.drivers
         constrained = constrained_objects()
         if not (drivers.driven or constrained or any(file.stack(obj).is_layered for obj in edited)):
             return

@@ -24,6 +24,11 @@ LEAST_RATE, MOST_RATE = 10, 1000
 ON_FRAME = 2e-3  # of a frame: exporters round times to the microsecond, or worse
 
 
+@cache
+def _largest(kind: np.dtype) -> float:
+    return float(np.iinfo(kind).max)
+
+
 @dataclass(eq=False, slots=True)
 class Sampler:
     times: Array  # float32 seconds
@@ -44,7 +49,7 @@ class Sampler:
     def numbers(self) -> Array:
         if self.values.dtype == np.float32:
             return self.values.astype(float)
-        return np.maximum(self.values / np.iinfo(self.values.dtype).max, -1)
+        return np.maximum(self.values / _largest(self.values.dtype), -1)
 
     @property
     def keys(self) -> Array:

@@ -112,7 +112,8 @@ class Follower:
         shared = [
             obj for clip in actions if clip.action.users > 1 + clip.action.use_fake_user for obj in file.users[clip]
         ]
-        step = Step(report, Shown({plan.target.obj for plan in plans} | {*shared}), _on_keys(file, plans, scene))
+        shown = Shown({plan.target.obj for plan in plans} | {*shared}, file.played_paths)
+        step = Step(report, shown, _on_keys(file, plans, scene))
         with Transaction() as transaction:
             report.headline = f"Live updated {counted(len(apply(file, plans, transaction, report)), 'target')}"
         report.edits.clear()  # Live does not stop to measure how far the motion changed
