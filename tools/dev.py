@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -25,7 +26,7 @@ from machine import (
     tool_python,
     version_of,
 )
-from wheels import WHEELS, wheel_python
+from wheels import WHEELS, blender_module
 
 BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
 SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
@@ -111,12 +112,13 @@ def _count_tests(results: Path) -> tuple[int, int]:
     return int(suite["tests"]) - int(suite["skipped"]), int(suite["skipped"])
 
 
-def _test_wheel(version: str, archive: Path, *selection: Any) -> None:
-    python, packages = wheel_python(version, [SAMPLES])
+def _in_wheel(version: str, archive: Path, *command: Any) -> None:
+    module = blender_module(version, [SAMPLES])
     with tempfile.TemporaryDirectory(prefix="rotation-lab-") as profile:
         shutil.unpack_archive(archive, Path(profile, "extensions", "user_default", "rotation_lab"))
-        environment = _environment(Path(profile), archive, [SCRIPTS, packages])
-        run(*python, SCRIPTS / "wheel_tests.py", *selection, env=environment, cwd=ROOT)
+        environment = _environment(Path(profile), archive, [SCRIPTS, module.packages])
+        environment |= {"ROTATION_LAB_NODE": str(node_tools()), "ROTATION_LAB_NODE_PROGRAM": shlex.join(module.node)}
+        run(*module.python, SCRIPTS / "in_wheel.py", *command, env=environment, cwd=ROOT)
 
 
 def test(blenders: list[Path], wheels: list[str], selection: list[str]) -> None:
@@ -141,7 +143,8 @@ def test(blenders: list[Path], wheels: list[str], selection: list[str]) -> None:
                     counts.append((1, 0))
         for version in wheels:
             archive = build(blenders[0] if blenders else find_blender([SAMPLES]), Path(scratch))
-            _test_wheel(version, archive, f"--junitxml={results}", *(selection or ["tests/blender/test_every_job.py"]))
+            chosen = selection or ["tests/blender/test_every_job.py"]
+            _in_wheel(version, archive, "pytest", f"--junitxml={results}", *chosen)
             counts.append(_count_tests(results))
     print("{} passed, 0 failed, {} skipped".format(*map(sum, zip(*counts, strict=True))))
 
@@ -170,16 +173,18 @@ def main() -> None:
         "--debian", action="append", choices=SUITES, help="use Debian's build of this version; repeatable"
     )
     parser.add_argument(
-        "--wheel", action="append", default=[], choices=WHEELS, help="for test: run each job in this bpy; repeatable"
+        "--wheel", action="append", default=[], choices=WHEELS, help="for test and bench: use this bpy; repeatable"
     )
     arguments, rest = parser.parse_known_args()
     if rest and arguments.command not in ("test", "bench"):
         parser.error(f"unrecognised arguments: {' '.join(rest)}")
+    if arguments.wheel and arguments.command not in ("test", "bench"):
+        parser.error("--wheel is for test and bench")
     if arguments.command == "lint":
         lint()
         return
     blenders = [debian_blender(version, [SAMPLES]) for version in arguments.debian or ()]
-    blenders = blenders or ([] if arguments.wheel and arguments.command == "test" else [find_blender([SAMPLES])])
+    blenders = blenders or ([] if arguments.wheel else [find_blender([SAMPLES])])
     if arguments.command == "test":
         test(blenders, arguments.wheel, rest)
     elif arguments.command == "build":
@@ -192,6 +197,8 @@ def main() -> None:
                 installation.script(SCRIPTS / "demo.py", BUILD / "demo")
             else:
                 bench(installation, rest)
+    for version in arguments.wheel if arguments.command == "bench" else ():
+        _in_wheel(version, build(find_blender([SAMPLES])), "bench", "--", *(rest or ["convert"]))
 
 
 if __name__ == "__main__":

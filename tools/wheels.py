@@ -52,11 +52,16 @@ def _packages(wheel: Wheel) -> Path:
     return folder
 
 
-def wheel_python(version: str, shared: Sequence[Path]) -> tuple[list[str], Path]:
-    """The command for a Python that can import this version, given the folder on its path."""
+class Module(NamedTuple):
+    python: list[str]  # the command for one that can import it, given `packages` on its path
+    packages: Path
+    node: list[str]  # the command for Node.js, from within that Python
+
+
+def blender_module(version: str, shared: Sequence[Path]) -> Module:
     wheel, emulator = WHEELS[version], list[str]()
     included = f"python{wheel.python},{LIBRARIES},libxext6,libxt6{'t64' * (wheel.suite == 'trixie')},zlib1g,libgomp1"
-    root = unpacked(wheel.suite, included, "--variant=extract", "--arch=amd64", "--skip=check/qemu")
+    root = unpacked(wheel.suite, f"{included},nodejs", "--variant=extract", "--arch=amd64", "--skip=check/qemu")
     for name in ("lib", "lib64"):
         if not (root / name).exists():
             (root / name).symlink_to(f"usr/{name}")
@@ -66,4 +71,5 @@ def wheel_python(version: str, shared: Sequence[Path]) -> tuple[list[str], Path]
             "-cpu",
             "Nehalem",
         ]
-    return [*in_root(root, shared), *emulator, f"/usr/bin/python{wheel.python}"], _packages(wheel)
+    python = [*in_root(root, shared), *emulator, f"/usr/bin/python{wheel.python}"]
+    return Module(python, _packages(wheel), [*emulator, "/usr/bin/node"])

@@ -136,12 +136,13 @@ def frames_of(owner, *types):
 
 def key(owner, frames, values, interpolation="BEZIER", prop=None, index=-1):
     prop = prop or property_of(owner.rotation_mode)
+    group = owner.name if isinstance(owner, bpy.types.PoseBone) else "Object Transforms"  # Blender 4.2 makes none
     for frame, value in zip(frames, values, strict=True):
         if index < 0:
             setattr(owner, prop, tuple(value))
         else:
             getattr(owner, prop)[index] = value
-        owner.keyframe_insert(prop, frame=frame, index=index)
+        owner.keyframe_insert(prop, frame=frame, index=index, group=group)
     for fcurve in curves_of(owner, prop):
         for point in fcurve.keyframe_points if index in (-1, fcurve.array_index) else ():
             point.interpolation = interpolation
@@ -208,6 +209,12 @@ def add_driver(owner, prop, index, source, **target):
     variable.type = "SINGLE_PROP" if "data_path" in target else "TRANSFORMS"
     for name, value in {"id": source, **target}.items():
         setattr(variable.targets[0], name, value)
+
+
+def blender_program():
+    if not bpy.app.binary_path:
+        pytest.skip("this Blender is a Python module, and cannot be started as a program")
+    return bpy.app.binary_path
 
 
 def sample(name):

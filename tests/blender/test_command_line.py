@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import arguments, cli
 from judging import playback, quarters, worst
-from rigging import ARM, CLIP_FRAMES, MILD, about_z, euler, key, keyed, new_rig, values_of
+from rigging import ARM, CLIP_FRAMES, MILD, about_z, blender_program, euler, key, keyed, new_rig, values_of
 
 BVH = """HIERARCHY
 ROOT Hips
@@ -44,7 +44,7 @@ def test_a_real_process_converts_and_reports(arm, tmp_path):
     before = playback(bpy.context.object, quarters(1, 49))
     output, report = tmp_path / "결과 two.blend", tmp_path / "report.json"
     words = ["convert", arm, "--mode", "zXy", "--tolerance", "0.05", "--output", output, "--report", report]
-    done = subprocess.run([bpy.app.binary_path, "-b", "-c", "rotation_lab", *words], capture_output=True, text=True)
+    done = subprocess.run([blender_program(), "-b", "-c", "rotation_lab", *words], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Converted 1 target to ZXY" in done.stdout
     document = json.loads(report.read_text(encoding="utf-8"))
@@ -63,7 +63,7 @@ def test_a_real_process_never_runs_a_files_scripts(tmp_path):
     text.write(f"open({str(tmp_path / 'ran')!r}, 'w')")
     text.use_module = True
     words = ["--enable-autoexec", "-b", "-c", "rotation_lab", "scan", saved(tmp_path / "scripted.blend")]
-    done = subprocess.run([bpy.app.binary_path, *words], capture_output=True, text=True)
+    done = subprocess.run([blender_program(), *words], capture_output=True, text=True)
     assert (done.returncode, (tmp_path / "ran").exists()) == (1, False)
     assert "Angle wrap" in done.stdout
 
@@ -163,7 +163,7 @@ def test_patterns_narrow_the_job(tmp_path):
 
 def _process(*words, **settings):
     return subprocess.Popen(
-        [bpy.app.binary_path, "-b", *map(str, words)],
+        [blender_program(), "-b", *map(str, words)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

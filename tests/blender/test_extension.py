@@ -10,7 +10,7 @@ import addon_utils
 import bpy
 import pytest
 from judging import playback, quarters, run, worst
-from rigging import ARM, CLIP_FRAMES, keyed
+from rigging import ARM, CLIP_FRAMES, blender_program, keyed
 
 MODULE = "bl_ext.user_default.rotation_lab"
 ROOT = Path(__file__).resolve().parents[2]
@@ -94,7 +94,7 @@ def test_the_manuals_commands_run(code, tmp_path):
         (tmp_path / folder).mkdir()
     for name in ("shot.blend", "clips/walk cycle.blend", "clips/run.blend"):
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / name), copy=True)
-    (tmp_path / "bin" / "blender").symlink_to(bpy.app.binary_path)
+    (tmp_path / "bin" / "blender").symlink_to(blender_program())
     environment = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-e", "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

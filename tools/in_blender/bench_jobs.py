@@ -12,11 +12,15 @@ from typing import Any
 
 import addon_utils
 import bpy
+import numpy as np
 import workloads
 from bl_ext.user_default.rotation_lab.addon import api, arguments, options, pipeline, results
 from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
 from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, read_track
+from bl_ext.user_default.rotation_lab.addon.blender.scenes import go_to
 from bl_ext.user_default.rotation_lab.addon.edits.planning import finish
+from scipy.spatial.transform import Rotation
 from timing import duration, fastest, row, table
 from workloads import SAMPLES, context, open_for_timing, ops
 
@@ -97,6 +101,33 @@ def convert() -> None:
             growths.append(f"{_keyed_poses() / before:.2f}×")
             errors.append(results.reports["convert"].worst.worst_error)
         row(path.name, f"{before:,}", *growths, f"{max(errors):.3f}°")
+    if "rotation_mode_convert" in dir(ops.anim):
+        _beside_blenders_conversion()
+
+
+def _orientations(frames: Any) -> Rotation:
+    owners, found = context.selected_pose_bones or [context.object], []
+    for frame in frames:
+        go_to(context.scene, frame)
+        found += [owner.matrix_basis.to_quaternion()[:] for owner in owners]
+    return Rotation.from_quat(found, scalar_first=True)
+
+
+def _beside_blenders_conversion() -> None:
+    table("Beside Blender's Convert Rotation Mode", "Input", "Its keys alone", "Its bake", "Rotation Lab")
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = [("One object, five keys", saved(folder, workloads.add_five_keys))]
+        for name, path in inputs + [(path.name, path) for path in samples("knight.blend", "dog.blend")]:
+            open_for_timing(path)
+            frames = np.random.default_rng(0).uniform(*context.object.animation_data.action.frame_range, 300)
+            before, cells = _orientations(frames), []
+            theirs = (partial(ops.anim.rotation_mode_convert, mode="XYZ", bake=bake) for bake in (False, True))
+            for work in (*theirs, partial(ops.rotation_lab.convert, mode="XYZ")):
+                seconds, curves = timed(work, path), fcurves_of(context.object.animation_data.action)
+                keys = sum(len(fcurve.keyframe_points) for fcurve in curves if fcurve.data_path.endswith("_euler"))
+                error = np.degrees((before.inv() * _orientations(frames)).magnitude().max())
+                cells.append(f"{keys:,} keys, {error:.2f}°, {duration(seconds)}")
+            row(name, *cells)
 
 
 def _peers(job: str, settings: dict[str, Any], many_actions: bool) -> dict[str, Work]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import struct
 import subprocess
 from pathlib import Path
@@ -18,7 +19,8 @@ REST = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
 
 def node(script: str, *arguments: object, given: str = "") -> str:
     """What one of the scripts in `tools/node` prints."""
-    command = ["node", str(Path(os.environ["ROTATION_LAB_NODE"], script)), *map(str, arguments)]
+    program = shlex.split(os.environ.get("ROTATION_LAB_NODE_PROGRAM", "node"))
+    command = [*program, str(Path(os.environ["ROTATION_LAB_NODE"], script)), *map(str, arguments)]
     return subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
