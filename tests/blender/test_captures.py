@@ -271,3 +271,12 @@ def test_the_same_jobs_clean_a_gltf_file(tmp_path):
         apart(wanted, new.worlds(0, times)), (0.01, 0.6 * apart(wanted, Glb(source).worlds(0, times))[1])
     ).all()
     assert entry["glb"]["animation_bytes"] < Glb(source).animation_bytes
+
+
+@pytest.mark.parametrize(("mode", "pace"), [("XYZ", 200), ("XYZ", 400), ("XZY", 200), ("AXIS_ANGLE", 200)])
+def test_smoothing_keeps_a_fast_spin(mode, pace):
+    angles = np.radians(pace * np.arange(1, 61) + np.random.default_rng(0).normal(0, 0.5, 60))
+    values = np.array(about_z(*angles)) if mode in ORDERS else [(angle, 0, 0, 1) for angle in angles]
+    obj = key(new_object(mode), range(1, 61), values, "LINEAR")
+    assert run("smooth").changed
+    assert travel(obj, 1, 60) == pytest.approx(59 * pace, abs=5)

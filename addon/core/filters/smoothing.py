@@ -6,8 +6,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import QUATERNION
+from ..curves.curve import SAMPLE_SPACING
 from ..curves.track import Track
-from ..rotation.vector import length
+from ..diagnosis.jumps import find_jumps
+from ..diagnosis.mending import mended
+from ..rotation.vector import dot, length
 from .low_pass import best_cutoff, low_passed, low_passed_cycle
 from .pops import LEAST_TURN, bridged, find_cuts, find_pops
 from .samples import LEAST_SAMPLES, offsets, poses_of, runs_of, with_values
@@ -51,11 +54,28 @@ def _loops(track: Track, setting: Setting, poses: Array) -> bool:
     return track.has_offset or bool(length(offsets(poses[0], poses[-1])) <= SEAM * steps.max())
 
 
+def _with_spins(track: Track) -> Array | None:
+    """Its values once `repair` has mended them, if they turn the long way between some samples and that is meant."""
+
+    def long_steps(values: Array) -> Array:
+        backwards = dot(values[1:], values[:-1]) < 0 if track.kind is QUATERNION else False
+        return np.logical_or((np.abs(np.diff(track.kind.angles(values), axis=0)) > np.pi).any(axis=1), backwards)
+
+    if not (is_long := long_steps(track.key_values) & (np.diff(track.frames) <= SAMPLE_SPACING)).any():
+        return None
+    faults = find_jumps(track)
+    values = mended(track, [fault for fault in faults if fault.safe]).key_values
+    is_spin = is_long & long_steps(values) & ~np.isin(track.frames[:-1], [fault.frame for fault in faults])
+    return values if (is_spin[1:] & is_spin[:-1]).any() else None  # a lone step is a pop's
+
+
 def smoothed(track: Track, cutoff: float, setting: Setting, keeps_values: bool) -> Smoothed | None:
     """A cutoff of zero is chosen from the track's noise. `keeps_values` says that its wraps have to stay."""
     if not (runs := list(runs_of(track))):
         return None
     every, values, least, count, used = poses_of(track), track.key_values.copy(), setting.least_for(track), 0, 0.0
+    if not keeps_values and (spinning := _with_spins(track)) is not None:
+        values, keeps_values = spinning.copy(), True
     for run in runs:
         rate = setting.rate_of(track.frames[run])
         pops = find_pops(every[run], rate, least)
