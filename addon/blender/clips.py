@@ -13,6 +13,7 @@ from .transaction import Transaction
 RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
 RECORDS = "rotation_lab"  # the custom property in which an action keeps its originals
 ABSORBED = "rotation_lab_flattened"  # marks an action whose motion has gone into a flattened one
+TAKE = "rotation_lab_take"  # on a flattened action: the name of the one whose other slots play along with it
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 
@@ -30,6 +31,11 @@ def parsed_path(path: str) -> tuple[str | int, str] | None:
 def slot_of(holder: Any) -> Any:
     """The slot that animation data, a strip or a constraint uses."""
     return holder.action_slot if SLOTTED else None
+
+
+def is_set(holder: Any) -> bool:
+    """Whether it has a clip. An action with no slot chosen plays nothing."""
+    return bool(holder.action and (slot_of(holder) or not SLOTTED))
 
 
 def slots_of(action: Any) -> list[Any]:
@@ -135,3 +141,14 @@ class Clip:
     def frame_range(self) -> tuple[float, float]:
         ends = [*self.action.frame_range, *self.action.curve_frame_range]
         return min(ends), max(ends)
+
+
+def animated_paths(block: Any) -> set[str]:
+    """Those that the data-block's action and the strips of its unmuted tracks have curves for."""
+    animation, clips = block.animation_data, set()
+    holders = [animation, *(strip for track in animation.nla_tracks if not track.mute for strip in track.strips)]
+    for holder in holders:
+        holders += getattr(holder, "strips", ())
+        if is_set(holder):
+            clips.add((holder.action, slot_of(holder)))
+    return {path for clip in clips for path in Clip(*clip).paths}

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
+from .clips import animated_paths
 from .drivers import Drivers
 from .owned import OWNED, users_own
 from .scenes import go_to
@@ -34,6 +35,11 @@ class Recording:
 
 def constrained_objects() -> list[Any]:
     return [obj for obj in users_own(bpy.data.objects) if next(constraints_of(obj), None)]
+
+
+def _may_be_disabled(obj: Any) -> bool:
+    animation, path = obj.animation_data, "hide_viewport"
+    return bool(obj.hide_viewport or (animation and (animation.drivers.find(path) or path in animated_paths(obj))))
 
 
 def _driven_value(block: Any, fcurve: Any) -> float:
@@ -65,9 +71,11 @@ class Probe:
         if not (drivers.run_python or is_real):
             self.scene = transaction.borrow(bpy.data.scenes, scene.copy)
             self.scene.name, self.scene[OWNED] = ".Rotation Lab Probe", True
-            self._fill(transaction, all(isinstance(b, bpy.types.Object | bpy.types.Armature) for b in drivers.driven))
+            self._fill(all(isinstance(block, bpy.types.Object | bpy.types.Armature) for block in drivers.driven))
+        for obj in filter(_may_be_disabled, objects):
+            self._keep_evaluated(transaction, obj)
 
-    def _fill(self, transaction: Transaction, objects_alone: bool) -> None:
+    def _fill(self, objects_alone: bool) -> None:
         root = self.scene.collection
         # A marker would switch the camera of the user's viewports too.
         self.scene.timeline_markers.clear()
@@ -76,15 +84,16 @@ class Probe:
             for member in members[:]:
                 members.unlink(member)
         for obj in self.objects:
-            if obj.hide_viewport:
-                # Blender evaluates a disabled object only for the sake of one that depends on it.
-                child = transaction.borrow(bpy.data.objects, bpy.data.objects.new, "Probe", None)
-                child.parent = obj
-                if obj.pose and obj.pose.bones:
-                    child.parent_type, child.parent_bone = "BONE", obj.pose.bones[0].name
-                root.objects.link(child)
             if root.objects.get(obj.name) != obj:
                 root.objects.link(obj)
+
+    def _keep_evaluated(self, transaction: Transaction, obj: Any) -> None:
+        """Blender evaluates a disabled object only for the sake of one that depends on it."""
+        child = transaction.borrow(bpy.data.objects, bpy.data.objects.new, "Probe", None)
+        child.parent, child[OWNED] = obj, True
+        if obj.pose and obj.pose.bones:
+            child.parent_type, child.parent_bone = "BONE", obj.pose.bones[0].name
+        self.scene.collection.objects.link(child)
 
     def _read(self, name: str, matrices: Array) -> None:
         depsgraph, row = self.scene.view_layers[0].depsgraph, 0

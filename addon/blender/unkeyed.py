@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Array
-from .clips import fcurves_of
+from .clips import animated_paths
 from .transaction import Transaction
 
 _BONE_PROPERTIES = {"location": 3, "scale": 3, "rotation_euler": 3, "rotation_quaternion": 4, "rotation_axis_angle": 4}
@@ -32,17 +32,6 @@ def _value(block: Any, path: str) -> Any:
     return value if isinstance(value, float | int | str | None) else tuple(value) if hasattr(value, "__len__") else None
 
 
-def _animated_paths(block: Any) -> set[str]:
-    animation = block.animation_data
-    holders = [animation, *(strip for track in animation.nla_tracks if not track.mute for strip in track.strips)]
-    actions = set()
-    while holders:
-        holder = holders.pop()
-        holders += getattr(holder, "strips", ())
-        actions.add(holder.action)
-    return {fcurve.data_path for action in actions if action for fcurve in fcurves_of(action)}
-
-
 def _assignment(unkeyed: Unkeyed) -> tuple[Any, ...]:
     match = _LAST_STEP.fullmatch(unkeyed.path)
     assert match
@@ -61,13 +50,14 @@ def _bone_values(block: Any, prop: str) -> Array:
 class Shown:
     """The values that the animated properties of some data-blocks have now. A rig's transforms are read at once."""
 
-    def __init__(self, blocks: Iterable[Any], paths_of: Callable[[Any], Iterable[str]] = _animated_paths) -> None:
+    def __init__(self, blocks: Iterable[Any], paths_of: Callable[[Any], Iterable[str]] = animated_paths) -> None:
         self._poses: dict[tuple[Any, str], Array] = {}
         self._others: list[Unkeyed] = []
         for block in (block for block in blocks if block.animation_data):
+            is_rig = bool(getattr(block, "pose", None))
             for path in paths_of(block):
                 prop = path.rpartition("].")[2]
-                if prop not in _BONE_PROPERTIES or not path.startswith("pose.bones[") or not block.pose:
+                if not (is_rig and prop in _BONE_PROPERTIES and path.startswith("pose.bones[")):
                     self._others.append(Unkeyed(block, path, _value(block, path)))
                 elif (block, prop) not in self._poses:
                     self._poses[block, prop] = _bone_values(block, prop)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.names import matches
-from .clips import SLOTTED, Clip, slot_of, slots_of
+from .clips import Clip, is_set, slot_of, slots_of
 from .owned import users_own
 from .scenes import scenes_of, shown_frames
 from .targets import Target
@@ -96,8 +96,7 @@ class Usage:
         return self._animation_uses[obj]
 
     def _use(self, holder: Any, *how: Any) -> Use | None:
-        is_set = holder.action and (slot_of(holder) or not SLOTTED)
-        return Use(self._clip(holder.action, slot_of(holder)), holder, *how) if is_set else None
+        return Use(self._clip(holder.action, slot_of(holder)), holder, *how) if is_set(holder) else None
 
     def _find_uses(self, animation: Any) -> Iterator[Use | None]:
         if not animation:

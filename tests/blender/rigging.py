@@ -237,3 +237,10 @@ def open_sample(name):
     for obj in bpy.data.objects:
         obj.modifiers.clear()
     select(*bpy.context.view_layer.objects)
+
+
+def blink(obj, *frames):
+    """Disabled in viewports from the first of these frames to the second."""
+    for frame, is_hidden in zip((1, *frames), (False, True, False), strict=True):
+        obj.hide_viewport = is_hidden
+        obj.keyframe_insert("hide_viewport", frame=frame)

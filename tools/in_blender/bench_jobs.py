@@ -119,7 +119,8 @@ def _beside_blenders_conversion() -> None:
         inputs = [("One object, five keys", saved(folder, workloads.add_five_keys))]
         for name, path in inputs + [(path.name, path) for path in samples("knight.blend", "dog.blend")]:
             open_for_timing(path)
-            frames = np.random.default_rng(0).uniform(*context.object.animation_data.action.frame_range, 300)
+            first, last = context.object.animation_data.action.frame_range
+            frames = np.random.default_rng(0).uniform(first, last, 300)
             before, cells = _orientations(frames), []
             theirs = (partial(ops.anim.rotation_mode_convert, mode="XYZ", bake=bake) for bake in (False, True))
             for work in (*theirs, partial(ops.rotation_lab.convert, mode="XYZ")):

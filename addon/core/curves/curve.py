@@ -120,7 +120,7 @@ class Curve:
         else:
             rows = rows_of(index)
             picked = [column.take(rows, 0) for column in columns]
-        return Curve(*picked, *_beyond_keys(self))
+        return Curve(*picked, *_beyond_keys(self))  # type: ignore[call-arg]
 
     def between(self, first: float, last: float) -> "Curve":
         """The keys from the one nearest to the first frame to the one nearest to the last."""
