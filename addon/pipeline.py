@@ -107,7 +107,7 @@ def _in_blender(arguments: argparse.Namespace, jobs: list[str], share: float = 1
     def start(job: str) -> Job:
         options = job_options(arguments, job)
         options = replace(options, **{name: share * own for name, own in _bounds_of(options).items()})
-        return JOBS[job](File(_patterns(arguments).actions), _targets(arguments), options)
+        return JOBS[job](File(_patterns(arguments).actions, share=share), _targets(arguments), options)
 
     _targets(arguments)
     return _in_turn(arguments, jobs, start)
@@ -141,7 +141,7 @@ def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path) -> I
     if not is_reduction:
         settings["distance"] = settings.get("distance", 0) / 2
         settings["tolerance"] = min(settings.get("tolerance", math.inf) / 2, ConvertOptions.tolerance)
-    report = _with_progress(export(File(), output, ExportOptions(**settings), scene))
+    report = _with_progress(export(File(share=1.0 if is_reduction else 0.5), output, ExportOptions(**settings), scene))
     yield replace(report, job="reduce") if is_reduction else report
 
 

@@ -38,6 +38,7 @@ class Family:
     objects: list[Any]
     skeleton: Skeleton
     targets: list[Target]  # by node
+    share: float  # of a size, which is the default distance
 
     @cached_property
     def nodes(self) -> dict[Target, int]:
@@ -51,7 +52,7 @@ class Family:
             own = self.nodes[Target(obj)]
             nodes = [own] if obj.pose else [n for n in skeleton.family_of(own) if not self.targets[n].bone]
             sizes.append(size_of(np.array([rest_box(self.targets[n].obj) for n in nodes]), worlds[:, :, nodes]))
-        return DEFAULT_SHARE * min(sizes)
+        return self.share * min(sizes)
 
 
 def families_of(file: File, objects: Sequence[Any]) -> Iterator[tuple[Family, list[Any]]]:
@@ -65,7 +66,10 @@ def families_of(file: File, objects: Sequence[Any]) -> Iterator[tuple[Family, li
         for member in members:
             members += children.get(member, ())
         every = [*_line_of(top.parent), *members]
-        yield Family(every, *read_skeleton(every)), [obj for obj in members if obj in chosen]
+        yield (
+            Family(every, *read_skeleton(every), DEFAULT_SHARE * file.share),
+            [obj for obj in members if obj in chosen],
+        )
 
 
 class Cast:

@@ -13,10 +13,13 @@ from ..blender.timeline import Timeline
 
 
 class File(Timeline):
-    def __init__(self, patterns: tuple[str, ...] = (), is_live: bool = False) -> None:
-        """Live follows edits of an action itself, for all who share it, and sees to unkeyed poses on its own."""
+    def __init__(self, patterns: tuple[str, ...] = (), is_live: bool = False, share: float = 1.0) -> None:
+        """Live follows edits of an action itself, for all who share it, and sees to unkeyed poses on its own.
+
+        A job that is one step of several has a `share` of the default distance.
+        """
         super().__init__(patterns)
-        self.is_live = is_live
+        self.is_live, self.share = is_live, share
         self._originals: dict[Clip, Originals] = {}
 
     def originals(self, clip: Clip) -> Originals:
