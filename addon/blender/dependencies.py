@@ -5,12 +5,13 @@ from typing import Any
 
 import bpy
 
-from .clips import parsed_path
+from .clips import Clip, parsed_path
 from .spaces import parent_of
 from .targets import Target, existing, targets_of
 from .usage import Usage, constraints_of
 
 CHAINS = ("IK", "SPLINE_IK")
+SWITCHES = ("enabled", "mute")  # of a constraint: each is the other's opposite
 OWN_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
@@ -47,11 +48,24 @@ def has_plain_parent(obj: Any) -> bool:
     return not above or (obj.parent_type in ("OBJECT", "ARMATURE", "LATTICE") and not is_on_path)
 
 
+def switches_of(constraint: Any) -> set[str]:
+    return {constraint.path_from_id(name) for name in SWITCHES}
+
+
+def acting_constraints(obj: Any, clips: Iterable[Clip]) -> Iterator[Any]:
+    """Those that are on, or that these clips or a driver may switch on."""
+    if off := [constraint for constraint in constraints_of(obj) if not constraint.enabled]:
+        paths = {path for clip in clips for path in clip.paths} | {d.data_path for d in drivers_of(obj) if not d.mute}
+        keyed = {path for path in paths if path.endswith(SWITCHES)}
+        yield from (constraint for constraint in off if keyed and switches_of(constraint) & keyed)
+    yield from (constraint for constraint in constraints_of(obj) if constraint.enabled)
+
+
 def follows_its_keys(usage: Usage, obj: Any) -> bool:
     """Whether forward kinematics gives what the scene does with the object and its bones."""
     return has_plain_parent(obj) and not (
         is_simulated(obj)
-        or any(constraint.enabled for constraint in constraints_of(obj))
+        or any(acting_constraints(obj, usage.all_clips(obj)))
         or any(driven_target(obj, fcurve) for fcurve in drivers_of(obj))
         or any(name in use.clip.paths for use in usage.animation_uses(obj) for name in DELTAS)
     )
@@ -74,8 +88,8 @@ def _read_by(fcurve: Any) -> Iterator[Target | None]:
                 yield existing(source.id, source.bone_target if source.id.pose else "")
 
 
-def _direct_sources(obj: Any) -> dict[Target, set[Target | None]]:
-    sources: dict[Target, set[Target | None]] = {target: {parent_of(target)} for target in targets_of([obj])}
+def _steered_by(obj: Any) -> dict[Target, set[Target | None]]:
+    sources: dict[Target, set[Target | None]] = {target: set() for target in targets_of([obj])}
     for target in list(sources):
         for constraint in (own for own in target.owner.constraints if own.enabled):
             chain = [Target(obj, bone.name) if target.bone else target for bone in chain_of(target.owner, constraint)]
@@ -97,7 +111,12 @@ class Dependencies:
         while waiting:
             if (target := waiting.pop()) not in found:
                 if target not in self._sources:
-                    self._sources |= _direct_sources(target.obj)
+                    self._sources |= _steered_by(target.obj)
                 found.add(target)
-                waiting += filter(None, self._sources[target])
+                waiting += filter(None, (parent_of(target), *self._sources[target]))
         return found
+
+    def steering(self, objects: Iterable[Any]) -> set[Target]:
+        """All that reaches these objects from others, through their constraints and drivers."""
+        aimed = ((obj, own) for obj in objects for sources in _steered_by(obj).values() for own in sources)
+        return self.feeding(own for obj, own in aimed if own and own.obj != obj)

@@ -33,6 +33,11 @@ class Timeline(Usage):
             self._seen[obj, clip] = seen_span(self, self.stack(obj), obj, clip)
         return self._seen[obj, clip]
 
+    def strip_ends(self, obj: Any) -> list[float]:
+        """The scene's frames on which each of the object's strips, and its assigned action, begins and ends."""
+        strips: Any = (strip for track in self.stack(obj).tracks for strip in track if not strip.muted)
+        return [end for own in strips for end in (own.clip.frame_range if own.in_scene_time else (own.start, own.end))]
+
     def clock(self, obj: Any, clip: Clip) -> Clock:
         return clock_of(self.stack(obj), clip)
 

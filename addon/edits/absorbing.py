@@ -1,13 +1,12 @@
 """A new action in place of all that moved some of an object's targets, which is switched off and kept."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..blender.clips import ABSORBED, RECORDS, Clip, assign, parsed_path
-from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, drivers_of, is_simulated
-from ..blender.keys import write_keys
+from ..blender.clips import ABSORBED, RECORDS, SLOTTED, TAKE, Clip, assign, parsed_path
+from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, drivers_of, is_simulated, switches_of
 from ..blender.ledger import SPENT
 from ..blender.nla import extent
 from ..blender.targets import MODE_KEY_VALUES, Target
@@ -16,9 +15,10 @@ from ..blender.usage import Use, live_tracks
 from ..blender.writing import hold
 from ..core.arrays import Span
 from ..core.channels import MODES
-from ..core.curves.curve import CONSTANT, plain_curve
+from ..core.curves.track import Track
 from ..core.report import Message, counted
 from .file import File
+from .sparing import keep_constraints_on, keep_unkeyed_channels, key_once
 
 _ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 
@@ -37,7 +37,7 @@ class Absorbing:
         self.constraints = [own for target in targets for own in target.owner.constraints]
         self.is_body = Target(obj) in targets and is_simulated(obj)
         # Besides the transforms: what must now stand still, whatever animated it.
-        self._held = {own.path_from_id(name) for own in self.constraints for name in ("mute", "enabled")}
+        self._held = {path for own in self.constraints for path in switches_of(own)}
         self._held |= {target.path_of("rotation_mode") for target in targets}
         self._held |= {f"animation_data.{name}" for name in _ON_TOP}
         self._held |= {*DELTAS, "rigid_body.kinematic"} if Target(obj) in targets else set()
@@ -47,7 +47,8 @@ class Absorbing:
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
         self._playing = file.playing(obj)
-        self._has_others = not {use.clip for use in self._playing}.issuperset(file.all_clips(obj))
+        played = {use.clip for use in self._playing}
+        self._others = [clip for clip in file.without_absorbed.all_clips(obj) if clip not in played]
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
     def _is_absorbed(self, path: str) -> bool:
@@ -98,8 +99,17 @@ class Absorbing:
             clip.container().fcurves.remove(fcurve)
         return Clip(action, clip.slot)
 
-    def _holds(self, clips: Collection[Clip]) -> Iterator[tuple[str, int, float]]:
-        for path in self._held.intersection(path for clip in clips for path in clip.paths):
+    def _spare_others(self, transaction: Transaction, tracks: Mapping[tuple[Target, int], Track]) -> set[str]:
+        """Gives the paths that the new action has to set in turn."""
+        others = [clip for clip in self._others if clip.action.is_editable]
+        keep_constraints_on(transaction, others, self.constraints)
+        keep_unkeyed_channels(transaction, others, self._file.all_clips(self._obj), tracks)
+        for clip in others:
+            clip.action.update_tag()
+        return {constraint.path_from_id("enabled") for constraint in self.constraints if others}
+
+    def _holds(self, paths: Collection[str]) -> Iterator[tuple[str, int, float]]:
+        for path in sorted(self._held.intersection(paths)):
             value = self._obj.path_resolve(path)
             values = MODE_KEY_VALUES[MODES[value]] if path.endswith("rotation_mode") else value
             if not isinstance(values, str):
@@ -122,7 +132,7 @@ class Absorbing:
             if track.mute == (track in self.kept_tracks):
                 transaction.set(track, "mute", not track.mute)
 
-    def applied(self, transaction: Transaction, span: Span) -> Clip:
+    def applied(self, transaction: Transaction, span: Span, tracks: Mapping[tuple[Target, int], Track]) -> Clip:
         """Gives the new clip, which holds only what the old action had besides the targets' transforms."""
         obj = self._obj
         if not obj.animation_data:
@@ -131,30 +141,36 @@ class Absorbing:
         top = next((use for use in self._file.animation_uses(obj) if use.kind == "ASSIGNED"), None)
         more = top if top and top.playing and self._has_more(top.clip) else None
         carried, beneath = (more, None) if self._is_plain() else (None, more)
+        switches = self._spare_others(transaction, tracks)
         self._switch_off(transaction)
         if top:
             self._put_in_track(transaction, top, span, bool(beneath))
         clip = self._new_clip(transaction, carried.clip if carried else None)
+        if top and SLOTTED and len(top.clip.action.slots) > 1:
+            clip.action[TAKE] = top.clip.action.get(TAKE, top.clip.action.name)
         hold(transaction, obj.animation_data, clip)
         for name, value in _ON_TOP.items():
             transaction.set(obj.animation_data, name, value)
         for action in {use.clip.action for use in self._playing if use.clip.action.is_editable}:
             transaction.set_item(action, ABSORBED, True)
         still_playing = [use.clip for use in self._playing if use.track in self.kept_tracks or use is beneath]
-        for path, index, value in self._holds(still_playing):
-            fcurve = clip.container(ensure=True).fcurves.new(path, index=index)
-            write_keys(transaction, fcurve, plain_curve(np.array(span[:1]), np.array([value]), CONSTANT))
+        for path, index, value in self._holds(switches.union(*(own.paths for own in still_playing))):
+            key_once(transaction, clip, path, index, span[0], value)
         self._note(bool(still_playing))
         return clip
 
     def _note(self, is_layered: bool) -> None:
         counts = ("constraint", len(self.constraints)), ("driver", len(self.drivers))
         off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
-        texts = [
-            f"switched off: {', '.join(off)}" + ". Its other actions now play without them" * self._has_others
-        ] * bool(off)
+        texts = [f"switched off: {', '.join(off)}"] * bool(off)
+        texts += ["its other actions have a key that switches each constraint back on"] * bool(
+            self._others and self.constraints
+        )
         texts += ["what it played before is kept in the NLA, muted"] * bool(self._playing and not is_layered)
         texts += ["the NLA tracks that animate more than was flattened play on beneath the new action"] * is_layered
         aligned = f"Inherit Scale is now Aligned on {counted(len(self._aligned), 'bone')}, which keys alone would shear"
         texts += [aligned] * bool(self._aligned)
         self.notes = [Message(Target(self._obj).place, text) for text in texts]
+        is_linked = self.constraints and not all(clip.action.is_editable for clip in self._others)
+        is_felt = self._others and (self.drivers or self.is_body or self._aligned or is_linked)
+        self.caveat = f'but the other actions of "{self._obj.name}" may play differently' * bool(is_felt)

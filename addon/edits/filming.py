@@ -101,15 +101,17 @@ class Film:
 
     def sample(self, doubts: Array | None = None) -> Generator[float, None, None]:
         """Each whole frame and its middle, or else near the doubts; then more wherever the motion holds a surprise."""
-        capture, (first, last) = self.capture, self._span
+        capture, (first, last), is_retry = self.capture, self._span, doubts is not None
         if doubts is None:
             whole = np.union1d(np.arange(np.ceil(first), last), self._span)
             capture.add(whole, (yield from self._channels(whole)))
             doubts = whole[1:]
+        else:
+            doubts = capture.around(doubts)
         most = MOST_SAMPLES * (last - first + 1) + SPARE_READINGS / len(self.skeleton)
         while len(frames := capture.middles(doubts)) and len(capture.frames) < most:
             channels = yield from self._channels(frames)
-            surprises = frames[capture.surprises(frames, channels, self.bounds)]
+            surprises = frames[capture.surprises(frames, channels, self.bounds, is_retry)]
             capture.add(frames, channels)
             doubts = np.append(surprises, np.nextafter(surprises, np.inf))
         self._checks = []

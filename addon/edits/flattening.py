@@ -71,7 +71,7 @@ class Flattening:
                 "stays on. Scale its parents evenly, or raise the bounds"
             )
             self._report.skipped.append(Message(target.place, text))
-            for own in with_whole_chains([target], chains_of(target.obj)):
+            for own in with_whole_chains([target], chains_of(self._file, target.obj)):
                 self.moved.pop(own, None)
                 self.aligned.discard(own)
         return bool(sheared)
@@ -117,7 +117,7 @@ class Flattening:
         for obj, tracks in by_object.items():
             playing = {use.clip for use in self._file.playing(obj)}
             absorbings.append(Absorbing(self._file, obj, {target for target, _ in tracks}, self.aligned))
-            clip = self.clips[obj] = absorbings[-1].applied(transaction, self._span)
+            clip = self.clips[obj] = absorbings[-1].applied(transaction, self._span, tracks)
             for (target, part), track in self._lasting(tracks).items():
                 old = [fc for own in playing for fc in live_fcurves(self._file, target, own, track.kind).values()]
                 write_curves(transaction, clip, target, track.kind.prop, track.curves)
@@ -127,5 +127,6 @@ class Flattening:
                     Edit(clip.place_of(target), track.kind.name, *keys, float(np.degrees(error)), frame)
                 )
             outcome.notes += absorbings[-1].notes
+            outcome.caveat = absorbings[-1].caveat or outcome.caveat
             clip.action.update_tag()
         return absorbings

@@ -7,7 +7,15 @@ import bpy
 import numpy as np
 
 from ..blender.constraints import drops_axes
-from ..blender.dependencies import DELTAS, chain_of, driven_target, drivers_of, has_plain_parent, is_simulated
+from ..blender.dependencies import (
+    DELTAS,
+    acting_constraints,
+    chain_of,
+    driven_target,
+    drivers_of,
+    has_plain_parent,
+    is_simulated,
+)
 from ..blender.reading import present
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target, existing, targets_of
@@ -20,13 +28,14 @@ from .casts import kinds_of
 from .file import File
 
 
-def chains_of(obj: Any) -> list[set[Target]]:
+def chains_of(file: File, obj: Any) -> list[set[Target]]:
     """For each constraint, the targets that it moves."""
+    acting = set(acting_constraints(obj, [use.clip for use in file.playing(obj)]))
     return [
         {Target(obj, bone.name) if target.bone else target for bone in chain_of(target.owner, constraint)}
         for target in targets_of([obj])
         for constraint in target.owner.constraints
-        if constraint.enabled
+        if constraint in acting
     ]
 
 
@@ -39,7 +48,7 @@ def with_whole_chains(targets: Collection[Target], chains: Sequence[set[Target]]
 
 
 def _moved_parts(file: File, obj: Any, chosen: Collection[Target]) -> dict[Target, list[int]]:
-    chains, clips = chains_of(obj), [use.clip for use in file.playing(obj)]
+    chains, clips = chains_of(file, obj), [use.clip for use in file.playing(obj)]
     steered = set().union(*chains, filter(None, (driven_target(obj, fcurve) for fcurve in drivers_of(obj))))
     steered |= {Target(obj)} if is_simulated(obj) else set()
     if not (has_plain_parent(obj) or not (obj.constraints or is_simulated(obj))) and Target(obj) in chosen:
@@ -79,9 +88,7 @@ def moved_parts(file: File, targets: Sequence[Target], report: Report) -> dict[T
 
 def span_for(file: File, scene: Any, objects: Collection[Any], given: Span | None) -> Span:
     """An end that is not given takes in the scene's frames, and any on which these objects have keys or strips."""
-    ends = list(shown_frames(scene))
-    for strip in (strip for obj in objects for track in file.stack(obj).tracks for strip in track if not strip.muted):
-        ends += strip.clip.frame_range if strip.in_scene_time else (strip.start, strip.end)  # type: ignore[attr-defined]
+    ends = [*shown_frames(scene), *(end for obj in objects for end in file.strip_ends(obj))]
     whole = np.clip([np.floor(min(ends)), np.ceil(max(ends))], -LAST_FRAME, LAST_FRAME)
     first, last = np.where(np.abs(given) < LAST_FRAME, given, whole).tolist() if given else whole.tolist()
     if last <= first:

@@ -21,7 +21,7 @@ from ..edits.showings import world_figures
 from ..options import FlattenOptions
 
 # Of the bounds, for the fit on each try. The rest is for what lies between samples.
-SHARES = (0.7, 0.55, 0.4, 0.25, 0.15)
+SHARES = (0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15)
 HOPELESS = 50  # times the bounds
 
 
@@ -75,6 +75,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
             excess, driver = _driver_miss(film, absorbings, *driven)
             if not len(found.misses.nodes) and excess <= 1:
                 report.edits, report.notes, report.changed = outcome.edits, report.notes + outcome.notes, True
+                report.caveat = outcome.caveat
                 report.world = world_figures([(found, film.targets, work.clips)])
                 report.headline = f"Flattened {counted(len(moved), 'target')} from frame {span[0]:g} to {span[1]:g}"
                 break

@@ -8,6 +8,7 @@ from judging import (
     go_to,
     in_world,
     ops,
+    play_alone,
     playback,
     rig_size,
     run,
@@ -22,6 +23,8 @@ from rigging import (
     MODES,
     about_z,
     add_driver,
+    assign,
+    blink,
     captured,
     container,
     curves_of,
@@ -34,6 +37,7 @@ from rigging import (
     push_down,
     select,
     select_bones,
+    set_aside,
     sway,
 )
 
@@ -274,3 +278,77 @@ def test_samples(name):
     objects = [obj for obj in scene.objects if obj.pose] or list(scene.objects)
     bound = max(rig_size(obj) if obj.pose else 8 for obj in objects) / 1000
     check_flattens(objects, bound, subframes(scene.frame_start, scene.frame_end, 600))
+
+
+def _in_world_alone(obj, frames):
+    return in_world([obj], frames)
+
+
+@pytest.mark.parametrize(
+    ("name", "action"),
+    [*(("knight.blend", own) for own in ("Run", "Jump", "Roll", "swordAttackJump")), ("robot.blend", "Robot_Jump")],
+)
+def test_a_knee_that_snaps_straight_is_followed_and_other_actions_keep_their_ik(name, action):
+    open_sample(name)
+    [rig] = [obj for obj in bpy.data.objects if obj.pose]
+    other = next(own for own in bpy.data.actions if "Walk" in own.name)
+    rig.animation_data.use_nla = False
+    assign(rig, bpy.data.actions[action])
+    select(rig)
+    frames, its_frames = subframes(*bpy.data.actions[action].frame_range), subframes(*other.frame_range, 40)
+    walk = play_alone(rig, other, its_frames, play=_in_world_alone)
+    before, report = in_world([rig], frames), run("flatten")
+    assert np.less(strayed([rig], before, in_world([rig], frames)), (rig_size(rig) / 1000, 0.5)).all()
+    assert np.allclose(play_alone(rig, other, its_frames, play=_in_world_alone), walk, atol=1e-4) and not report.caveat
+
+
+def test_each_action_of_a_rig_can_be_flattened_and_reduced_in_turn():
+    rig, _, _ = leg()
+    first = set_aside(rig)
+    for seed, name in enumerate("02"):
+        captured(rig.pose.bones[name], range(1, LAST + 1), seed)
+    second = rig.animation_data.action
+    played = {second: in_world([rig], FRAMES)}
+    assign(rig, first)
+    played[first] = in_world([rig], FRAMES)
+    run("flatten")
+    flat = rig.animation_data.action
+    assign(rig, second)
+    go_to(1)
+    assert np.allclose(play_alone(rig, second, FRAMES, play=_in_world_alone), played[second], atol=1e-5)
+    assign(rig, flat)
+    go_to(1)
+    run("reduce", actions="ALL")
+    assert strayed([rig], played[second], play_alone(rig, second, FRAMES, play=_in_world_alone))[1] <= 0.5
+    assign(rig, second)
+    go_to(1)
+    check_flattens([rig])
+    assert strayed([rig], played[first], play_alone(rig, flat, FRAMES, play=_in_world_alone))[1] <= 1
+
+
+def test_a_driver_that_other_actions_lose_is_named_in_the_status_bar():
+    source, obj = keyed("XYZ", CLIP_FRAMES, ARM, name="Source"), keyed("XYZ", (1, 9), about_z(0, 30))
+    set_aside(obj)
+    add_driver(key(obj, (1, 9), np.radians(about_z(0, 60))), "location", 0, source, data_path="rotation_euler[0]")
+    assert "other actions" in check_flattens([obj]).summary
+
+
+def test_a_constraint_that_a_key_switches_on_later_is_absorbed():
+    goal, obj = keyed("XYZ", CLIP_FRAMES, ARM, name="Goal"), new_object()
+    constraint = obj.constraints.new("COPY_ROTATION")
+    constraint.target = goal
+    for frame, is_muted in ((20, False), (1, True)):
+        constraint.mute = is_muted
+        constraint.keyframe_insert("mute", frame=frame)
+    assert check_flattens([obj]).changed and not constraint.enabled
+
+
+@pytest.mark.parametrize("expression", ["1", "frame % 7"])  # Python has the real scene played
+def test_a_prop_that_is_hidden_for_a_while_stops_nothing(expression):
+    rig, goal, _ = leg()
+    prop = new_object(name="Prop")
+    prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", "2"
+    blink(prop, 25, 40)
+    goal.driver_add("empty_display_size").driver.expression = expression
+    select(rig)
+    assert check_flattens([rig, goal], 1e-3).changed

@@ -17,7 +17,7 @@ from ..skeleton import Skeleton
 from .steps import JUMP
 
 FORESEEN = 0.6  # of the bounds: where samples foretell their middles this well, those leave a quarter of it at most
-FORESEEN_STRAIGHT = 0.25
+FORESEEN_STRAIGHT = FORESEEN_DOUBTED = 0.25
 FINEST_GAP = 1 / 8  # frames; a shorter gap is only divided to find a jump
 NOISE = 2e-5  # a channel that ranges over less is still, but for the rounding of float32 matrices
 READINGS_AT_ONCE = 80_000  # of one node on one frame
@@ -85,6 +85,11 @@ class Capture:
         start, end = self.frames[gap], self.frames[gap + 1]
         return np.unique(as_played((start + end)[~_is_instant(start, end)] / 2))
 
+    def around(self, frames: Array) -> Array:
+        """A frame in the gap that holds each of these, and in the gaps on either side."""
+        ends: Array = self.frames.searchsorted(frames)[:, None] + np.arange(-1, 2)
+        return self.frames.take(ends.ravel(), mode="clip")
+
     def tells(self, frames: Array) -> Array:
         """Whether each is outside the instants in which the motion jumps, which no key can place more exactly."""
         gap = self.frames.searchsorted(frames).clip(1) - 1
@@ -118,12 +123,15 @@ class Capture:
             guess[TURNS, nodes] = parts(mode.poses(stack(np.sum([values[..., own] * by for own, by in terms], 0))))
         return guess
 
-    def surprises(self, frames: Array, channels: Array, bounds: Bounds) -> Array:
-        """Given the channels on the middles of some gaps: whether the samples so far fail to foretell each."""
+    def surprises(self, frames: Array, channels: Array, bounds: Bounds, is_doubted: bool) -> Array:
+        """Given the channels on the middles of some gaps: whether the samples so far fail to foretell each.
+
+        Gaps in which a fit has missed are followed however short they get, as a knee that snaps straight needs.
+        """
         skeleton, count, turns = self._skeleton, len(self.frames), list(self._turns())
         gap, surprising = self.frames.searchsorted(frames) - 1, np.ones(len(frames), dtype=bool)
         widths = np.diff(self.frames)[gap]
-        allowed = np.where(widths > FINEST_GAP, FORESEEN, 2)
+        allowed = np.where(is_doubted, FORESEEN_DOUBTED, np.where(widths > FINEST_GAP, FORESEEN, 2))
         cubic = (gap - 1).clip(0, max(count - 4, 0)) + np.arange(min(count, 4))[:, None]
         line = np.array([gap, gap + 1])
         # A curve foretells a smooth motion. So does a line beside a corner, but a fit needs more samples there.
