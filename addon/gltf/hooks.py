@@ -9,18 +9,23 @@ import bpy
 from ..blender.clips import SLOTTED
 from ..blender.owned import OWNED, users_own
 from ..blender.targets import Target
+from ..blender.transaction import Scratch
 
+ADD_ON = __name__.removesuffix(".addon.gltf.hooks")
 _listeners: list[dict[int, Target]] = []
 
 
 @contextmanager
 def noting_targets() -> Iterator[dict[int, Target]]:
     """An export within the block fills in the object or bone of each node that has one."""
-    _listeners.append({})
-    try:
+    preferences: Any = bpy.context.preferences
+    with Scratch() as until:
+        # The exporter asks only the add-ons in the preferences for hooks, and `--addons` puts none there.
+        if ADD_ON not in preferences.addons:
+            until.new(preferences.addons).module = ADD_ON
+        until.on_rollback(_listeners.pop)
+        _listeners.append({})
         yield _listeners[-1]
-    finally:
-        _listeners.pop()
 
 
 class Hooks:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..blender.clips import SLOTTED, Clip
+from ..blender.clips import SLOTTED, TAKE, Clip
 from ..blender.comparison.subject import Subject
-from ..blender.dependencies import drivers_of, follows_its_keys
+from ..blender.dependencies import Dependencies, drivers_of, follows_its_keys, is_simulated
 from ..blender.reading import live_fcurves, read_track
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target, targets_of
@@ -42,7 +42,7 @@ def _name_of(file: File, holder: Any, clip: Clip) -> str:
     """As Blender's exporter joins actions: by slots, or before those by the name of their NLA track."""
     tracks = [use.track for use in file.animation_uses(holder) if use.clip is clip and use.track and not SLOTTED]
     named = (track.name for track in tracks if len(track.strips) == 1 and not _UNNAMED_TRACK.fullmatch(track.name))
-    return str(next(named, clip.action.name))
+    return str(next(named, clip.action.get(TAKE, clip.action.name)))
 
 
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
@@ -54,6 +54,15 @@ def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
 
 def _read_by_drivers(key: Any) -> set[Any]:
     return {source.id for own in drivers_of(key) for variable in own.driver.variables for source in variable.targets}
+
+
+def _steered_frames(file: File, take: SceneTake, scene: Any) -> Iterator[float]:
+    """The ends of the motion that constraints and drivers bring into a take that plays, from objects outside it."""
+    playing = [obj for obj, clip in take.clips.items() if any(use.clip is clip for use in file.playing(obj))]
+    steered = [obj for obj in playing if obj in take.moved and not follows_its_keys(file, obj)]
+    for obj in {target.obj for target in Dependencies().steering(steered)} - set(take.clips):
+        yield from file.strip_ends(obj)
+        yield from shown_frames(scene) if drivers_of(obj) or is_simulated(obj) else ()
 
 
 def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
@@ -73,6 +82,7 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
         movers = {*take.clips, *take.moved, *(obj.data for obj in take.moved if obj.data)}
         take.shaped = [obj for obj, read in sources.items() if shape_keys_of(obj) in take.clips or read & movers]
         ends = [float(end) for clip in take.clips.values() for end in clip.action.frame_range]
+        ends += _steered_frames(file, take, scene)
         take.span = min(ends), max(ends)
     moved, shaped = ({obj for take in takes.values() for obj in getattr(take, name)} for name in ("moved", "shaped"))
     rest = SceneTake(scene.name, span=shown_frames(scene))

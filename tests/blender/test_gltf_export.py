@@ -1,6 +1,7 @@
 """From a scene to glTF: the written file, played by the specification, against what Blender plays."""
 
 import re
+import subprocess
 
 import bpy
 import numpy as np
@@ -15,8 +16,11 @@ from rigging import (
     ARM,
     CLIP_FRAMES,
     MODES,
+    SLOTTED,
     about_z,
     assign,
+    blender_program,
+    blink,
     captured,
     curves_of,
     euler,
@@ -28,6 +32,7 @@ from rigging import (
     sample,
     select,
     set_aside,
+    sway,
     values_of,
 )
 
@@ -268,3 +273,78 @@ def test_unparenting_is_a_way_out_for_a_bone_beneath_a_stretched_one(tmp_path):
         "0",
         "1",
     }
+
+
+def _captured_rig():
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 0.2, 2)])
+    for seed, bone in enumerate(rig.pose.bones):
+        captured(bone, range(1, 61), seed)
+    return rig
+
+
+def _shaped_cube():
+    bpy.ops.mesh.primitive_cube_add(size=1)
+    cube = bpy.context.object
+    cube.shape_key_add(name="Basis")
+    shape = cube.shape_key_add(name="Bulge")
+    shape.data[0].co.x += 1
+    for frame, shape.value in ((1, 0.0), (60, 1.0)):
+        shape.keyframe_insert("value", frame=frame)
+    return cube
+
+
+def test_an_add_on_that_is_enabled_for_one_run_exports_the_animation(tmp_path):
+    obj, source, output = keyed("XYZ", CLIP_FRAMES, ARM), tmp_path / "in.blend", tmp_path / "out.glb"
+    files.save_blend(source)
+    enabling = "-b", "--factory-startup", "--addons", "bl_ext.user_default.rotation_lab"
+    subprocess.run(
+        [blender_program(), *enabling, "-c", "rotation_lab", "reduce", source, "--output", output], check=True
+    )
+    assert strayed(Glb(output), "ThingAction", [obj], subframes(1, 49))[1] <= 0.5
+
+
+def test_a_prop_that_is_picked_up_is_carried_for_as_long_as_the_hand_moves(tmp_path):
+    rig, prop = _captured_rig(), new_object(name="Prop")
+    constraint = prop.constraints.new("CHILD_OF")
+    constraint.target, constraint.subtarget = rig, "1"
+    for frame, constraint.influence in ((19, 0), (20, 1)):
+        constraint.keyframe_insert("influence", frame=frame)
+    assert np.less(strayed(exported(tmp_path)[0], "PropAction", [prop], subframes(1, 60)), (0.002, 0.5)).all()
+
+
+def test_a_prop_that_is_hidden_for_a_while_stops_no_take(tmp_path):
+    rig, prop = _captured_rig(), new_object(name="Prop")
+    prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", "1"
+    blink(prop, 25, 40)
+    frames = np.append(subframes(1, 24), subframes(41, 60))
+    assert np.less(strayed(exported(tmp_path)[0], "RigAction", [rig, prop], frames), (0.0021, 0.5)).all()
+
+
+def test_an_imported_clip_of_bones_and_shapes_stays_one(tmp_path):
+    rig, cube = _captured_rig(), _shaped_cube()
+    cube.parent = cube.modifiers.new("Skin", "ARMATURE").object = rig
+    cube.vertex_groups.new(name="1").add(range(8), 1, "ADD")
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "in.glb"), export_animation_mode="ACTIVE_ACTIONS")
+    files.open_file(tmp_path / "in.glb")
+    [clip] = exported(tmp_path)[0].animations
+    assert {channel["target"]["path"] for channel in clip["channels"]} >= {"rotation", "weights"}
+
+
+@pytest.mark.skipif(not SLOTTED, reason="an action has one user of each kind only from Blender 4.4")
+def test_a_flattened_object_stays_in_one_clip_with_its_shapes(tmp_path):
+    cube = _shaped_cube()
+    assign(cube, action := cube.data.shape_keys.animation_data.action, action.slots.new("OBJECT", "Cube"))
+    captured(cube, range(1, 61), 1)
+    run("flatten")
+    [clip] = exported(tmp_path)[0].animations
+    assert {channel["target"]["path"] for channel in clip["channels"]} == {"rotation", "weights"}
+
+
+def test_a_job_and_the_export_share_the_default_distance(tmp_path):
+    bpy.ops.mesh.primitive_cube_add(size=1)
+    cube = key(bpy.context.object, range(1, 201), sway(range(1, 201), 3), "LINEAR", "location")
+    files.save_blend(source := tmp_path / "in.blend")
+    glb, entry = deliver("reduce", source, "--object", cube.name)
+    files.open_file(source)
+    assert strayed(glb, "CubeAction", [bpy.context.object], subframes(1, 200))[0] <= 0.001
+    assert max(entry["world"]["distance"], entry["glb"]["distance"]) <= 0.0005
