@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -25,6 +25,7 @@ class State:
     is_due: bool = False  # something in the scene has changed
     keys_are_due: bool = False
     trouble: str = ""  # why the comparison is out of date
+    remade: set[str] = field(default_factory=set)  # the scenes whose copies may be in no undo step
 
 
 state = State()
@@ -44,6 +45,17 @@ def drop(*_: Any) -> None:
     notice(True)
 
 
+@bpy.app.handlers.persistent
+def before_undo(*_: Any) -> None:
+    """Blender keeps a scene that two undo steps have alike, but frees the copies that it has since come to point at."""
+    from .blender.comparison.store import drop_copies
+
+    drop()
+    while state.remade:
+        if scene := bpy.data.scenes.get(state.remade.pop()):
+            drop_copies(scene.rotation_lab.comparison)
+
+
 def _look(view_layer: Any) -> None:
     from .blender.comparison.marks import keys_mark, setup_mark
     from .blender.comparison.store import source_of
@@ -58,6 +70,7 @@ def _look(view_layer: Any) -> None:
     elif marks != known:
         drop()
         state.job, state.marks = compare_again(view_layer), marks
+        state.remade |= set() if bpy.app.background else {scene.name}  # there it is part of the job's own step
     state.is_due = state.keys_are_due = False
 
 
@@ -89,4 +102,4 @@ def advance(context: Any) -> bool:
     return bool(state.job) or state.is_due
 
 
-HANDLERS = tuple((event, drop) for event in ("load_pre", "undo_pre", "redo_pre", "save_pre"))
+HANDLERS = (("load_pre", drop), ("save_pre", drop), ("undo_pre", before_undo), ("redo_pre", before_undo))

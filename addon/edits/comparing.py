@@ -13,7 +13,7 @@ from ..blender.comparison.ownership import Owner, sweep
 from ..blender.comparison.playback import Playback, play
 from ..blender.comparison.shapes import radius_of
 from ..blender.comparison.stands import Stands, spacing_of
-from ..blender.comparison.store import ORIGINAL, ORIGINAL_COLOUR, Row
+from ..blender.comparison.store import ORIGINAL, ORIGINAL_COLOUR, UNMEASURED, Row
 from ..blender.comparison.subject import Subject
 from ..blender.reading import live_fcurves, read_track
 from ..blender.targets import Target
@@ -27,7 +27,6 @@ from .planning import no_keys_error
 from .rewriting import turning_clips
 
 NOT_PLAYING = "this action is not playing, so the original stands still"
-UNMEASURED = "-"  # in place of a mark, which no keys have
 
 
 def playing_clips(file: File, targets: Sequence[Target]) -> dict[Target, list[Clip]]:
@@ -90,7 +89,8 @@ class Comparing:
     def stride(self, direction: Array) -> Array:
         return direction * spacing_of(self.subject, self.turned, direction)
 
-    def begin(self, owner: Owner, stride: Array) -> None:
+    def begin(self, owner: Owner, stride: Array, is_reduced: bool) -> None:
+        self._rows[0] = replace(self._rows[0], label="Reduced") if is_reduced else self._rows[0]
         self._owner, self._stride, self._stands = owner, stride, Stands(owner, self.subject)
 
     def copied(self, label: str) -> Copies:

@@ -115,7 +115,7 @@ def compare(
     view_layer.update()
     comparing = Comparing(file, [target for target in targets if OWNED not in target.obj], view_layer, active)
     with Transaction() as transaction:
-        comparing.begin(Owner(transaction), comparing.stride(direction) * (options.layout == "ROW"))
+        comparing.begin(Owner(transaction), comparing.stride(direction) * (options.layout == "ROW"), options.unreduced)
         for number, name in enumerate(ways):
             yield from part_of(_row(comparing, name, scene), number, 2 * len(ways))
         played = yield from part_of(comparing.play(), 1, 2)
@@ -132,7 +132,8 @@ def compare_again(view_layer: Any) -> Job:
     comparing = Comparing(File(), targets, view_layer, store.source_of(stored))
     with Transaction() as transaction:
         # A comparison of format 1 names no targets, and runs along X.
-        comparing.begin(Owner(transaction), np.array(stored.stride) if stored.targets else comparing.stride(ALONG_X))
+        stride = np.array(stored.stride) if stored.targets else comparing.stride(ALONG_X)
+        comparing.begin(Owner(transaction), stride, UNREDUCED in stored.rows)
         for name in stored.rows.keys()[1:]:
             yield 0.0
             finish(_row(comparing, name, scene))

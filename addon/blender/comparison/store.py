@@ -11,7 +11,9 @@ from ...core.arrays import Array
 from ...core.comparison import Comparison
 from ...core.report import ComparisonRow, Place
 from ..targets import Target, existing
+from .ownership import sweep
 
+UNMEASURED = "-"  # in place of a mark, which no keys have
 ORIGINAL, ORIGINAL_COLOUR = "ORIGINAL", (0.92, 0.92, 0.92)
 
 
@@ -28,6 +30,13 @@ class Row:
 def clear(stored: Any) -> None:
     for name in list(stored.keys()):
         del stored[name]
+
+
+def drop_copies(stored: Any) -> None:
+    """Following makes them again."""
+    if home := stored.collection:
+        stored.collection, stored.keys_mark = None, UNMEASURED
+        sweep(home)
 
 
 def _flat(array: Array) -> Array:
