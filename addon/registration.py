@@ -8,6 +8,7 @@ import bpy
 from . import live, properties, results, unreduced
 from .ui import menus, overlay
 from .ui.sidebar import PANELS
+from .ui.viewport import forget_view
 
 _added = ExitStack()
 
@@ -39,6 +40,7 @@ def register(operators: Sequence[type]) -> None:
             handle = bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage)
             added.callback(bpy.types.SpaceView3D.draw_handler_remove, handle, "WINDOW")
         added.callback(overlay.release)
+        added.callback(forget_view)
         added.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("rotation_lab", _run_command))
         _added.push(added.pop_all())
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..addon import options
-from ..addon.ui.viewport import frame_lesson
+from ..addon.ui.viewport import frame_lesson, remember_view
 from .base import JobOperator, announce, in_working_mode, with_options
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class ROTATION_LAB_OT_add_example(bpy.types.Operator):
         from ..addon.jobs.add_example import add_example
 
         scene, report = add_example(options.ExampleOptions(self.properties.example))
+        remember_view(context)
         (context.window or context.window_manager.windows[0]).scene = scene
         frame_lesson(context, scene)
         return announce(self, context, report)

@@ -68,6 +68,7 @@ def add_example(options: ExampleOptions) -> tuple[Any, Report]:
         scene = transaction.new(bpy.data.scenes, name)
         scene.frame_end, scene.rotation_lab.lesson = lesson.frames, options.example
         report = _compared(transaction, scene, lesson.keyed) if lesson.keyed else Report("compare", changed=True)
+        scene.rotation_lab.lesson_mark = scene.rotation_lab.comparison.keys_mark
         _add_camera(scene, lesson)
     report.headline = caption
     return scene, report

@@ -11,7 +11,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 
 from ..blender.scenes import present_frame
-from ..core.lessons.figure import WHITE, Figure
+from ..core.lessons.figure import GREY, WHITE, Figure
 from ..core.lessons.table import LESSONS
 from ..options import EXAMPLES
 from .drawing import Pen, fill, lines, width_of, write
@@ -19,6 +19,7 @@ from .viewport import free_span, free_top
 
 COLUMNS, ROWS = 70, 30  # of text that the viewport has to hold
 CAPTION_COLUMNS = 78
+CHANGED = "That was before the white dart's keys were changed"
 MONOSPACE = 1  # Blender's second built-in font
 BACKGROUND = (0.07, 0.07, 0.07, 1.0)
 
@@ -65,11 +66,14 @@ def draw_words(context: Any, name: str) -> None:
     )
     write([(text, at.x - width_of(text) / 2, at.y - size / 3, (*colour, 1.0)) for text, at, colour in places if at])
 
+    settings, formula = context.scene.rotation_lab, figure.formula
+    if settings.comparison.rows and settings.comparison.keys_mark != settings.lesson_mark:
+        formula = [*((text, GREY) for text, _ in formula), (CHANGED, WHITE)]
     caption = textwrap.wrap(EXAMPLES[name][1], CAPTION_COLUMNS)
-    heights = top - 1.4 * size * np.cumsum([1.0] * len(caption) + [1.3] + [1.0] * (len(figure.formula) - 1))
+    heights = top - 1.4 * size * np.cumsum([1.0] * len(caption) + [1.3] + [1.0] * (len(formula) - 1))
     fill((first, heights[-1] - 0.7 * size, last - first, top - heights[-1] + 0.7 * size), BACKGROUND)
     left = first + 0.7 * size
     write([(text, left, y, (*WHITE, 1.0)) for text, y in zip(caption, heights, strict=False)])
     blf.size(MONOSPACE, size)
-    rows = zip(figure.formula, heights[len(caption) :], strict=True)
+    rows = zip(formula, heights[len(caption) :], strict=True)
     write([(text, left, y, (*colour, 1.0)) for (text, colour), y in rows], MONOSPACE)

@@ -1,14 +1,18 @@
 """The part of the viewport that the toolbar and sidebar leave free, and what the viewport looks at."""
 
+from copy import copy
+from itertools import product
 from typing import Any
 
 import bpy
 import numpy as np
 
+from .. import results
 from ..blender.owned import OWNED
 from ..core.arrays import Array
 
 SENSOR = 72  # millimetres: the viewport's
+_VIEW = ("view_rotation", "view_location", "view_distance", "view_perspective")
 
 
 def _space(context: Any) -> Any:
@@ -32,6 +36,32 @@ def across_the_view(context: Any) -> Array:
     right = np.array(space.region_3d.view_rotation.to_matrix().col[0][:2] if (space := _space(context)) else (1, 0))
     axis = np.abs(right).argmax()
     return np.eye(3)[axis] * (-1 if right[axis] < 0 else 1)
+
+
+def remember_view(context: Any) -> None:
+    """A view belongs to no scene, so it is put back by hand when the user returns from the lessons."""
+    if not (space := _space(context)) or context.scene.rotation_lab.lesson:
+        return
+    view = space.region_3d
+    left = {name: copy(getattr(view, name)) for name in _VIEW}
+    pointer, window = view.as_pointer(), context.window.as_pointer()
+
+    def put_back() -> None:
+        windows: Any = bpy.context.window_manager.windows  # type: ignore[union-attr]
+        for own in (own for own in windows if own.as_pointer() == window and not own.scene.rotation_lab.lesson):
+            bpy.app.timers.register(forget_view)  # a subscriber cannot be removed while it is being told
+            results.forget_all()
+            views = (area.spaces.active.region_3d for area in own.screen.areas if area.type == "VIEW_3D")
+            for view, (name, value) in product([v for v in views if v.as_pointer() == pointer], left.items()):
+                setattr(view, name, value)
+
+    forget_view()
+    scene_shown: Any = bpy.types.Window, "scene"
+    bpy.msgbus.subscribe_rna(key=scene_shown, owner=_VIEW, args=(), notify=put_back)
+
+
+def forget_view() -> None:
+    bpy.msgbus.clear_by_owner(_VIEW)
 
 
 def frame_lesson(context: Any, scene: Any) -> None:

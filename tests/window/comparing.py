@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import following
+from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, select_only
 from puppet import add_puppet
 from window import context, drive, in_viewport, ops, press, settled, show_sidebar, tap, type_text, viewport
@@ -98,11 +99,33 @@ def camera():
     assert space.camera == eye and not space.use_local_camera
 
 
+def lessons():
+    """Undo keeps a scene that two steps have alike, and so would keep its pointers to copies made since."""
+    view = viewport()[1].spaces.active.region_3d
+    home, matrix = context.scene, view.view_matrix.copy()
+    for example in ("DETOUR", "LONG_WAY"):
+        press("add_example", example=example)
+        in_viewport(ops.screen.animation_cancel)
+        yield from settled()
+    for job in ("scan", "repair"):
+        yield from run(job)
+    whole, home = counts(), home.name
+    for step, travel in ((ops.ed.undo, 340), (ops.ed.redo, 20)):
+        in_viewport(step)
+        yield from settled()
+        assert round(store.load(stored())[1][0].travelled) == travel and counts() == whole
+        assert all(row.copy and row.stand for row in stored().rows[1:])
+    viewport()[0].scene = bpy.data.scenes[home]
+    yield from settled()
+    assert np.allclose(view.view_matrix, matrix, atol=1e-4) and view.is_perspective
+
+
 def steps():
     tap("ESC")
     yield from show_sidebar("Compare", "Figures")
     yield from character()
     yield from camera()
+    yield from lessons()
     print("The comparison test passed.")
 
 
