@@ -153,4 +153,5 @@ class JobOperator(bpy.types.Operator):
         context.workspace.status_text_set(None)
 
     def draw(self, context: Any) -> None:
-        draw_options(self.layout, self, self.job_options, context)
+        # Compare's option of that name hides the operator's own `layout`.
+        draw_options(self.path_resolve("layout"), self, self.job_options, context)

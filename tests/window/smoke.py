@@ -7,6 +7,7 @@ import bpy
 import workloads
 from bl_ext.user_default.rotation_lab.addon import options, results
 from bl_ext.user_default.rotation_lab.addon.ui import chart, lesson, trails
+from bl_ext.user_default.rotation_lab.operators import base
 from gltf_reader import Glb
 from window import context, drive, in_viewport, ops, press, redraw, show_sidebar, sidebar_panels, tap, viewport
 
@@ -23,6 +24,7 @@ def count_calls(module, name):
     setattr(module, name, counted)
 
 
+count_calls(base, "draw_options")
 count_calls(chart, "draw_chart")
 count_calls(trails, "draw_trails")
 count_calls(lesson, "draw_figure")
@@ -98,6 +100,12 @@ def cleaning_up():
         yield from until_idle()
         yield from every_task()
         assert results.reports[job].changed
+        drawn.clear()
+        in_viewport(ops.screen.redo_last, "INVOKE_DEFAULT")
+        yield from redraw()
+        tap("ESC")
+        yield from redraw()
+        assert "draw_options" in drawn
     assert {bone.rotation_mode for bone in rig.pose.bones} == {"QUATERNION"}
     press("remove_comparison")
 
