@@ -239,6 +239,26 @@ def test_the_comparison_follows_keys_settings_and_undo():
     assert copies()["SLERP"].matrix_world.translation.y == 0
 
 
+def test_the_comparison_follows_constraints_and_switches_but_not_their_playback():
+    goal, obj = new_object(name="Goal"), keyed("XYZ", CLIP_FRAMES, ARM)
+    goal.location, obj["Reach"], constraint = (4, 0, 0), 0.0, obj.constraints.new("COPY_LOCATION")
+    constraint.target = goal
+    add_driver(constraint, "influence", -1, obj, data_path='["Reach"]')
+    for frame, constraint.use_y in ((1, True), (9, False)):
+        constraint.keyframe_insert("use_y", frame=frame)
+    run("compare")
+    stamp = stored().stamp
+    go_to(20)
+    catch_up()
+    assert stored().stamp == stamp
+    obj["Reach"] = 0.5
+    catch_up()
+    assert copies()["SLERP"].matrix_world.translation.x == pytest.approx(2)
+    constraint.invert_x = True
+    catch_up()
+    assert copies()["SLERP"].matrix_world.translation.x == pytest.approx(-2)
+
+
 def test_a_comparison_that_cannot_follow_says_why():
     obj = keyed("XYZ", CLIP_FRAMES, ARM)
     run("compare")

@@ -2,13 +2,18 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
+import bpy
+from bpy.utils import escape_identifier as escaped
+
 from ..clips import RECORDS
+from ..dependencies import SWITCHES, drivers_of
 from ..keys import fingerprint
 from ..scenes import is_in
-from ..targets import Target
-from ..usage import Usage, constraints_of
+from ..targets import Target, targets_of
+from ..usage import Usage
 
 _PLAIN = ("BOOLEAN", "INT", "FLOAT", "ENUM")
 _UNSEEN = ("select", "active", "show_expanded", "lock")
@@ -18,9 +23,14 @@ def _mark(parts: Any) -> str:
     return f"{zlib.crc32(repr(parts).encode()):08x}"
 
 
+@cache
+def _plain_names(kind: str) -> list[str]:
+    properties = (own for own in getattr(bpy.types, kind).bl_rna.properties if own.type in _PLAIN)
+    return [own.identifier for own in properties if not own.is_readonly and own.identifier not in _UNSEEN]
+
+
 def _settings(struct: Any, *besides: str) -> list[Any]:
-    names = (p.identifier for p in struct.bl_rna.properties if p.type in _PLAIN and not p.is_readonly)
-    values = (getattr(struct, name) for name in names if name not in (*_UNSEEN, *besides))
+    values = (getattr(struct, name) for name in _plain_names(type(struct).__name__) if name not in besides)
     return [value if isinstance(value, str | float | int) else tuple(value) for value in values]
 
 
@@ -34,17 +44,31 @@ def keys_mark(objects: Sequence[Any]) -> str:
     return _mark(parts)
 
 
+def _rigging(obj: Any, animated: set[str]) -> Iterator[Any]:
+    """Constraints, and the custom properties that a rig's switches are, less whatever plays back."""
+    playing: dict[str, list[str]] = {}
+    for holder, _, name in (path.rpartition(".") for path in animated):
+        playing.setdefault(holder, []).extend(SWITCHES if name in SWITCHES else [name])
+    for target in targets_of([obj]):
+        owner, start = target.owner, target.path_of("")
+        for own in owner.constraints:
+            aimed = getattr(own, "target", None)
+            yield aimed and aimed.name, getattr(own, "subtarget", "")
+            yield _settings(own, "inverse_matrix", *playing.get(f'{start}constraints["{escaped(own.name)}"]', ()))
+        numbers = ((name, value) for name, value in owner.items() if isinstance(value, float | int))
+        yield [own for own in numbers if f'{start[:-1]}["{escaped(own[0])}"]' not in animated]
+
+
 def _setup(file: Usage, obj: Any) -> Iterator[Any]:
     playing, target = file.playing(obj), Target(obj)
-    yield obj.name, obj.parent and obj.parent.name, sum(1 for _ in constraints_of(obj))
+    yield obj.name, obj.parent and obj.parent.name
     yield [owner.rotation_mode for owner in (obj, *(obj.pose.bones if obj.pose else ()))]
     for use in playing:
         # These two play back, where they are animated.
         yield use.clip.action.name, use.clip.slot_name, _settings(use.holder, "influence", "strip_time")
-    driven = {fcurve.data_path for fcurve in obj.animation_data.drivers} if obj.animation_data else ()
-    for prop in ("location", "scale", target.mode.prop):
-        if not (prop in driven or any(prop in use.clip.paths for use in playing)):
-            yield getattr(obj, prop)[:]
+    animated = file.played_paths(obj) | {fcurve.data_path for fcurve in drivers_of(obj)}
+    yield [getattr(obj, prop)[:] for prop in ("location", "scale", target.mode.prop) if prop not in animated]
+    yield from _rigging(obj, animated)
 
 
 def setup_mark(scene: Any, objects: Sequence[Any], traced: Target | None) -> str:
