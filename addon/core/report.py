@@ -187,6 +187,8 @@ class Report:
     @property
     def facts(self) -> list[str]:
         """The summary, in pieces short enough for the sidebar."""
+        if "," in self.job:
+            return [self.headline]
         facts = [self.headline, *filter(None, [self.caveat])]
         if (edit := self.most_changed) and edit.change < 0.005:
             facts.append("motion unchanged")
@@ -197,7 +199,7 @@ class Report:
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
             error, frame, _ = self.worst_angle
-            where = f" at frame {frame:g}" if error >= 0.0005 else ""
+            where = f" at frame {round(frame, 1):g}" if error >= 0.0005 else ""
             facts += [
                 f"{before:,} → {counted(after, 'key')}",
                 f"worst error {error:.3f}°{where}",
@@ -206,7 +208,8 @@ class Report:
                 facts.append(f"{between:.1f}° between samples")
         if (world := self.world) and world.distance > LEAST_DISTANCE:
             where = f"{world.distance_place.target} at frame {round(world.distance_frame, 1):g}"
-            facts.append(f"worst distance {world.shown} on {where}")
+            what = "worst distance" if self.job in KEEPING_MOTION else "moved by up to"
+            facts.append(f"{what} {world.shown} on {where}")
         if self.glb:
             facts.append(f"{self.glb.animation_bytes / 1000:,.1f} kB of animation")
         return facts
@@ -252,7 +255,12 @@ class Report:
         if is_spent and self.changed:
             self.caveat = "but an earlier reduction has used up the bounds of some"
         elif is_spent:
-            self.caveat = "as an earlier reduction has used them up. Raise them to go further"
+            self.caveat = "an earlier reduction has used them up (raise both distance and tolerance to go further)"
+
+    def name_unchosen(self, count: int) -> None:
+        """Say that so many of the targets' other actions were not part of the job."""
+        text = f"Only the active action was changed. Choose All to include {counted(count, 'other')}"
+        self.notes += [Message(Place(""), text)] * bool(count and self.changed)
 
     def as_json(self) -> dict[str, Any]:
         return {"summary": self.summary, **{name: own for name, own in asdict(self).items() if own or name != "glb"}}
@@ -265,7 +273,7 @@ def chained(reports: Sequence[Report]) -> Report:
     """Those of jobs that ran one after another, as one. A finding stays only if no later job has dealt with it."""
     if len(reports) == 1:
         return reports[0]
-    whole = Report(",".join(own.job for own in reports), "; ".join(own.headline for own in reports))
+    whole = Report(",".join(own.job for own in reports), "; ".join(", ".join(own.facts) for own in reports))
     for own in reports:
         if own.job in ("scan", "repair"):
             whole.findings = []

@@ -1,5 +1,6 @@
 """All that a job looks up about the open file."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +45,12 @@ class File(Timeline):
         view = WithoutAbsorbed()
         vars(view).update(vars(self))  # so that a clip is the same object in both
         return view
+
+    def count_unchosen(self, targets: Iterable[Target], actions: str) -> int:
+        """The clips of these targets' objects that this choice of actions leaves out."""
+        objects = {target.obj for target in targets} if actions == "ACTIVE" else ()
+        every = self.without_absorbed.all_clips
+        return sum(len(set(every(obj)).difference(self.chosen_clips(obj, actions))) for obj in objects)
 
     def values_matter(self, target: Target) -> bool:
         """Whether anything blends or reads the target's channel values."""

@@ -28,7 +28,7 @@ from .planning import named
 from .plans import Change, Plan
 from .rewriting import change_in_place, keyed_clips
 
-NOT_BAKED = "The selection has no stored original. Bake it first, or choose All actions"
+NOT_BAKED = "The chosen targets and actions have no stored original. Bake them first"
 
 
 @dataclass(frozen=True, eq=False)

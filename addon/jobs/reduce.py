@@ -122,6 +122,7 @@ def _sum_up(works: Sequence[CastReduction], shown: dict[Showing, Strayed], repor
 
 def reduce(file: File, targets: Sequence[Target], options: ReduceOptions) -> Job:
     report, chosen, works = Report("reduce"), set(targets), []
+    unchosen = file.count_unchosen(targets, options.actions)
     for cast in casts_of(file, _keyed_clips(file, targets, options)):
         yield 0.0
         works.append(CastReduction(cast, chosen, options, report))
@@ -133,4 +134,5 @@ def reduce(file: File, targets: Sequence[Target], options: ReduceOptions) -> Job
         written, shown = yield from _written(file, works, transaction, report)
         _keep_accounts(works, written, shown, transaction)
         _sum_up(works, shown, report)
+        report.name_unchosen(unchosen)
     return report

@@ -44,7 +44,7 @@ class ROTATION_LAB_PT_faults(SidebarPanel):
         draw_report(layout, context, "repair" if "repair" in results.reports else "scan")
         pages = -(-len(items) // PAGE)
         if pages > 1:
-            layout.prop(context.window_manager, "rotation_lab_page", text=f"Page, of {pages}")
+            layout.prop(context.window_manager, "rotation_lab_page", text=f"Page (1 to {pages})")
         first = max(min(context.window_manager.rotation_lab_page, pages) - 1, 0) * PAGE
         for index, finding in enumerate(items[first : first + PAGE], first):
             _draw_finding(layout, context, index, finding)

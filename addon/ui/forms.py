@@ -40,7 +40,7 @@ _RARE: dict[type, set[str]] = {
     CompareOptions: {"methods", "orders", "unreduced"},
     ReduceOptions: {"channels", "samples_only"},
 }
-_ZERO_MEANS = {"DISTANCE": "0.1% of the size", "HERTZ": "by the noise"}
+_ZERO_MEANS = {"DISTANCE": "0.1% of the size", "HERTZ": "automatic"}
 MOST_MESSAGES = 3
 
 

@@ -141,8 +141,8 @@ class ROTATION_LAB_PT_deliver(SidebarPanel):
 
 CLEANING = (
     ROTATION_LAB_PT_smooth,
-    ROTATION_LAB_PT_reduce,
     ROTATION_LAB_PT_convert,
+    ROTATION_LAB_PT_reduce,
     ROTATION_LAB_PT_flatten,
     ROTATION_LAB_PT_deliver,
 )

@@ -246,3 +246,11 @@ def test_compare_ghosts_the_motion_as_it_was():
     bpy.context.scene.collection.objects.link(copy := bpy.context.scene.rotation_lab.comparison.rows[1].copy)
     assert ghost.label == "Before Reduce" and 0.005 < ghost.distance <= 0.03
     assert in_world([copy], FRAMES[::10]) == pytest.approx(before, abs=1e-6)
+
+
+def test_a_reduction_of_the_active_action_says_how_many_others_there_are():
+    obj = captured(new_object(), range(1, 61), 1)
+    push_down(obj).mute = True
+    captured(obj, range(1, 61), 2)
+    assert "include 1 other" in run("reduce").notes[-1].text
+    assert not run("reduce", actions="ALL").notes
