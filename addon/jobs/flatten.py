@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..blender.scenes import is_in
 from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
@@ -20,8 +22,9 @@ from ..edits.planning import part_of
 from ..edits.showings import world_figures
 from ..options import FlattenOptions
 
-# Of the bounds, for the fit on each try. The rest is for what lies between samples.
-SHARES = (0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15)
+FIRST_SHARE, LEAST_SHARE = 0.7, 0.02  # of the bounds, for the fit. The rest is for what lies between samples
+MOST_TRIES, TIGHTER, MOST_TIGHTER = 7, 0.8, 0.7
+WIDESPREAD = 0.2  # of the samples: misses on more frames come from the fit, which constraints that stay on magnify
 HOPELESS = 50  # times the bounds
 
 
@@ -66,7 +69,8 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
                 yield from part_of(film.sample(), 0, 2)
                 if not work.without_shear(film):
                     break
-        for share in SHARES if moved else ():
+        share = FIRST_SHARE
+        for tries in range(1, MOST_TRIES + 1) if moved else ():
             fitted = yield from part_of(work.fitted(film, share), 1, 2)
             yield 1.0
             mark, outcome = transaction.mark(), Report(report.job)
@@ -83,7 +87,11 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
             # More samples and a tighter fit help a target, but nothing else that is far off.
             others = found.misses.excess[[film.targets[node] not in moved for node in found.misses.nodes]]
             is_hopeless = len(others) == len(found.misses.nodes) and others.max(initial=excess) > HOPELESS
-            if is_hopeless or share == SHARES[-1]:
+            if is_hopeless or tries == MOST_TRIES:
                 raise _refusal(film, found, driver, moved)
-            yield from part_of(film.sample(found.misses.frames), 0, 2)
+            tighter = TIGHTER / found.misses.excess.max(initial=max(excess, 1))
+            if len(doubts := np.unique(found.misses.frames)) < WIDESPREAD * len(film.capture.frames):
+                yield from part_of(film.sample(doubts), 0, 2)
+                tighter = max(tighter, MOST_TIGHTER)
+            share = max(share * tighter, LEAST_SHARE)
     return report

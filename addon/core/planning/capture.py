@@ -76,8 +76,8 @@ class Capture:
         self.frames, self._channels = np.zeros(0), np.zeros((10, len(skeleton), 0), dtype=np.float32)
 
     def add(self, frames: Array, channels: Array) -> None:
-        rows = self.frames.searchsorted(frames)
-        self.frames, self._channels = np.insert(self.frames, rows, frames), np.insert(self._channels, rows, channels, 2)
+        order = (every := np.append(self.frames, frames)).argsort(kind="stable")
+        self.frames, self._channels = every[order], np.concatenate([self._channels, channels], axis=2).take(order, 2)
 
     def middles(self, frames: Array) -> Array:
         """Of the gaps that hold these frames."""
