@@ -226,6 +226,12 @@ def jobs() -> None:
             for _ in range(3)
         )
         row("Enabling the add-on, beyond importing NumPy", duration(took))
+        for path in samples("ballet.bvh"):
+            ours, theirs = timed(workloads.read_and_write_keys, path), timed(workloads.euler_filter, path)
+            row(
+                f"The floor of a repair of {path.name}: reading its keys and handles, and writing them back",
+                f"{duration(ours)} ({theirs / ours:.2g}× the Euler filter)",
+            )
         for path in samples("indian_dance.bvh"):
             importing = fastest(partial(files.IMPORTERS[".bvh"], path), files.empty_file)
             scanning = timed(ops.rotation_lab.scan, path)

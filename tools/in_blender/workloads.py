@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
 from bl_ext.user_default.rotation_lab.addon.blender import files
-from bl_ext.user_default.rotation_lab.addon.blender.keys import FLAGS
+from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
+from bl_ext.user_default.rotation_lab.addon.blender.keys import FLAGS, POINTS
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, targets_of
 from bl_ext.user_default.rotation_lab.addon.blender.transaction import Transaction
 from bl_ext.user_default.rotation_lab.addon.blender.writing import new_clip, write_curves
@@ -121,6 +122,14 @@ def decimate(curves: str = "") -> None:
 
 def euler_filter() -> None:
     _in_graph_editor(ops.graph.euler_filter)
+
+
+def read_and_write_keys() -> None:
+    for fcurve in fcurves_of(context.object.animation_data.action):
+        points = np.empty(2 * len(fcurve.keyframe_points), dtype=np.float32)
+        for name in POINTS:
+            fcurve.keyframe_points.foreach_get(name, points)
+            fcurve.keyframe_points.foreach_set(name, points)
 
 
 def butterworth(cutoff: float = 6.0) -> None:
