@@ -23,7 +23,7 @@ SCOUTING_KEYS = 3  # placed before a lane judges how much work is left
 KEYS_PER_LANE = 7  # fewer would mean more seams; more, more rounds of NumPy calls
 # A guided fit waits for its parent's, so few lanes share its rounds. It cuts sooner and shorter.
 GUIDED_SCOUTING_KEYS, GUIDED_KEYS_PER_LANE = 1, 3
-WORTH_HALVING = 12  # times the limit: halving a smooth segment leaves about a sixteenth of its error
+WORTH_HALVING = 128  # times the limit: halving a smooth segment leaves a sixteenth of its error, and refining an eighth
 MOST_CUTS = 32  # of one lane at a time, in case its first keys misjudge the rest
 
 
