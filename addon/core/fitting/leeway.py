@@ -33,6 +33,11 @@ class Leeway:
     world_angle: float
     own_angle: float
 
+    @property
+    def least_share(self) -> float:
+        """Of the angles, where earlier misses have narrowed them most."""
+        return float(self.room[1].min())
+
     def on(self, frames: Array) -> Array:
         rows = np.concatenate([self.turned, self.shifted, self.mend, self.room])
         if np.array_equal(frames, self.frames):

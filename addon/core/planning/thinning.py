@@ -107,7 +107,8 @@ class Thinning(Thinner):
     def _channel_by_channel(self, metric: Metric) -> Planner[Track]:
         """Keep each channel's own values, range and period, for when more than the pose matters."""
         moving = self.moving
-        shares = moving.kind.shares(moving.key_values, len(moving.moving), metric.tolerance)
+        tolerance = metric.tolerance * (metric.leeway.least_share if metric.leeway else 1)
+        shares = moving.kind.shares(moving.key_values, len(moving.moving), tolerance)
         lone = {channel: curve for channel, curve in enumerate(moving.curves) if curve}
         splines = yield [
             self._request(
