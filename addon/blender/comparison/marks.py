@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-import bpy
 from bpy.utils import escape_identifier as escaped
 
 from ..clips import RECORDS
@@ -24,13 +23,14 @@ def _mark(parts: Any) -> str:
 
 
 @cache
-def _plain_names(kind: str) -> list[str]:
-    properties = (own for own in getattr(bpy.types, kind).bl_rna.properties if own.type in _PLAIN)
+def _plain_names(kind: Any) -> list[str]:
+    properties = (own for own in kind.bl_rna.properties if own.type in _PLAIN)
     return [own.identifier for own in properties if not own.is_readonly and own.identifier not in _UNSEEN]
 
 
 def _settings(struct: Any, *besides: str) -> list[Any]:
-    values = (getattr(struct, name) for name in _plain_names(type(struct).__name__) if name not in besides)
+    kind: Any = type(struct)
+    values = (getattr(struct, name) for name in _plain_names(kind) if name not in besides)
     return [value if isinstance(value, str | float | int) else tuple(value) for value in values]
 
 
