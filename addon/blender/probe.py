@@ -1,6 +1,6 @@
 """What the scene itself plays: world matrices and driven values, with every driver, constraint and strip at work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,9 +37,19 @@ def constrained_objects() -> list[Any]:
     return [obj for obj in users_own(bpy.data.objects) if next(constraints_of(obj), None)]
 
 
-def _may_be_disabled(obj: Any) -> bool:
+def may_be_disabled(obj: Any) -> bool:
     animation, path = obj.animation_data, "hide_viewport"
     return bool(obj.hide_viewport or (animation and (animation.drivers.find(path) or path in animated_paths(obj))))
+
+
+def keep_evaluated(transaction: Transaction, scene: Any, objects: Iterable[Any]) -> None:
+    """Blender evaluates a disabled object only for the sake of one that depends on it."""
+    for obj in objects:
+        child = transaction.borrow(bpy.data.objects, bpy.data.objects.new, "Probe", None)
+        child.parent, child[OWNED] = obj, True
+        if obj.pose and obj.pose.bones:
+            child.parent_type, child.parent_bone = "BONE", obj.pose.bones[0].name
+        scene.collection.objects.link(child)
 
 
 def _driven_value(block: Any, fcurve: Any) -> float:
@@ -72,8 +82,7 @@ class Probe:
             self.scene = transaction.borrow(bpy.data.scenes, scene.copy)
             self.scene.name, self.scene[OWNED] = ".Rotation Lab Probe", True
             self._fill(all(isinstance(block, bpy.types.Object | bpy.types.Armature) for block in drivers.driven))
-        for obj in filter(_may_be_disabled, objects):
-            self._keep_evaluated(transaction, obj)
+        keep_evaluated(transaction, self.scene, filter(may_be_disabled, objects))
 
     def _fill(self, objects_alone: bool) -> None:
         root = self.scene.collection
@@ -86,14 +95,6 @@ class Probe:
         for obj in self.objects:
             if root.objects.get(obj.name) != obj:
                 root.objects.link(obj)
-
-    def _keep_evaluated(self, transaction: Transaction, obj: Any) -> None:
-        """Blender evaluates a disabled object only for the sake of one that depends on it."""
-        child = transaction.borrow(bpy.data.objects, bpy.data.objects.new, "Probe", None)
-        child.parent, child[OWNED] = obj, True
-        if obj.pose and obj.pose.bones:
-            child.parent_type, child.parent_bone = "BONE", obj.pose.bones[0].name
-        self.scene.collection.objects.link(child)
 
     def _read(self, name: str, matrices: Array) -> None:
         depsgraph, row = self.scene.view_layers[0].depsgraph, 0

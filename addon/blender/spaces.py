@@ -8,7 +8,9 @@ from ..core.arrays import Array
 from ..core.errors import RotationError
 from ..core.rotation.quaternion import IDENTITY, quaternion_from_matrix
 from ..core.rotation.transform import transform_from_quaternion, transform_from_translation
-from .targets import Target
+from .targets import Target, existing
+
+_CARRYING = ("CHILD_OF", "FOLLOW_PATH", "ARMATURE")
 
 
 def world_matrix(target: Target) -> Array:
@@ -36,19 +38,37 @@ def _parent_matrix(obj: Any) -> Array:
     return np.array(obj.matrix_world, dtype=float) @ np.linalg.pinv(np.array(obj.matrix_basis, dtype=float))
 
 
+def _carriers(target: Target) -> list[Any]:
+    """Its constraints that act as a parent does."""
+    return [own for own in target.owner.constraints if own.type in _CARRYING and own.enabled and own.influence]
+
+
+def _carried(target: Target) -> Array:
+    """What those do to it in the world."""
+    if not _carriers(target):
+        return np.eye(4)
+    basis = np.array(target.owner.matrix_basis, dtype=float)
+    free = _bone_to_world(target, basis) if target.bone else _parent_matrix(target.obj) @ basis
+    return world_matrix(target) @ np.linalg.pinv(free)
+
+
 def rotation_space(target: Target) -> Array:
     """The 3×3 matrix that takes what the rotation channels have turned on to the world."""
     if target.bone:
-        return _bone_to_world(target, np.eye(4))[:3, :3]
-    return (_parent_matrix(target.obj) @ transform_from_quaternion(target.as_delta.quaternion))[:3, :3]
+        space = _bone_to_world(target, np.eye(4))
+    else:
+        space = _parent_matrix(target.obj) @ transform_from_quaternion(target.as_delta.quaternion)
+    return (_carried(target) @ space)[:3, :3]
 
 
 def location_space(target: Target) -> Array:
     """The 4×4 matrix that takes the location channels to the world."""
-    if not target.bone:
-        return _parent_matrix(target.obj) @ transform_from_translation(np.array(target.obj.delta_location))
-    origin, *tips = (_bone_to_world(target, transform_from_translation(step))[:, 3] for step in np.eye(4, 3, -1))
-    return np.column_stack([*(tip - origin for tip in tips), origin])
+    if target.bone:
+        origin, *tips = (_bone_to_world(target, transform_from_translation(step))[:, 3] for step in np.eye(4, 3, -1))
+        space = np.column_stack([*(tip - origin for tip in tips), origin])
+    else:
+        space = _parent_matrix(target.obj) @ transform_from_translation(np.array(target.obj.delta_location))
+    return _carried(target) @ space
 
 
 def inverse_of(space: Array) -> Array:
@@ -74,6 +94,16 @@ def parent_of(target: Target) -> Target | None:
     return Target(parent, target.obj.parent_bone if on_bone else "")
 
 
-def ancestors_of(target: Target) -> list[Target]:
-    parent = parent_of(target)
-    return [parent, *ancestors_of(parent)] if parent else []
+def _holders_of(target: Target, turning: bool) -> list[Target | None]:
+    is_hinged = turning and target.bone and not target.owner.bone.use_inherit_rotation
+    parts = (part for own in _carriers(target) for part in getattr(own, "targets", [own]) if part.target)
+    held = (existing(part.target, getattr(part, "subtarget", "") if part.target.pose else "") for part in parts)
+    return [Target(target.obj) if is_hinged else parent_of(target), *held]
+
+
+def ancestors_of(target: Target, turning: bool = False) -> list[Target]:
+    """All that carries it, as a parent or through a constraint. With `turning`, only what turns it too."""
+    found = [target]
+    for own in found:
+        found += [holder for holder in dict.fromkeys(_holders_of(own, turning)) if holder and holder not in found]
+    return found[1:]

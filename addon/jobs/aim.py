@@ -8,6 +8,8 @@ import bpy
 import numpy as np
 
 from ..blender.facing import facing
+from ..blender.probe import keep_evaluated, may_be_disabled
+from ..blender.scenes import go_to
 from ..blender.spaces import ancestors_of, inverse_of, rotation_space, world_matrix
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -44,7 +46,7 @@ def _sightings(
             if frame is None:
                 view_layer.update()
             else:
-                scene.frame_set(int(frame // 1), subframe=frame % 1)
+                go_to(scene, frame)
             point = world_matrix(mark)[:3, 3] if mark else np.array(scene.cursor.location)
             lines.append([point - world_matrix(target)[:3, 3] for target in targets])
             spaces.append([rotation_space(target) for target in targets])
@@ -127,6 +129,9 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
     with Transaction() as transaction:
         if frames is not None:
             keep_unkeyed(transaction, file.drivers.animated)
+        objects = dict.fromkeys(target.obj for target in (*targets, mark) if target)
+        hidden = (obj for obj in objects if may_be_disabled(obj) or not obj.visible_get(view_layer=view_layer))
+        keep_evaluated(transaction, scene, hidden)
         # Parents are aimed first, since their turn moves their children.
         for _, members in sorted(generations.items()):
             look = partial(_sightings, members, mark, scene, view_layer)

@@ -5,17 +5,19 @@ import bpy
 import numpy as np
 import pytest
 from animating import in_editor, key_pose, poses_of
-from judging import errors, file_state, go_to, ops, playback, quarters, run, steps, subframes, worst
+from judging import errors, file_state, go_to, in_world, ops, playback, quarters, run, steps, subframes, worst
 from mathutils import Vector
 from rigging import (
     ARM,
     CLIP_FRAMES,
     MILD,
+    blink,
     curves_of,
     euler,
     frames_of,
     key,
     keyed,
+    new_limb,
     new_object,
     new_rig,
     push_down,
@@ -243,3 +245,68 @@ def test_a_character_aims_its_face_and_a_limb_its_tip(name, faces, y_up):
     turn, line = (rig.matrix_world @ bone.matrix @ rest.inverted()).to_3x3(), point - rest.translation
     assert np.degrees((turn @ (Vector((0, -1, 0)) if faces else rest.col[1].xyz)).angle(line)) < (8 if faces else 0.1)
     assert not faces or (turn @ Vector((0, 0, 1))).z > 0.9
+
+
+def _held_by_a_tilted_hand(obj):
+    hand, constraint = keyed("XYZ", (1, 40), [(70, 0, 0), (20, 50, 90)], name="Hand"), obj.constraints.new("CHILD_OF")
+    constraint.target, constraint.set_inverse_pending = hand, False
+    return hand
+
+
+def _on_a_path(obj):
+    bpy.ops.curve.primitive_bezier_circle_add(radius=2)
+    constraint = obj.constraints.new("FOLLOW_PATH")
+    constraint.target, constraint.use_curve_follow, constraint.use_fixed_location = bpy.context.object, True, True
+    for frame, constraint.offset_factor in ((1, 0), (40, 0.6)):
+        constraint.keyframe_insert("offset_factor", frame=frame)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        lambda eye, mark: _held_by_a_tilted_hand(eye),
+        lambda eye, mark: _on_a_path(eye),
+        lambda eye, mark: blink(mark, 20, 30),
+        lambda eye, mark: setattr(mark, "hide_viewport", True),
+        lambda eye, mark: setattr(bpy.context.scene.render, "frame_map_new", 200),
+    ],
+    ids=["child of", "follow path", "blinking", "disabled", "stretched time"],
+)
+def test_an_aim_holds_in_the_world(setting):
+    mark = key(new_object(name="Mark"), (1, 40), [(9, -4, 1), (-3, 8, 4)], "LINEAR", "location")
+    setting(eye := new_object(), mark)
+    go_to(1)
+    select(eye)
+    names = bpy.data.objects.keys()
+    run("aim", target="Mark", **RANGE)
+    bpy.context.scene.render.frame_map_new = 100
+    played, points = in_world([eye], INSIDE)[:, 0], (9, -4, 1) + (INSIDE[:, None] - 1) / 39 * (-12, 12, 3)
+    lines = points - played[:, :3, 3]
+    sines = np.linalg.norm(np.cross(played[:, :3, 1], lines), axis=1) / np.linalg.norm(lines, axis=1)
+    assert np.degrees(sines.max()) <= 0.12 and bpy.data.objects.keys() == names
+
+
+def _turns_about_z(objects, rows, **options):
+    before = in_world(objects, [1])[0, rows]
+    run("rotate_about_axis", **options)
+    bpy.context.view_layer.update()
+    after = [obj.matrix_world @ bone.matrix for obj in objects if obj.pose for bone in obj.pose.bones]
+    after = np.array([*(obj.matrix_world for obj in objects), *after])[rows]
+    return euler((0, 0, 90)).as_matrix() @ before[:, :3], after[:, :3]
+
+
+@pytest.mark.parametrize("with_hand", [False, True])
+def test_a_held_prop_turns_once_about_the_worlds_axis(with_hand):
+    prop = new_object()
+    prop.location, hand = (1, 2, 3), _held_by_a_tilted_hand(prop)
+    go_to(1)
+    hand.animation_data_clear()
+    select(prop, *[hand] * with_hand)
+    assert np.allclose(*_turns_about_z([prop], [0], around="CURSOR"), atol=1e-5)
+
+
+def test_a_selected_child_that_does_not_inherit_rotation_turns_too():
+    rig = new_limb([(0, 0, 0), (0, 1, 0), (1, 2, 0)])
+    rig.data.bones["1"].use_inherit_rotation = False
+    select_bones(rig, "0", "1")
+    assert np.allclose(*_turns_about_z([rig], [1, 2], around="CURSOR"), atol=1e-5)
