@@ -1,8 +1,7 @@
 """Constraints whose result depends on how a rotation is represented, or that hide it."""
 
+from collections.abc import Container, Iterable
 from typing import Any
-
-import bpy
 
 from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
@@ -24,7 +23,7 @@ _ORDER_SETTINGS = {
 }
 
 
-def constraint_pins(target: Target, mode: Channels) -> list[Setting]:
+def constraint_pins(target: Target, mode: Channels, acting: Container[Any]) -> list[Setting]:
     """The settings that keep constraints acting as they do, once the target is in `mode`."""
     order, pins = implied_order(target.mode), []
     reordered = order != implied_order(mode)
@@ -38,7 +37,7 @@ def constraint_pins(target: Target, mode: Channels) -> list[Setting]:
     if not (target.bone or (isinstance(target.mode, Euler) and isinstance(mode, Euler))):
         for constraint in constraints_of(target.obj):
             own = constraint in target.obj.constraints[:]
-            is_playing = constraint.type == "ACTION" and constraint.action and constraint.enabled
+            is_playing = constraint.type == "ACTION" and constraint.action and constraint in acting
             if is_playing and (own or constraint.use_bone_object_action):
                 raise RotationError(
                     f'Action constraint "{constraint.name}" plays object rotation differently in each mode. '
@@ -48,19 +47,18 @@ def constraint_pins(target: Target, mode: Channels) -> list[Setting]:
 
 
 def drops_axes(constraint: Any) -> bool:
-    if constraint.type != "CHILD_OF" or not constraint.enabled:
+    if constraint.type != "CHILD_OF":
         return False
     return bool(0 < constraint.use_rotation_x + constraint.use_rotation_y + constraint.use_rotation_z < 3)
 
 
-def partial_child_ofs() -> dict[tuple[Any, str], str]:
+def partial_child_ofs(objects: Iterable[Any], acting: Container[Any]) -> dict[tuple[Any, str], str]:
     """The names of Child Of constraints that drop some rotation axes, by the owners and targets they decompose."""
     found = {}
-    objects: Any = bpy.data.objects
     for obj in objects:
         for owner in (obj, *(obj.pose.bones if obj.pose else ())):
             for c in owner.constraints:
-                if drops_axes(c):
+                if drops_axes(c) and c in acting:
                     found[obj, "" if owner is obj else owner.name] = found[c.target, c.subtarget] = c.name
     return found
 

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from .clips import Clip, parsed_path
+from .keys import read_keys
 from .spaces import parent_of
 from .targets import Target, existing, targets_of
 from .usage import Usage, constraints_of
@@ -52,20 +53,27 @@ def switches_of(constraint: Any) -> set[str]:
     return {constraint.path_from_id(name) for name in SWITCHES}
 
 
-def acting_constraints(obj: Any, clips: Iterable[Clip]) -> Iterator[Any]:
+def _switches_on(fcurve: Any) -> bool:
+    values = read_keys(fcurve).values
+    return not fcurve.mute and bool((values < 1 if fcurve.data_path.endswith("mute") else values > 0).any())
+
+
+def acting_constraints(obj: Any, clips: Iterable[Clip]) -> list[Any]:
     """Those that are on, or that these clips or a driver may switch on."""
-    if off := [constraint for constraint in constraints_of(obj) if not constraint.enabled]:
-        paths = {path for clip in clips for path in clip.paths} | {d.data_path for d in drivers_of(obj) if not d.mute}
-        keyed = {path for path in paths if path.endswith(SWITCHES)}
-        yield from (constraint for constraint in off if keyed and switches_of(constraint) & keyed)
-    yield from (constraint for constraint in constraints_of(obj) if constraint.enabled)
+    every, switched = list(constraints_of(obj)), set()
+    if not all(constraint.enabled for constraint in every):
+        switches = (own for clip in clips for path, own in clip.paths.items() if path.endswith(SWITCHES))
+        keyed = (fcurve for own in switches for fcurve in own.values())
+        driven = (fcurve for fcurve in drivers_of(obj) if not fcurve.mute and fcurve.data_path.endswith(SWITCHES))
+        switched = {fcurve.data_path for fcurve in (*filter(_switches_on, keyed), *driven)}
+    return [own for own in every if own.enabled or (switched and switches_of(own) & switched)]
 
 
 def follows_its_keys(usage: Usage, obj: Any) -> bool:
     """Whether forward kinematics gives what the scene does with the object and its bones."""
     return has_plain_parent(obj) and not (
         is_simulated(obj)
-        or any(acting_constraints(obj, usage.all_clips(obj)))
+        or acting_constraints(obj, usage.all_clips(obj))
         or any(driven_target(obj, fcurve) for fcurve in drivers_of(obj))
         or any(name in use.clip.paths for use in usage.animation_uses(obj) for name in DELTAS)
     )

@@ -6,9 +6,11 @@ from typing import Any
 
 from ..blender.clips import ABSORBED, Clip
 from ..blender.constraints import partial_child_ofs
+from ..blender.dependencies import acting_constraints
 from ..blender.drivers import Drivers
 from ..blender.keying_sets import keying_set_paths
 from ..blender.originals import Originals
+from ..blender.probe import constrained_objects
 from ..blender.targets import Target
 from ..blender.timeline import Timeline
 
@@ -34,7 +36,13 @@ class File(Timeline):
 
     @cached_property
     def partial_child_ofs(self) -> dict[tuple[Any, str], str]:
-        return partial_child_ofs()
+        return partial_child_ofs(self.objects, self.acting)
+
+    @cached_property
+    def acting(self) -> set[Any]:
+        """The constraints that are on, or that an action which has not been flattened away may switch on."""
+        clips_of = self.without_absorbed.all_clips
+        return {own for obj in constrained_objects() for own in acting_constraints(obj, clips_of(obj))}
 
     @cached_property
     def keying_set_paths(self) -> dict[tuple[Any, str], list[Any]]:

@@ -60,7 +60,7 @@ def mode_settings(
         raise RotationError(f'Child Of constraint "{name}" drops axes in its Euler order. Flatten its owner first')
     settings = [
         *_driver_pins(file, target, mode, tracks),
-        *constraint_pins(target, mode),
+        *constraint_pins(target, mode, file.acting),
         (target.owner, "rotation_mode", mode.name),
     ]
     for part in (target,) if mode == AXIS_ANGLE else target.parts:

@@ -113,7 +113,8 @@ def with_obstacles(file: File, targets: Sequence[Target]) -> list[Target]:
     children = [
         target
         for target in targets_of(file.objects)
-        if any(drops_axes(own) and existing(own.target, own.subtarget) in chosen for own in target.owner.constraints)
+        for own in target.owner.constraints
+        if drops_axes(own) and own in file.acting and existing(own.target, own.subtarget) in chosen
     ]
     driven = [own for target in targets for own in _driven_by(file, target) if own]
     return list(dict.fromkeys([*targets, *driven, *children]))

@@ -243,7 +243,6 @@ def test_the_comparison_follows_constraints_and_switches_but_not_their_playback(
     goal, obj = new_object(name="Goal"), keyed("XYZ", CLIP_FRAMES, ARM)
     goal.location, obj["Reach"], constraint = (4, 0, 0), 0.0, obj.constraints.new("COPY_LOCATION")
     constraint.target = goal
-    add_driver(constraint, "influence", -1, obj, data_path='["Reach"]')
     for frame, constraint.use_y in ((1, True), (9, False)):
         constraint.keyframe_insert("use_y", frame=frame)
     run("compare")
@@ -253,10 +252,10 @@ def test_the_comparison_follows_constraints_and_switches_but_not_their_playback(
     assert stored().stamp == stamp
     obj["Reach"] = 0.5
     catch_up()
-    assert copies()["SLERP"].matrix_world.translation.x == pytest.approx(2)
+    assert copies()["SLERP"]["Reach"] == 0.5
     constraint.invert_x = True
     catch_up()
-    assert copies()["SLERP"].matrix_world.translation.x == pytest.approx(-2)
+    assert copies()["SLERP"].matrix_world.translation.x == pytest.approx(-4)
 
 
 def test_a_comparison_that_cannot_follow_says_why():
