@@ -1,6 +1,6 @@
 """A new action in place of all that moved some of an object's targets, which is switched off and kept."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,9 @@ from ..blender.usage import Use, live_tracks
 from ..blender.writing import hold
 from ..core.arrays import Span
 from ..core.channels import MODES
-from ..core.curves.track import Track
 from ..core.report import Message, counted
 from .file import File
-from .sparing import keep_constraints_on, keep_unkeyed_channels, key_once
+from .sparing import Sparing, Tracks, key_once
 
 _ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 
@@ -47,8 +46,7 @@ class Absorbing:
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
         self._playing = file.playing(obj)
-        played = {use.clip for use in self._playing}
-        self._others = [clip for clip in file.without_absorbed.all_clips(obj) if clip not in played]
+        self._sparing = Sparing(file, obj, not (obj.animation_data and obj.animation_data.action and self._is_plain()))
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
     def _is_absorbed(self, path: str) -> bool:
@@ -99,15 +97,6 @@ class Absorbing:
             clip.container().fcurves.remove(fcurve)
         return Clip(action, clip.slot)
 
-    def _spare_others(self, transaction: Transaction, tracks: Mapping[tuple[Target, int], Track]) -> set[str]:
-        """Gives the paths that the new action has to set in turn."""
-        others = [clip for clip in self._others if clip.action.is_editable]
-        keep_constraints_on(transaction, others, self.constraints)
-        keep_unkeyed_channels(transaction, others, self._file.all_clips(self._obj), tracks)
-        for clip in others:
-            clip.action.update_tag()
-        return {constraint.path_from_id("enabled") for constraint in self.constraints if others}
-
     def _holds(self, paths: Collection[str]) -> Iterator[tuple[str, int, float]]:
         for path in sorted(self._held.intersection(paths)):
             value = self._obj.path_resolve(path)
@@ -132,7 +121,7 @@ class Absorbing:
             if track.mute == (track in self.kept_tracks):
                 transaction.set(track, "mute", not track.mute)
 
-    def applied(self, transaction: Transaction, span: Span, tracks: Mapping[tuple[Target, int], Track]) -> Clip:
+    def applied(self, transaction: Transaction, span: Span, tracks: Tracks) -> Clip:
         """Gives the new clip, which holds only what the old action had besides the targets' transforms."""
         obj = self._obj
         if not obj.animation_data:
@@ -141,7 +130,8 @@ class Absorbing:
         top = next((use for use in self._file.animation_uses(obj) if use.kind == "ASSIGNED"), None)
         more = top if top and top.playing and self._has_more(top.clip) else None
         carried, beneath = (more, None) if self._is_plain() else (None, more)
-        switches = self._spare_others(transaction, tracks)
+        self._sparing.keep(transaction, self.constraints, tracks)
+        switches = {own.path_from_id("enabled") for own in self.constraints if self._sparing.spared}
         self._switch_off(transaction)
         if top:
             self._put_in_track(transaction, top, span, bool(beneath))
@@ -163,14 +153,12 @@ class Absorbing:
         counts = ("constraint", len(self.constraints)), ("driver", len(self.drivers))
         off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
         texts = [f"switched off: {', '.join(off)}"] * bool(off)
-        texts += ["its other actions have a key that switches each constraint back on"] * bool(
-            self._others and self.constraints
-        )
+        others, spared = self._sparing.others, self._sparing.spared
+        texts += ["its other actions have keys that switch the constraints back on"] * bool(spared and self.constraints)
         texts += ["what it played before is kept in the NLA, muted"] * bool(self._playing and not is_layered)
         texts += ["the NLA tracks that animate more than was flattened play on beneath the new action"] * is_layered
         aligned = f"Inherit Scale is now Aligned on {counted(len(self._aligned), 'bone')}, which keys alone would shear"
         texts += [aligned] * bool(self._aligned)
         self.notes = [Message(Target(self._obj).place, text) for text in texts]
-        is_linked = self.constraints and not all(clip.action.is_editable for clip in self._others)
-        is_felt = self._others and (self.drivers or self.is_body or self._aligned or is_linked)
+        is_felt = others and (self.drivers or self.is_body or self._aligned or (self.constraints and spared != others))
         self.caveat = f'but the other actions of "{self._obj.name}" may play differently' * bool(is_felt)

@@ -15,6 +15,9 @@ from ..blender.writing import write_curves
 from ..core.curves.curve import CONSTANT, Curve, plain_curve
 from ..core.curves.differences import same_values
 from ..core.curves.track import Track
+from .file import File
+
+Tracks = Mapping[tuple[Target, int], Track]  # by target and part
 
 
 def _lone_key(frame: float, value: float) -> Curve:
@@ -26,22 +29,39 @@ def key_once(transaction: Transaction, clip: Clip, path: str, index: int, frame:
     write_keys(transaction, fcurve, _lone_key(frame, value))
 
 
-def keep_constraints_on(transaction: Transaction, others: Sequence[Clip], constraints: Sequence[Any]) -> None:
-    for clip in others:
-        first = clip.action.curve_frame_range[0]
-        for constraint in (own for own in constraints if own.enabled and switches_of(own).isdisjoint(clip.paths)):
-            key_once(transaction, clip, constraint.path_from_id("enabled"), 0, first, 1)
+def _is_pose_asset(clip: Clip) -> bool:
+    return bool(clip.action.asset_data) and clip.frame_range[1] - clip.frame_range[0] <= 1
 
 
-def keep_unkeyed_channels(
-    transaction: Transaction, others: Sequence[Clip], every: Sequence[Clip], tracks: Mapping[tuple[Target, int], Track]
-) -> None:
-    """Those that none of `every` clip keyed, and that the new tracks move."""
-    firsts = {clip: clip.action.curve_frame_range[0] for clip in others}
-    for (target, _), track in tracks.items() if others else ():
-        prop, values = track.kind.prop, target.values(track.kind)
-        keyed = {channel for clip in every for channel in clip.fcurves(target, prop)}
-        if len(keyed) < len(values) and (track.moving or not same_values(track.held_values, values).all()):
-            for clip, first in firsts.items():
-                curves = [None if channel in keyed else _lone_key(first, own) for channel, own in enumerate(values)]
-                write_curves(transaction, clip, target, prop, curves)
+class Sparing:
+    def __init__(self, file: File, obj: Any, is_blend: bool) -> None:
+        """The layers of a blend are what is flattened, and so is an only action. Any other clip may be played again."""
+        held = {use.clip for use in file.animation_uses(obj)}
+        constraining = {use.clip for use in file.uses(obj)} - held
+        every = [clip for clip in file.without_absorbed.all_clips(obj) if clip not in constraining]
+        self._every = [clip for clip in every if clip in held or not _is_pose_asset(clip)]
+        unplayed = set(self._every) - {use.clip for use in file.playing(obj)}
+        self.others = self._every if unplayed or (len(self._every) > 1 and not is_blend) else []
+        # Keys in an action that another object plays would move that one.
+        self.spared = [c for c in self.others if c.action.is_editable and file.users.get(c, [obj]) == [obj]]
+
+    def keep(self, transaction: Transaction, constraints: Sequence[Any], tracks: Tracks) -> None:
+        """The constraints that are on, and the channels that no clip keyed and that the new tracks move."""
+        on = [constraint for constraint in constraints if constraint.enabled]
+        moved = [(target, track.kind) for (target, _), track in tracks.items() if self.spared and _moves(target, track)]
+        keyed = [{i for clip in self._every for i in clip.fcurves(target, kind.prop)} for target, kind in moved]
+        # A clip that fits two rigs may have got its keys for the other already.
+        for clip in (Clip(own.action, own.slot) for own in self.spared):
+            first = clip.action.curve_frame_range[0]
+            for constraint in (own for own in on if switches_of(own).isdisjoint(clip.paths)):
+                key_once(transaction, clip, constraint.path_from_id("enabled"), 0, first, 1)
+            for (target, kind), channels in zip(moved, keyed, strict=True):
+                if len(channels := channels.union(clip.fcurves(target, kind.prop))) < kind.width:
+                    values = enumerate(target.values(kind))
+                    curves = [None if i in channels else _lone_key(first, own) for i, own in values]
+                    write_curves(transaction, clip, target, kind.prop, curves)
+            clip.action.update_tag()
+
+
+def _moves(target: Target, track: Track) -> bool:
+    return bool(track.moving) or not same_values(track.held_values, target.values(track.kind)).all()

@@ -352,3 +352,48 @@ def test_a_prop_that_is_hidden_for_a_while_stops_nothing(expression):
     goal.driver_add("empty_display_size").driver.expression = expression
     select(rig)
     assert check_flattens([rig, goal], 1e-3).changed
+
+
+def test_the_flattened_action_and_one_beneath_it_can_be_played_again():
+    rig, _, _ = leg()
+    beneath = push_down(rig).action
+    for seed, name in enumerate("02"):
+        captured(rig.pose.bones[name], range(1, LAST + 1), seed)
+    actions = beneath, rig.animation_data.action
+    assign(rig, None)
+    before = [play_alone(rig, action, FRAMES, play=_in_world_alone) for action in actions]
+    assign(rig, actions[1])
+    assert not run("flatten").caveat
+    assert np.allclose([play_alone(rig, own, FRAMES, play=_in_world_alone) for own in actions], before, atol=1e-5)
+
+
+def test_no_key_goes_into_a_pose_asset_or_an_action_that_another_rig_plays():
+    rig, _, _ = leg()
+    shared, twin = set_aside(rig), rig.copy()
+    bpy.context.scene.collection.objects.link(twin)
+    assign(twin, shared)
+    assign(rig, shared)
+    push_down(rig).mute = True
+    key(rig.pose.bones["2"], [1], [(0.9, 0.4, 0, 0)])
+    (asset := set_aside(rig)).asset_mark()
+    captured(rig.pose.bones["2"], range(1, LAST + 1), 1)
+    select(rig)
+    before = action_state(shared), action_state(asset)
+    assert "other actions" in check_flattens([rig, twin]).caveat
+    assert (action_state(shared), action_state(asset)) == before
+
+
+def test_convert_heeds_a_constraint_that_another_action_switches_on():
+    holder, obj = keyed("XYZ", CLIP_FRAMES, ARM, name="Holder"), keyed("XYZ", CLIP_FRAMES, ARM)
+    constraint, other = obj.constraints.new("CHILD_OF"), set_aside(obj)
+    constraint.target, constraint.use_rotation_x = holder, False
+    assign(obj, other)
+    push_down(obj).mute = True
+    key(obj, (1, 9), np.radians(about_z(0, 60)))
+    run("flatten")
+    with pytest.raises(RuntimeError, match="Child Of"):
+        run("convert", mode="ZYX")
+    assign(obj, other)
+    go_to(1)
+    run("flatten")
+    assert not run("convert", mode="ZYX").skipped
