@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import xml.etree.ElementTree as ElementTree
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ from wheels import WHEELS, blender_module
 
 BUILD, SCRIPTS = ROOT / "build", ROOT / "tools" / "in_blender"
 SAMPLES = Path(os.environ.get("ROTATION_LAB_SAMPLES") or ROOT.parent / "shared" / "samples").resolve()
+PASSED = "passed"
 SCRIPTED = ("--python-use-system-env", "--python-exit-code", "1")
 
 
@@ -103,13 +105,10 @@ def lint() -> None:
         run(*mypy, "--explicit-package-bases", *(path.name for path in folder.glob("*.py")), cwd=folder)
 
 
-def _count_tests(results: Path) -> tuple[int, int]:
-    suite = (
-        next(ElementTree.parse(results).iter("testsuite")).attrib
-        if results.exists()
-        else {"tests": "0", "skipped": "0"}
-    )
-    return int(suite["tests"]) - int(suite["skipped"]), int(suite["skipped"])
+def _outcomes(results: Path) -> Counter[str]:
+    """How many tests of a run that did not fail have PASSED, and how many were skipped for each reason."""
+    cases = ElementTree.parse(results).iter("testcase") if results.exists() else ()
+    return Counter(PASSED if (skip := case.find("skipped")) is None else skip.attrib["message"] for case in cases)
 
 
 def _in_wheel(version: str, archive: Path, *command: Any) -> None:
@@ -122,31 +121,34 @@ def _in_wheel(version: str, archive: Path, *command: Any) -> None:
 
 
 def test(blenders: list[Path], wheels: list[str], selection: list[str]) -> None:
-    python, counts = tool_python(), []
+    python, counts = tool_python(), Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.xml")
         pytest = python, "-m", "pytest", f"--junitxml={results}"
         if blenders and not selection:
             lint()
             run(*pytest, "-p", "no:pytest-blender", "tests/core", cwd=ROOT)
-            counts.append(_count_tests(results))
+            counts += _outcomes(results)
         for blender in blenders:
             print("Testing in Blender {}.{}".format(*version_of(blender)))
             results.unlink(missing_ok=True)
             with installed(blender, with_packages=True) as installation:
                 installation.run(*pytest, "tests/blender", *selection, "--blender-executable", blender, "--", *SCRIPTED)
-                counts.append(_count_tests(results))
-                if not counts[-1][0]:
+                counts += (own := _outcomes(results))
+                if not own[PASSED]:
                     sys.exit("Blender ran no test.")
                 for script in () if selection else sorted((ROOT / "tests" / "window").glob("*.py")):
                     installation.script_in_window(script)
-                    counts.append((1, 0))
+                    counts[PASSED] += 1
         for version in wheels:
             archive = build(blenders[0] if blenders else find_blender([SAMPLES]), Path(scratch))
             chosen = selection or ["tests/blender/test_every_job.py"]
             _in_wheel(version, archive, "pytest", f"--junitxml={results}", *chosen)
-            counts.append(_count_tests(results))
-    print("{} passed, 0 failed, {} skipped".format(*map(sum, zip(*counts, strict=True))))
+            counts += _outcomes(results)
+    passed = counts.pop(PASSED, 0)
+    for reason, count in counts.most_common():
+        print(f"Skipped {count}: {reason}")
+    print(f"{passed} passed, 0 failed, {counts.total()} skipped")
 
 
 def bench(installation: Installation, sections: list[str]) -> None:

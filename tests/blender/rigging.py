@@ -219,7 +219,7 @@ def blender_program():
 
 def sample(name):
     if not (SAMPLES / name).exists():
-        pytest.skip(f"the sample {name} is not in {SAMPLES}; set ROTATION_LAB_SAMPLES")
+        pytest.skip(f"a sample file is not in {SAMPLES}; set ROTATION_LAB_SAMPLES")
     return SAMPLES / name
 
 

@@ -71,7 +71,7 @@ def test_every_operator_and_option_has_a_tooltip():
 
 
 def _examples(language):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "tests/blender/stored/manual-1.0.0.md"]
     blocks = [
         (page, re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)) for page in pages
     ]
