@@ -6,7 +6,7 @@ from ..arrays import Array
 
 HALLEY_STEPS, MOST_HALVINGS = 4, 64
 SOLVED = 1e-13  # of a segment's time
-NEARLY_SOLVED = 3e-5  # Halley's step cubes a miss, so from here it reaches that
+NEARLY_SOLVED = 1e-5  # Halley's step cubes a miss, so from here it reaches that
 
 
 def cubic(p0: Array | float, p1: Array, p2: Array, p3: Array | float, t: Array) -> Array:

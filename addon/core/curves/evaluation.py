@@ -132,7 +132,7 @@ class _Bent:
             at[rows], added[rows] = into_key_range(curve, at[rows])
         index += self._channels.repeat(counts) * len(frames)
         for channel, played in enumerate(self._segments.play(at, counts)):
-            values.ravel()[channel * len(frames) :][index] = played + added
+            values.put(index + channel * len(frames), played + added)
 
 
 def _is_bundle(curves: Sequence[Curve]) -> bool:
