@@ -30,6 +30,10 @@ def poses():
     return sorted({frame for frame, _, kind in keys() if kind == "KEYFRAME"})
 
 
+def generated(keys):
+    return [key for key in keys if key[2] == "GENERATED"]
+
+
 def detour():
     """The most by which a segment turns further than the arc between its poses, in degrees."""
 
@@ -71,17 +75,17 @@ def grab():
     for fcurve in curves():
         for point in fcurve.keyframe_points:
             point.select_control_point = point.select_left_handle = point.select_right_handle = point.co[0] == 21
-    timeline = area_of("DOPESHEET_EDITOR")
+    timeline, before = area_of("DOPESHEET_EDITOR"), generated(keys())
     tap("G", timeline)
     yield from type_text("9", timeline)
     during = keys()
     for _ in range(5):
         yield
-    assert poses() == [1, 30, 41] and keys() == during and detour() > 2
+    assert poses() == [1, 30, 41] and keys() == during and generated(during) == before
     assert live.state.waits
     tap("RET", timeline)
     yield from settled()
-    assert poses() == [1, 30, 41] and detour() < 0.5
+    assert poses() == [1, 30, 41] and generated(keys()) != before and detour() < 0.5
 
 
 def auto_key():
