@@ -32,7 +32,9 @@ def rotations_of(matrices):
     axes = np.reshape(matrices, (-1, 4, 4))[:, :3, :3].astype(float)
     sizes = np.linalg.norm(axes, axis=1, keepdims=True)
     axes = np.where(sizes.all(axis=2, keepdims=True), axes / np.maximum(sizes, 1e-30), np.eye(3))
-    return Rotation.from_matrix(axes * np.sign(np.linalg.det(axes))[:, None, None])
+    # Before 1.15, SciPy does not take the shear out of a matrix.
+    left, _, right = np.linalg.svd(axes * np.sign(np.linalg.det(axes))[:, None, None])
+    return Rotation.from_matrix(left @ right)
 
 
 def playback(owner, frames, matrix="matrix_basis"):
