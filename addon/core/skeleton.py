@@ -83,6 +83,7 @@ class Skeleton:
     def __init__(self, nodes: Sequence[Node]) -> None:
         self.nodes, self.parents = nodes, np.array([node.parent for node in nodes])
         self.rests = affine_of(np.array([node.rest for node in nodes]))[..., None]
+        self._has_rest = (self.rests[..., 0] != np.eye(3, 4)[..., None]).any(axis=(0, 1))
         self.boxes = np.array([node.box for node in nodes]).transpose(1, 2, 0)[..., None]
         self.tips = np.array([node.tip for node in nodes])[:, None]
         self.can_move = np.array([node.location_axes.any() for node in nodes])[:, None]
@@ -156,8 +157,10 @@ class Skeleton:
         return np.stack([worlds[parent] for parent in self.parents[numbers].tolist()], axis=2)
 
     def _rest_spaces(self, numbers: Array, worlds: dict[int, Array]) -> Array:
-        rests = self.rests[:, :, numbers]
-        return composed(self._parents_in(numbers, worlds), rests) if self.depths[numbers[0]] else rests
+        if not self.depths[numbers[0]]:
+            return self.rests[:, :, numbers]
+        parents = self._parents_in(numbers, worlds)
+        return composed(parents, self.rests[:, :, numbers]) if self._has_rest[numbers].any() else parents
 
     def placed(self, numbers: Array, local: Array, worlds: dict[int, Array]) -> Array:
         """The world matrices of nodes of one depth, given each of their ancestors'."""

@@ -70,6 +70,7 @@ class Judge:
         self._table = np.concatenate([turns.reshape(-1, len(frames)), own, turned, shifted, cylinder, weights**2])
         used = self._terms(np.zeros_like(values), self._table) / (MOST_USED * tolerance) ** 2
         self._table[-4:] /= np.maximum(used, 1)
+        self._table = self._table.astype(np.float32)  # ample for steering a fit, and twice as quick
 
     def _terms(self, offsets: Array, table: Array) -> Array:
         turns, rest = table[: 3 * self._width].reshape(3, self._width, -1), table[3 * self._width :]
@@ -83,7 +84,7 @@ class Judge:
 
     def gaps(self, offsets: Array, index: Array) -> Array:
         """Each is its tolerance squared where the tightest of the bounds is just met."""
-        return self._terms(offsets, self._table.take(index, axis=1)).max(axis=0)
+        return self._terms(offsets.astype(np.float32), self._table.take(index, axis=1)).max(axis=0).astype(float)
 
 
 def _change_for(kind: Channels, values: Array, turns: Array) -> Array:
