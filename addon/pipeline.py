@@ -22,7 +22,7 @@ from .edits.file import File
 from .edits.planning import finish
 from .gltf.delivery import Delivery, Patterns
 from .gltf.document import SUFFIXES as GLTF_SUFFIXES
-from .gltf.document import Document, read_document
+from .gltf.document import read_document
 from .gltf.exporting import export, write_glb
 from .gltf.jobs import JOBS as GLTF_JOBS
 from .jobs.bake import bake
@@ -119,7 +119,7 @@ def _bounds_of(options: Any) -> dict[str, Any]:
 
 def _gltf_to_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output: Path) -> list[Report]:
     def start(job: str) -> Job:
-        document = Document(made[-1].packed(), path.parent) if made else read_document(path)
+        document = made[-1].packed().document if made else read_document(path)
         made.append(Delivery(document, _patterns(arguments)))
         return GLTF_JOBS[job](made[-1], job_options(arguments, job))
 

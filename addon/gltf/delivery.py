@@ -19,7 +19,7 @@ from ..core.report import Edit, Message, Report, World
 from ..core.take import Part
 from .document import Document
 from .nodes import Nodes
-from .packing import packed
+from .packing import Packed, packed
 from .reducing import Found, ReelReduction, placed
 from .reel import Reel
 from .samplers import Clip, Sampler, animation_bytes, frame_rate, read_clips
@@ -72,7 +72,7 @@ class Delivery:
         self.rate = frame_rate(self.clips)
         self.edited: Edited = {}
         self.spent: Bounds | None = None
-        self._packed: bytes | None = None
+        self._packed: Packed | None = None
 
     @cached_property
     def chosen_parts(self) -> set[Part]:
@@ -124,7 +124,7 @@ class Delivery:
         distance, angle = (placed(self.nodes, reel, numbers, own) for own in (found.distance, found.angle))
         return distance, angle
 
-    def packed(self) -> bytes:
+    def packed(self) -> Packed:
         """Call it once the job is done."""
         if self._packed is None:
             self._packed = packed(self.document, self.edited, self.spent)
@@ -133,6 +133,6 @@ class Delivery:
     def keep_if_smaller(self) -> bool:
         """Samplers that share their data with other clips may free less than they seem to."""
         before, folder = animation_bytes(self.document), self.document.folder
-        if animation_bytes(Document(self.packed(), folder)) >= before:
+        if self.packed().animation_bytes >= before:
             self.document, self.edited, self._packed = Document(self.document.data, folder), {}, None
         return bool(self.edited)

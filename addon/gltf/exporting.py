@@ -31,10 +31,10 @@ from .document import Document, read_document
 from .filming import NodeFilm, Placing
 from .hooks import noting_targets
 from .nodes import Nodes
-from .packing import packed
+from .packing import Packed, packed
 from .reducing import Found, ReelReduction
 from .reel import Reel
-from .samplers import PATHS, WEIGHTS, Clip, Sampler, animation_bytes
+from .samplers import PATHS, WEIGHTS, Clip, Sampler
 from .takes import SceneTake, play_alone, shape_keys_of, takes_of
 from .tidying import tidied
 
@@ -134,7 +134,7 @@ class _Export:
         fcurves = clip.fcurves(target, kinds_of(target)[part[1]].prop) if (clip := take.clips.get(target.obj)) else {}
         return sum(len(fcurve.keyframe_points) for fcurve in fcurves.values())
 
-    def packed(self, every: list[_Fitted]) -> bytes:
+    def packed(self, every: list[_Fitted]) -> Packed:
         nodes, clips = self._placing.nodes, [own.clip for own in every]
         chosen, changes = {part for clip in clips for part in clip.samplers}, {}
         edited = tidied(nodes, clips, {own.clip.number: own.samplers for own in every}, chosen)
@@ -162,12 +162,12 @@ def _asset_of(path: Path, options: ExportOptions) -> tuple[Document, Placing]:
     return asset, Placing(Nodes(asset), targets)
 
 
-def write_glb(path: Path, data: bytes, report: Report, missing: list[Place]) -> None:
+def write_glb(path: Path, written: Packed, report: Report, missing: list[Place]) -> None:
     with files.replacing(path) as scratch:
-        scratch.write_bytes(data)
+        scratch.write_bytes(written.document.data)
     worst = report.worst_angle if report.edits else (0.0, 0.0, Place(""))
     distance = report.world.distance if report.world else 0.0
-    report.glb = Delivered(*worst, distance, animation_bytes(Document(data, path.parent)), missing)
+    report.glb = Delivered(*worst, distance, written.animation_bytes, missing)
 
 
 def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:

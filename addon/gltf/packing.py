@@ -3,7 +3,7 @@
 import json
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..core.arrays import Array
 from ..core.errors import FileError
 from ..core.take import Part
 from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, Document, Json, as_gltf, compression_of, row_bytes
-from .samplers import LEDGER, LINEAR, Sampler, part_of, read_clips
+from .samplers import LEDGER, LINEAR, Sampler, animation_bytes, part_of, read_clips
 from .slots import Slots, accessor_holders, sampler_holders, view_holders
 
 Changes = Mapping[int, Mapping[Part, Sampler | None]]  # by clip: the new sampler of a channel, or None to drop it
@@ -20,6 +20,11 @@ LEDGER_FORMAT = 1
 _COMPONENT_OF = {np.dtype(kind): number for number, kind in COMPONENTS.items()}
 _TYPE_OF = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 _IMAGES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"WEBP": "webp", b"\xabKTX": "ktx2", b"ftypavif": "avif"}
+
+
+class Packed(NamedTuple):
+    document: Document  # as it reads back
+    animation_bytes: int
 
 
 def _padded(data: Bytes, filler: bytes = b"\0") -> bytes:
@@ -166,20 +171,19 @@ def _glb(chunks: Sequence[tuple[bytes, Bytes]]) -> bytes:
     return MAGIC + struct.pack("<II", 2, 12 + len(body)) + body
 
 
-def _check(data: bytes, changes: Changes) -> None:
-    clips = read_clips(Document(data, Path()))
+def _check(written: Document, changes: Changes) -> None:
+    clips = read_clips(written)
     for number, own in changes.items():
         for part, sampler in own.items():
             if (found := clips[number].samplers.get(part)) and sampler and found.identity != sampler.identity:
                 raise FileError(f'"{clips[number].name}" did not read back as it was written, so nothing was saved')
 
 
-def packed(document: Document, changes: Changes, spent: tuple[float, float] | None = None) -> bytes:
+def packed(document: Document, changes: Changes, spent: tuple[float, float] | None = None) -> Packed:
     """This uses up the document. `spent` is the distance and the angle by which the new samplers have been reduced."""
     with as_gltf():
         has_side_files = any("uri" in own for name in ("buffers", "images") for own in document.json.get(name, ()))
-        if document.is_binary and not (changes or has_side_files):
-            return document.data
-        data = _Packing(document).packed(changes, spent)
-    _check(data, changes)
-    return data
+        if changes or has_side_files or not document.is_binary:
+            document = Document(_Packing(document).packed(changes, spent), document.folder)
+            _check(document, changes)
+        return Packed(document, animation_bytes(document))

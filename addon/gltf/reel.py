@@ -1,11 +1,12 @@
 """A *reel*: clips laid end to end in frames, so that one track holds a channel of them all. Each clip is a *row*."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Array, offsets_of, parts, running_sum, stack
+from ..core.arrays import Array, joined_ranges, offsets_of, parts, running_sum, stack
 from ..core.channels import Channels
 from ..core.curves.curve import BEZIER, CONSTANT, FINEST_STEP, LINEAR, SAME_FRAME, Curve, as_played, plain_curve
 from ..core.curves.engine import slopes_of
@@ -13,10 +14,10 @@ from ..core.curves.track import Track
 from ..core.rotation.vector import dot, length
 from . import samplers
 from .nodes import w_first, w_last
-from .samplers import CUBIC, STEP, Clip, Sampler, stored
+from .samplers import CUBIC, STEP, Clip, Sampler, numbers_in, stored_in_runs
 
 _KINDS = {STEP: CONSTANT, samplers.LINEAR: LINEAR, CUBIC: BEZIER}
-LONGEST_REEL, LONGEST_ROW = 2000, 250  # frames: float32 holds the one finely enough, and past the other a clip is alone
+LONGEST_REEL, LONGEST_ROW = 2048, 250  # frames: float32 holds the one to an instant, and past the other a clip is alone
 
 
 def _frames_of(clip: Clip, rate: float, shift: float) -> Array:
@@ -30,6 +31,11 @@ def _frames_of(clip: Clip, rate: float, shift: float) -> Array:
     return frames.astype(float)
 
 
+def _length_of(clip: Clip, rate: float) -> int:
+    """The whole frames that it takes up on a reel, with a gap before the next."""
+    return math.ceil(float(clip.times[-1]) * rate) - math.floor(float(clip.times[0]) * rate) + 2
+
+
 def _with_handles(keys: Curve, arriving: Array, leaving: Array) -> Curve:
     frames, values, thirds = keys.frames, keys.values, np.diff(keys.frames) / 3
     back, ahead = np.append(thirds[:1], thirds), np.append(thirds, thirds[-1:])
@@ -40,9 +46,8 @@ def _with_handles(keys: Curve, arriving: Array, leaving: Array) -> Curve:
 class Reel:
     def __init__(self, clips: Sequence[Clip], rate: float) -> None:
         self.clips, self.rate = clips, rate
-        ends = np.array([clip.times[[0, -1]] for clip in clips], dtype=float) * rate
-        first, last = np.floor(ends[:, 0]), np.ceil(ends[:, 1])
-        self.shifts = offsets_of((last - first + 2).astype(np.intp))[:-1] - first
+        first = np.floor([float(clip.times[0]) * rate for clip in clips])
+        self.shifts = offsets_of([_length_of(clip, rate) for clip in clips])[:-1] - first
         self._frames = [_frames_of(clip, rate, shift) for clip, shift in zip(clips, self.shifts, strict=True)]
         self.starts = np.array([frames[0] for frames in self._frames])
         self._keys = np.concatenate(self._frames), np.concatenate([clip.times for clip in clips])
@@ -70,7 +75,7 @@ class Reel:
         return row, round(float(min(frame, self._frames[row][-1]) - self.shifts[row]), 4)
 
     def _pieces(self, rest: Array, rows: Sequence[Sampler | None]) -> Iterator[tuple[Array, Array, int]]:
-        """Frames, numbers and interpolation. A row begins with a key, whether its sampler does or not."""
+        """Frames, stored values and interpolation. A row begins with a key, whether its sampler does or not."""
         for row, own in enumerate(rows):
             start = self.starts[row : row + 1]
             if not own or len(own.times) == 1:
@@ -79,16 +84,16 @@ class Reel:
             frames = self.frames_at(row, own.times)
             if frames[0] > start[0]:
                 yield start, own.keys[:1], CONSTANT
-            yield frames, own.values if own.values.dtype == np.float32 else own.numbers, _KINDS[own.interpolation]
+            yield frames, own.values, _KINDS[own.interpolation]
 
     def track(self, kind: Channels, rest: Array, rows: Sequence[Sampler | None]) -> Track:
         """What one sampler of each clip plays. Where there is none, it is at rest."""
         if (first := rows[0]) and len(first.times) == 1 and all(own and own.values is first.values for own in rows):
-            return Track(kind, (None,) * kind.width, kind.poses(w_first(first.keys[0])))
-        each_frames, numbers, each_kind = zip(*self._pieces(rest, rows), strict=True)
+            return Track(kind, (None,) * kind.width, kind.poses(w_first(numbers_in([first.keys])[0])))
+        each_frames, each_values, each_kind = zip(*self._pieces(rest, rows), strict=True)
         counts = [len(own) for own in each_frames]
         frames, kinds = np.concatenate(each_frames), np.repeat(np.array(each_kind, dtype=np.uint8), counts)
-        is_cubic, every = kinds == BEZIER, w_first(np.concatenate(numbers, dtype=float))
+        is_cubic, every = kinds == BEZIER, w_first(numbers_in(each_values))
         at = np.arange(len(frames)) + 2 * is_cubic.cumsum() - is_cubic
         kinds[offsets_of(counts)[1:] - 1], values, scale = CONSTANT, every[at], np.ones(len(frames))
         if kind.width == 4:
@@ -124,26 +129,26 @@ def samplers_from(
         numbers[firsts - 1, 0] = numbers[stops - 1, 2] = 0  # nothing plays them
     is_apart = np.append(times[1:] != times[:-1], True)  # frames may differ by less than a time can
     is_apart[stops - 1] = True
-    each = (
-        np.flatnonzero(is_apart[first:stop]) + first
-        for first, stop in zip((firsts - 1).tolist(), stops.tolist(), strict=True)
-    )
-    return [
-        Sampler(times[rows], stored(numbers[rows].reshape(-1, len(spline)), is_short), interpolation) for rows in each
-    ]
+    counts = stops - firsts + 1
+    rows = joined_ranges(firsts - 1, counts)
+    rows, runs = rows[is_apart[rows]], offsets_of(is_apart[rows])[offsets_of(counts)]
+    each = stored_in_runs(numbers[rows].reshape(-1, len(spline)), runs * numbers.shape[1], is_short)
+    times, bounds = times[rows], runs.tolist()
+    return [Sampler(times[a:b], own, interpolation) for a, b, own in zip(bounds, bounds[1:], each, strict=False)]
 
 
 def reels_of(clips: Sequence[Clip], rate: float) -> Iterator[Reel]:
     """Short clips go together, since most of their cost is by the track and not by the key."""
-    short: list[Clip] = []
+    short, used = list[Clip](), 0
     for clip in clips:
         frames = clip.times.astype(float) * rate
         if np.ptp(frames) > LONGEST_ROW or np.diff(frames).min(initial=1) < FINEST_STEP:
             yield Reel([clip], rate)
             continue
-        short.append(clip)
-        if sum(np.ptp(own.times) * rate + 3 for own in short) > LONGEST_REEL - LONGEST_ROW:
+        if used + (own := _length_of(clip, rate)) > LONGEST_REEL:
             yield Reel(short, rate)
-            short = []
+            short, used = [], 0
+        short.append(clip)
+        used += own
     if short:
         yield Reel(short, rate)

@@ -25,8 +25,18 @@ ON_FRAME = 2e-3  # of a frame: exporters round times to the microsecond, or wors
 
 
 @cache
-def _largest(kind: np.dtype) -> float:
-    return float(np.iinfo(kind).max)
+def _unit_of(kind: np.dtype) -> float:
+    """What stands for one."""
+    return 1.0 if kind.kind == "f" else float(np.iinfo(kind).max)
+
+
+def numbers_in(each: Sequence[Array]) -> Array:
+    """Stored values, joined, as what they stand for."""
+    joined, units = np.concatenate(each, dtype=float), [_unit_of(own.dtype) for own in each]
+    if max(units) == 1:
+        return joined
+    by_row = np.repeat(units, [len(own) for own in each])[:, None]
+    return np.maximum(joined / by_row, np.where(by_row > 1, -1, -np.inf))
 
 
 @dataclass(eq=False, slots=True)
@@ -47,14 +57,12 @@ class Sampler:
 
     @property
     def numbers(self) -> Array:
-        if self.values.dtype == np.float32:
-            return self.values.astype(float)
-        return np.maximum(self.values / _largest(self.values.dtype), -1)
+        return numbers_in([self.values])
 
     @property
     def keys(self) -> Array:
-        """The numbers, without tangents."""
-        return self.numbers[1::3] if self.interpolation == CUBIC else self.numbers
+        """The values, without tangents."""
+        return self.values[1::3] if self.interpolation == CUBIC else self.values
 
     @property
     def identity(self) -> tuple[str, bytes, str, bytes]:
@@ -69,11 +77,16 @@ def bytes_of(samplers: Iterable[Sampler | None]) -> int:
     return sum(times.values()) + sum(values.values()) + TIMES_JSON * len(times) + VALUES_JSON * len(values)
 
 
+def stored_in_runs(numbers: Array, runs: Array, is_short: bool | Array) -> list[Array]:
+    """Each run of rows in 16 bits, if that is asked for and they fit."""
+    floats, bounds = numbers.astype("<f4"), runs.tolist()
+    fit = is_short & (np.maximum.reduceat(np.abs(numbers).ravel(), runs[:-1] * numbers.shape[1]) <= 1)
+    short = np.rint(numbers.clip(-1, 1) * FULL_SCALE).astype("<i2") if fit.any() else floats
+    return [(short if own else floats)[a:b] for own, a, b in zip(fit.tolist(), bounds, bounds[1:], strict=False)]
+
+
 def stored(numbers: Array, is_short: bool) -> Array:
-    """In 16 bits, if that is asked for and they fit."""
-    if is_short and np.abs(numbers).max() <= 1:
-        return np.rint(numbers * FULL_SCALE).astype("<i2")
-    return numbers.astype("<f4")
+    return stored_in_runs(numbers, np.array([0, len(numbers)]), is_short)[0]
 
 
 @dataclass(eq=False)

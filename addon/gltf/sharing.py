@@ -10,7 +10,7 @@ from ..core.curves.track import Track
 from ..core.take import Part
 from .nodes import w_last
 from .reel import Reel
-from .samplers import LINEAR, TIMES_JSON, Sampler, stored
+from .samplers import LINEAR, TIMES_JSON, Sampler, stored_in_runs
 from .thinning import Rows
 
 TIME_BYTES = 4
@@ -68,8 +68,8 @@ def _keyed_on(reel: Reel, track: Track, rows: Sequence[Sampler | None], wanted: 
     new = list(rows)
     if wanted:
         numbers = w_last(track.values_at(np.concatenate([reel.frames_at(*own) for own in wanted.items()])))
-        ends = offsets_of([len(times) for times in wanted.values()]).tolist()
-        for (row, times), start, end in zip(wanted.items(), ends, ends[1:], strict=False):
-            old = rows[row]
-            new[row] = old and Sampler(times, stored(numbers[start:end], old.values.dtype != np.float32))
+        runs = offsets_of([len(times) for times in wanted.values()])
+        is_short = np.array([bool((old := rows[row]) and old.values.dtype != np.float32) for row in wanted])
+        for (row, times), values in zip(wanted.items(), stored_in_runs(numbers, runs, is_short), strict=True):
+            new[row] = Sampler(times, values)
     return new

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Span
 from ..core.take import Part
 from .nodes import Nodes, w_last
-from .samplers import CUBIC, Clip, Sampler, span_of
+from .samplers import CUBIC, Clip, Sampler, numbers_in, span_of
 
 AT_REST = 1e-6  # per unit of value: a few steps of float32
 Edited = dict[int, dict[Part, Sampler | None]]  # by clip: the new sampler of a channel, or None to drop it
@@ -17,7 +17,7 @@ def _is_at_rest(nodes: Nodes, part: Part, samplers: Collection[Sampler]) -> bool
     samplers = {id(own.values): own for own in samplers}.values()
     if any(own.interpolation == CUBIC and (own.values[::3].any() or own.values[2::3].any()) for own in samplers):
         return False
-    keys, rest = np.concatenate([own.keys for own in samplers]), w_last(nodes.rest(part))
+    keys, rest = numbers_in([own.keys for own in samplers]), w_last(nodes.rest(part))
     signs = np.copysign(1.0, keys @ rest)[:, None] if len(rest) == 4 else 1.0
     return bool((np.abs(keys * signs - rest) <= AT_REST * np.abs(rest).max()).all())
 
