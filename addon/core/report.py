@@ -1,8 +1,9 @@
 """The one report that feeds the status bar, the panel and JSON. Angles are degrees."""
 
-from collections.abc import Generator, Sequence
+import math
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 FORMAT = 1  # of the JSON
 KEEPING_MOTION = ("convert", "reduce", "flatten", "export")  # for these jobs the change is the error
@@ -55,6 +56,14 @@ class Edit:
     change_frame: float = 0.0
 
 
+class Peak(NamedTuple):
+    """The worst of a distance or an angle."""
+
+    size: float
+    frame: float
+    place: Place
+
+
 @dataclass(frozen=True)
 class World:
     """How far a job has moved things in the world: a bone's head or tail, or a corner of the box around an object."""
@@ -66,6 +75,22 @@ class World:
     angle_frame: float
     angle_place: Place
     shown: str  # the distance as the scene shows lengths
+
+    @staticmethod
+    def worst_of(found: Sequence[tuple[Peak, Peak]], shown: Callable[[float], str]) -> "World | None":
+        """Each pair is a distance, and an angle in radians."""
+        if not found:
+            return None
+        moved, turned = (max(own, key=lambda peak: peak.size) for own in zip(*found, strict=True))
+        return World(
+            moved.size,
+            moved.frame,
+            moved.place,
+            math.degrees(turned.size),
+            turned.frame,
+            turned.place,
+            shown(moved.size),
+        )
 
 
 @dataclass(frozen=True)

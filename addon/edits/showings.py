@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import bpy
@@ -18,8 +19,8 @@ from ..blender.transaction import Transaction
 from ..core.arrays import Array
 from ..core.curves.curve import as_played
 from ..core.measuring.nodes import GOLDEN, HORIZON
-from ..core.measuring.world import Bounds, Strayed
-from ..core.report import Place, World
+from ..core.measuring.world import Bounds, Strayed, Worst
+from ..core.report import Peak, World
 from .casts import Cast
 from .file import File
 
@@ -99,15 +100,11 @@ def showings_of(file: File, until: Transaction, casts: Sequence[Cast]) -> list[S
 
 def world_figures(found: Sequence[tuple[Strayed, Sequence[Target], Mapping[Any, Clip]]]) -> World | None:
     """The worst of several measurements, each with the targets of its nodes and the clips that were played."""
-    if not found:
-        return None
 
-    def worst(name: str) -> tuple[float, float, Place]:
-        strayed, targets, clips = max(found, key=lambda own: getattr(own[0], name).size)
-        own = getattr(strayed, name)
-        target = targets[own.node]
+    def peak(worst: Worst, targets: Sequence[Target], clips: Mapping[Any, Clip]) -> Peak:
+        target = targets[worst.node]
         place = clips[target.obj].place_of(target) if target.obj in clips else target.place
-        return own.size, round(own.frame, 5), place
+        return Peak(worst.size, round(worst.frame, 5), place)
 
-    moved, (angle, frame, place) = worst("distance"), worst("angle")
-    return World(*moved, float(np.degrees(angle)), frame, place, shown_length(bpy.context.scene, moved[0]))
+    peaks = [(peak(own.distance, nodes, clips), peak(own.angle, nodes, clips)) for own, nodes, clips in found]
+    return World.worst_of(peaks, partial(shown_length, bpy.context.scene))

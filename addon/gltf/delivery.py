@@ -1,10 +1,9 @@
 """A glTF file in the course of a job: its clips, what is chosen of them, and their new samplers."""
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 
 import numpy as np
 
@@ -15,12 +14,12 @@ from ..core.limits import check_range
 from ..core.measuring.world import Bounds, strayed, world_frames
 from ..core.names import matches
 from ..core.planning.planner import in_steps, together
-from ..core.report import Edit, Message, Report, World
+from ..core.report import Edit, Message, Peak, Report
 from ..core.take import Part
 from .document import Document
 from .nodes import Nodes
 from .packing import Packed, packed
-from .reducing import Found, ReelReduction, placed
+from .reducing import ReelReduction, placed
 from .reel import Reel
 from .samplers import Clip, Sampler, animation_bytes, frame_rate, read_clips
 from .tidying import Edited
@@ -33,7 +32,7 @@ class Patterns:
     actions: tuple[str, ...] = ()
 
 
-def _shown_metres(distance: float) -> str:
+def shown_metres(distance: float) -> str:
     return (
         f"{distance:.2g} m"
         if 0.1 <= distance < 100
@@ -47,15 +46,6 @@ def settle(works: Sequence[ReelReduction]) -> Generator[float, None, None]:
     total = sum(np.ptp(track.frames) for work in works for track in work.reducing.take.moving)
     for frames in in_steps(together([work.settled() for work in works])):
         yield min(frames / (2 * total + 1), 0.99)
-
-
-def world_of(found: Sequence[tuple[Found, Found]], shown: Callable[[float], str] = _shown_metres) -> World | None:
-    """The worst of some distances and angles."""
-    if not found:
-        return None
-    moved = max((own[0] for own in found), key=itemgetter(0))
-    angle, frame, place = max((own[1] for own in found), key=itemgetter(0))
-    return World(*moved, float(np.degrees(angle)), frame, place, shown(moved[0]))
 
 
 def edit_of(nodes: Nodes, clip: Clip, part: Part, new: Sampler | None, error: float = 0.0, frame: float = 0.0) -> Edit:
@@ -113,7 +103,7 @@ class Delivery:
             if own in samplers
         }
 
-    def strayed(self, clip: Clip, new: Mapping[Part, Sampler]) -> tuple[Found, Found]:
+    def strayed(self, clip: Clip, new: Mapping[Part, Sampler]) -> tuple[Peak, Peak]:
         """How far new samplers move and turn the nodes of a clip."""
         (take, numbers), reel = self.nodes.take_of({node for node, _ in new}), Reel([clip], self.rate)
         old, now = (

@@ -27,10 +27,10 @@ from ..core.planning.playback import playback_of
 from ..core.planning.recipes import Recipe
 from ..core.planning.refitting import Writing
 from ..core.planning.repairing import judged_on_keys, repaired
-from ..core.report import CLEAN_BILL, Job, Message, Place, Report, counted
+from ..core.report import CLEAN_BILL, Job, Message, Place, Report, World, counted
 from ..core.take import MOVE, TURN, Part
 from ..options import BakeOptions, RepairOptions, ScanOptions, SmoothOptions
-from .delivery import Delivery, edit_of, world_of
+from .delivery import Delivery, edit_of, shown_metres
 from .reel import Reel, samplers_from
 from .samplers import LINEAR, STEP, Clip, Sampler
 from .thinning import SHAPES
@@ -140,7 +140,7 @@ def _rewrite(
                 new.setdefault(channel.clip, {})[channel.part] = sampler
                 done.add(channel)
     file.edited, report.changed = {clip.number: {**own} for clip, own in new.items()}, bool(new)
-    report.world = world_of([file.strayed(clip, own) for clip, own in new.items()])
+    report.world = World.worst_of([file.strayed(clip, own) for clip, own in new.items()], shown_metres)
     return done
 
 

@@ -19,20 +19,20 @@ from ..core.arrays import Array
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.measuring.world import Bounds, Strayed, Worst
-from ..core.report import Delivered, Job, Message, Place, Report, counted
+from ..core.report import Delivered, Job, Message, Peak, Place, Report, World, counted
 from ..core.take import Part
 from ..edits.casts import kinds_of
 from ..edits.file import File
 from ..edits.planning import part_of
 from ..edits.showings import scene_of
 from ..options import ExportOptions
-from .delivery import edit_of, settle, world_of
+from .delivery import edit_of, settle
 from .document import Document, read_document
 from .filming import NodeFilm, Placing
 from .hooks import noting_targets
 from .nodes import Nodes
 from .packing import Packed, packed
-from .reducing import Found, ReelReduction
+from .reducing import ReelReduction
 from .reel import Reel
 from .samplers import PATHS, WEIGHTS, Clip, Sampler
 from .takes import SceneTake, play_alone, shape_keys_of, takes_of
@@ -51,7 +51,7 @@ class _Fitted:
     samplers: dict[Part, Sampler] = field(default_factory=dict)
     weights: dict[Part, Sampler] = field(default_factory=dict)
     turned: dict[tuple[int, Part], tuple[float, float]] = field(default_factory=dict)
-    worst: list[tuple[Found, Found]] = field(default_factory=list)
+    worst: list[tuple[Peak, Peak]] = field(default_factory=list)
     farthest: float = 0.0
 
 
@@ -92,11 +92,11 @@ class _Export:
         yield from settle([work])
         found = film.strayed(lambda at: work.played.worlds_at(reel.frames_at(0, self._seconds(take, at))), CHECKED)
 
-        def placed(worst: Worst) -> Found:
-            return worst.size, round(worst.frame, 4), nodes.place_in(take.name, film.numbers[worst.node])
+        def placed(worst: Worst) -> Peak:
+            return Peak(worst.size, round(worst.frame, 4), nodes.place_in(take.name, film.numbers[worst.node]))
 
         slide = min(take.span[0], 0)
-        distance, angle = ((size, frame + slide, place) for size, frame, place in work.worst)
+        distance, angle = (own._replace(frame=own.frame + slide) for own in work.worst)
         fitted.clip = replace(clip, samplers={part: own for part, own in clip.samplers.items() if part in keyed})
         fitted.samplers, fitted.farthest = work.samplers(0), max(found.farthest, work.found.farthest)
         fitted.turned = {name: (error, frame + slide) for name, (error, frame) in work.turned.items()}
@@ -190,7 +190,7 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
             )
             every += [fitted] * bool(moves or take.clips and (fitted.clip.samplers or fitted.weights))
     report = work.report
-    report.world = world_of([found for own in every for found in own.worst], partial(shown_length, scene))
+    report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"
     return report

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..core.measuring.world import Bounds
 from ..core.planning.budget import WORTH_ANOTHER
-from ..core.report import Job, Report
+from ..core.report import Job, Report, World
 from ..core.take import TURN, Part
 from ..options import ReduceOptions
-from .delivery import Delivery, edit_of, settle, world_of
+from .delivery import Delivery, edit_of, settle, shown_metres
 from .editing import bake, repair, scan, smooth
 from .reducing import ReelReduction, distances_of, reductions_of
 from .samplers import Clip, Sampler
@@ -41,7 +41,7 @@ def reduce(file: Delivery, options: ReduceOptions) -> Job:
         clip = file.clips[number]
         report.edits += [edit_of(file.nodes, clip, p, own, *turned.get((number, p), ())) for p, own in changes.items()]
     if file.edited:
-        report.changed, report.world = True, world_of([work.worst for work in works])
+        report.changed, report.world = True, World.worst_of([work.worst for work in works], shown_metres)
         now = max(work.found.farthest for work in works), np.radians(report.worst_angle[0])
         file.spent = Bounds(*(spent + now).tolist())
         if not file.keep_if_smaller():

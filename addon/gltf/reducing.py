@@ -13,7 +13,7 @@ from ..core.measuring.world import Bounds, Worst, in_any, span_of, world_frames
 from ..core.planning.holding import ACCEPTED
 from ..core.planning.planner import Planner
 from ..core.planning.reducing import Blame, Reducing
-from ..core.report import Place
+from ..core.report import Peak
 from ..core.take import TURN, Part
 from .nodes import Nodes
 from .reel import Reel, reels_of
@@ -21,12 +21,10 @@ from .samplers import CUBIC, Clip, Sampler, bytes_of
 from .sharing import with_shared_times
 from .thinning import Rows, SamplerThinning
 
-Found = tuple[float, float, Place]  # a size, and the frame of a clip
 
-
-def placed(nodes: Nodes, reel: Reel, numbers: Sequence[int], worst: Worst) -> Found:
+def placed(nodes: Nodes, reel: Reel, numbers: Sequence[int], worst: Worst) -> Peak:
     row, frame = reel.locate(worst.frame)
-    return worst.size, frame, nodes.place_in(reel.clips[row].name, numbers[worst.node])
+    return Peak(worst.size, frame, nodes.place_in(reel.clips[row].name, numbers[worst.node]))
 
 
 class ReelReduction:
@@ -137,7 +135,7 @@ class ReelReduction:
         return {self._in_file(part): own for part, own in pairs if own and own is not self._sources[part][row]}
 
     @property
-    def worst(self) -> tuple[Found, Found]:
+    def worst(self) -> tuple[Peak, Peak]:
         """The distance and the angle."""
         distance, angle = (
             placed(self._nodes, self.reel, self.numbers, w) for w in (self.found.distance, self.found.angle)
