@@ -16,11 +16,11 @@ from .blender.owned import users_own
 from .blender.targets import Target, targets_of
 from .core.batches import collection_paused
 from .core.errors import FileError, RotationError
-from .core.names import matches
+from .core.names import Patterns
 from .core.report import Job, Message, Place, Report
 from .edits.file import File
 from .edits.planning import finish
-from .gltf.delivery import Delivery, Patterns
+from .gltf.delivery import Delivery
 from .gltf.document import SUFFIXES as GLTF_SUFFIXES
 from .gltf.document import read_document
 from .gltf.exporting import export, write_glb
@@ -54,22 +54,17 @@ JOBS: dict[str, Any] = {
 }
 
 
+def _patterns(arguments: argparse.Namespace) -> Patterns:
+    return Patterns(tuple(arguments.object), tuple(arguments.bone), tuple(getattr(arguments, "action", ())))
+
+
 def _targets(arguments: argparse.Namespace) -> list[Target]:
-    objects = [
-        obj
-        for obj in users_own(bpy.data.objects)
-        if matches(obj.name, tuple(arguments.object)) and (obj.is_editable or arguments.object)
-    ]
-    targets = [
-        t for t in targets_of(objects) if not arguments.bone or (t.bone and matches(t.bone, tuple(arguments.bone)))
-    ]
-    patterns = tuple(getattr(arguments, "action", ()))
-    if patterns and not any(matches(action.name, patterns) for action in bpy.data.actions):
-        raise RotationError("no action fits the name patterns")
-    if not targets and (arguments.job != "cross-check" or arguments.object or arguments.bone):
-        raise RotationError(
-            "nothing fits the name patterns" if arguments.object or arguments.bone else "it holds no objects"
-        )
+    patterns = _patterns(arguments)
+    patterns.check_actions(action.name for action in bpy.data.actions)
+    objects = [obj for obj in users_own(bpy.data.objects) if obj.is_editable or patterns.objects]
+    targets = patterns.chosen(targets_of(objects), lambda target: target.place)
+    if not targets and arguments.job != "cross-check":
+        raise RotationError("it holds no objects")
     return targets
 
 
@@ -83,10 +78,6 @@ def _with_progress(job: Job) -> Report:
             print(f"  {progress:.0%}", flush=True)
 
     return finish(job, show)
-
-
-def _patterns(arguments: argparse.Namespace) -> Patterns:
-    return Patterns(tuple(arguments.object), tuple(arguments.bone), tuple(getattr(arguments, "action", ())))
 
 
 def _in_turn(arguments: argparse.Namespace, jobs: list[str], start: Callable[[str], Job]) -> Iterator[Report]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.limits import check_range
 from ..core.measuring.world import Bounds, strayed, world_frames
-from ..core.names import matches
+from ..core.names import Patterns, matches
 from ..core.planning.planner import in_steps, together
 from ..core.report import Edit, Message, Peak, Report
 from ..core.take import Part
@@ -23,13 +22,6 @@ from .reducing import ReelReduction, placed
 from .reel import Reel
 from .samplers import Clip, Sampler, animation_bytes, frame_rate, read_clips
 from .tidying import Edited
-
-
-@dataclass(frozen=True)
-class Patterns:
-    objects: tuple[str, ...] = ()
-    bones: tuple[str, ...] = ()
-    actions: tuple[str, ...] = ()
 
 
 def shown_metres(distance: float) -> str:
@@ -66,22 +58,14 @@ class Delivery:
 
     @cached_property
     def chosen_parts(self) -> set[Part]:
-        patterns, places = self._patterns, self.nodes.places
-        nodes = {
-            number
-            for number, place in enumerate(places)
-            if matches(place.object, patterns.objects)
-            and (not patterns.bones or (place.bone and matches(place.bone, patterns.bones)))
-        }
-        if not nodes and (patterns.objects or patterns.bones):
-            raise RotationError("nothing fits the name patterns")
+        places = self.nodes.places
+        nodes = set(self._patterns.chosen(range(len(places)), places.__getitem__))
         return {part for clip in self.clips for part in clip.samplers if part[0] in nodes}
 
     def chosen_clips(self, report: Report) -> list[Clip]:
         """Those that cannot be played are named in the report."""
+        self._patterns.check_actions(clip.name for clip in self.clips)
         named, clips = [clip for clip in self.clips if matches(clip.name, self._patterns.actions)], []
-        if self._patterns.actions and not named:
-            raise RotationError("no action fits the name patterns")
         for clip in (clip for clip in named if not self.chosen_parts.isdisjoint(clip.samplers)):
             try:
                 if clip.fault:
