@@ -1,5 +1,6 @@
 """The scene played through a range and kept: samples to fit to, and other frames to check the result on."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterator, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..core.curves.curve import as_played
 from ..core.errors import RotationError
 from ..core.measuring.world import Bounds, Search, Strayed, shares_of, strays
 from ..core.planning.capture import READINGS_AT_ONCE, Capture, Solver
+from ..core.skeleton import Skeleton
 from .file import File
 
 GLIMPSE = 8  # frames that show the size of things, and most shear, before the whole range is played
@@ -25,17 +27,21 @@ MOST_SAMPLES = 64  # a frame, on average: a motion that needs more is noise
 SPARE_READINGS = 200_000  # of one node on one frame: so many more cost little, whatever the motion is
 
 
-class Film:
+class Film(ABC):
+    skeleton: Skeleton  # of the nodes that are to be keyed, which need not be the scene's own
     shear: Array  # the share of each node's bounds that no keys can win back
     shear_frames: Array
 
-    def __init__(self, until: Transaction, file: File, scene: Any, objects: Sequence[Any], span: Span) -> None:
-        self._span, (self.skeleton, self.targets) = span, read_skeleton(objects)
+    def __init__(
+        self, until: Transaction, file: File, scene: Any, targets: Sequence[Target], span: Span, odd: Sequence[int] = ()
+    ) -> None:
+        """The `odd` targets hang from something other than their parent's matrix."""
+        self._span, self.targets, self._odd = span, targets, odd
+        objects = list(dict.fromkeys(target.obj for target in targets))
         is_simulation = bool(scene.rigidbody_world and any(map(is_simulated, objects)))
         self.probe = Probe(until, scene, objects, file.drivers, is_real=is_simulation)
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
-        self._odd = [node for node, t in enumerate(self.targets) if not (t.bone or has_plain_parent(t.obj))]
         if is_simulation:
             _simulate(scene, span[1])
         frames = as_played(np.linspace(*span, GLIMPSE))
@@ -59,8 +65,9 @@ class Film:
         for own in np.array_split(frames, 1 + len(frames) * len(self.targets) // READINGS_AT_ONCE):
             yield own, self.probe.record(own, bool(self._odd), driven)
 
+    @abstractmethod
     def _worlds(self, recording: Recording) -> Array:
-        return recording.worlds(self._rows)
+        """Those of the skeleton's nodes."""
 
     def _solved(self, recording: Recording) -> tuple[Array, Array, Array]:
         """The world matrices, the channels, and the world matrices that those make."""
@@ -74,16 +81,8 @@ class Film:
 
     @property
     def glimpsed(self) -> Array:
-        """The world matrices on a few frames."""
-        return self._worlds(self._glimpse[1])
-
-    def begin(self, keyed: Collection[Target], aligned: Collection[Target], bounds: Bounds) -> None:
-        """Forget any samples. The shear is then that of a few frames."""
-        self.skeleton = self.skeleton.aligning([node for node, target in enumerate(self.targets) if target in aligned])
-        nodes = {node for node, target in enumerate(self.targets) if target in keyed}
-        scales = np.array([target.owner.scale for target in self.targets]) * [n.stretch for n in self.skeleton.nodes]
-        capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
-        self._begin(Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), capture, bounds)
+        """The targets' world matrices on a few frames."""
+        return self._glimpse[1].worlds(self._rows)
 
     def _begin(self, solver: Solver, capture: Capture, bounds: Bounds) -> None:
         self._solver, self.capture, self.bounds = solver, capture, bounds
@@ -118,6 +117,26 @@ class Film:
         for own, recording in self._recorded(capture.checks(), driven=True):
             yield 0.5
             self._checks.append((own, self._worlds(recording).astype(np.float32), recording.driven))
+
+
+class SceneFilm(Film):
+    """As the scene's own objects and bones."""
+
+    def __init__(self, until: Transaction, file: File, scene: Any, objects: Sequence[Any], span: Span) -> None:
+        self.skeleton, targets = read_skeleton(objects)
+        odd = [node for node, own in enumerate(targets) if not (own.bone or has_plain_parent(own.obj))]
+        super().__init__(until, file, scene, targets, span, odd)
+
+    def _worlds(self, recording: Recording) -> Array:
+        return recording.worlds(self._rows)
+
+    def begin(self, keyed: Collection[Target], aligned: Collection[Target], bounds: Bounds) -> None:
+        """Forget any samples. The shear is then that of a few frames."""
+        self.skeleton = self.skeleton.aligning([node for node, target in enumerate(self.targets) if target in aligned])
+        nodes = {node for node, target in enumerate(self.targets) if target in keyed}
+        scales = np.array([target.owner.scale for target in self.targets]) * [n.stretch for n in self.skeleton.nodes]
+        capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
+        self._begin(Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), capture, bounds)
 
     def checked(self) -> tuple[Strayed, Array, Array]:
         """How far the scene now plays from the film. Gives the driven values too, as they were and as they are."""

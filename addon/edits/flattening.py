@@ -24,7 +24,7 @@ from ..options import FlattenOptions
 from .absorbing import Absorbing, can_align
 from .casts import Family, families_of
 from .file import File
-from .filming import Film
+from .filming import SceneFilm
 from .moved import chains_of, with_whole_chains
 
 SLIGHT_SHEAR, MOST_SHEAR = 0.05, 0.6  # of the bounds
@@ -49,7 +49,7 @@ class Flattening:
         objects += filter(is_simulated, scene.objects if any(map(is_simulated, chosen)) else ())
         return list(dict.fromkeys([*objects, *(obj for family, _ in self._families for obj in family.objects)]))
 
-    def bounds(self, film: Film, options: FlattenOptions) -> Bounds:
+    def bounds(self, film: SceneFilm, options: FlattenOptions) -> Bounds:
         self._nodes, worlds = {target: node for node, target in enumerate(film.targets)}, film.glimpsed
         distances = np.zeros((len(film.targets), 1))
         for family, objects in self._families:
@@ -57,9 +57,9 @@ class Flattening:
             distances[rows] = options.distance or family.default_distance(objects, worlds[:, :, rows])
         return Bounds(np.where(distances, distances, distances.max()), options.tolerance)
 
-    def without_shear(self, film: Film) -> bool:
+    def without_shear(self, film: SceneFilm) -> bool:
         """Bones are aligned where they can be, and otherwise left, the topmost first. Gives whether any were."""
-        slightly = {film.targets[node] for node in np.flatnonzero(film.shear > SLIGHT_SHEAR)}
+        slightly = {film.targets[node] for node in np.flatnonzero(film.shear > SLIGHT_SHEAR).tolist()}
         if aligned := set(filter(can_align, slightly)) - self.aligned:
             self.aligned |= aligned
             return True
@@ -76,7 +76,7 @@ class Flattening:
                 self.aligned.discard(own)
         return bool(sheared)
 
-    def _reducing(self, film: Film, tracks: list[list[Track]], family: Family, share: float) -> Reducing:
+    def _reducing(self, film: SceneFilm, tracks: list[list[Track]], family: Family, share: float) -> Reducing:
         rows = [self._nodes[target] for target in family.targets]
         skeleton = family.skeleton.aligning([family.nodes[target] for target in self.aligned if target in family.nodes])
         take, reduction = Take(skeleton, [tracks[row] for row in rows]), Reduction(self._span, False, True, True)
@@ -86,7 +86,7 @@ class Flattening:
         reducing.begin(bounds.times(share * (1 - film.shear[rows].max())), parts)
         return reducing
 
-    def fitted(self, film: Film, share: float) -> Generator[float, None, Fitted]:
+    def fitted(self, film: SceneFilm, share: float) -> Generator[float, None, Fitted]:
         tracks = film.capture.tracks()
         every = [(family, self._reducing(film, tracks, family, share)) for family, _ in self._families]
         total = sum(bool(t.moving.moving) for _, own in every for t in own.thinnings.values()) * np.ptp(self._span)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.probe import Recording
+from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array, Span
@@ -68,17 +69,18 @@ class NodeFilm(Film):
         families = list(families_of(file, moved))
         objects = [placing.every[number].obj for number in members if number in placing.every]
         objects += [obj for family, _ in families for obj in family.objects]
-        super().__init__(until, file, scene_of(moved[0]), list(dict.fromkeys(objects)), span)
-        rows, worlds = {target: row for row, target in enumerate(self.targets)}, self._glimpse[1].worlds(self._rows)
+        in_scene, targets = read_skeleton(list(dict.fromkeys(objects)))
+        super().__init__(until, file, scene_of(moved[0]), targets, span)
+        rows, worlds = {target: row for row, target in enumerate(targets)}, self.glimpsed
         distances = (f.default_distance(own, worlds[:, :, [rows[t] for t in f.targets]]) for f, own in families)
         bounds = Bounds(bounds.distance or min(distances), bounds.angle)
         self._sources = {number: rows[placing.targets[number]] for number in members if number in placing.targets}
         for number, row in self._sources.items():
-            own = self.skeleton.nodes[row]
+            own = in_scene.nodes[row]
             box = own.box if _keeps_its_axes(self.targets[row]) else np.sort(own.box @ Y_UP[:3, :3].T, axis=0)
             nodes.judged[number] = box, own.tip
         take, self.numbers = nodes.take_of(self.keyed)
-        self.skeleton, self._odd, self._rests = take.skeleton, [], take.locals_at(np.zeros(1))
+        self.skeleton, self._rests = take.skeleton, take.locals_at(np.zeros(1))
         signs = np.copysign(1.0, [own[SIZE].static for own in take.tracks]).T
         solver = Solver(self.skeleton, {self.numbers.index(number) for number in self.keyed}, signs)
         starts = [own[TURN].static for own in take.tracks]

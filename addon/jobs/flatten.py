@@ -14,7 +14,7 @@ from ..core.measuring.world import Strayed
 from ..core.report import Job, Report, counted
 from ..edits.absorbing import Absorbing
 from ..edits.file import File
-from ..edits.filming import Film
+from ..edits.filming import SceneFilm
 from ..edits.flattening import Flattening
 from ..edits.guard import GAIN, driven_change
 from ..edits.moved import moved_parts, span_for
@@ -28,7 +28,7 @@ WIDESPREAD = 0.2  # of the samples: misses on more frames come from the fit, whi
 HOPELESS = 50  # times the bounds
 
 
-def _driver_miss(film: Film, absorbings: Sequence[Absorbing], old: Any, new: Any) -> tuple[float, str]:
+def _driver_miss(film: SceneFilm, absorbings: Sequence[Absorbing], old: Any, new: Any) -> tuple[float, str]:
     """How many times too far the worst of the drivers that stay on has moved."""
     off = {fcurve for absorbing in absorbings for fcurve in absorbing.drivers}
     excess = driven_change(old, new).max(axis=0, initial=0) / (GAIN**2 * film.bounds.angle)
@@ -40,7 +40,7 @@ def _driver_miss(film: Film, absorbings: Sequence[Absorbing], old: Any, new: Any
     return max(worst, default=(0.0, ""))
 
 
-def _refusal(film: Film, found: Strayed, driver: str, moved: dict[Target, list[int]]) -> RotationError:
+def _refusal(film: SceneFilm, found: Strayed, driver: str, moved: dict[Target, list[int]]) -> RotationError:
     if not len(found.misses.nodes):
         return RotationError(f"Flattening would change {driver}. Make that driver read a Transform Channel")
     worst = found.misses.excess.argmax()
@@ -61,7 +61,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
     check_key_count((span[1] - span[0]) * 3 * sum(map(len, moved.values())))
     work = Flattening(file, moved, span, report)
     with Transaction() as transaction, Scratch() as until:
-        film = Film(until, file, scene, work.watched(scene), span)
+        film = SceneFilm(until, file, scene, work.watched(scene), span)
         bounds = work.bounds(film, options)
         while moved:
             film.begin(moved, work.aligned, bounds)
