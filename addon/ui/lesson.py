@@ -15,7 +15,7 @@ from ..core.lessons.figure import GREY, WHITE, Figure
 from ..core.lessons.table import LESSONS
 from ..options import EXAMPLES
 from .drawing import Pen, fill, lines, width_of, write
-from .viewport import free_span, free_top
+from .viewport import free_span, free_top, gizmo_width
 
 COLUMNS, ROWS = 70, 30  # of text that the viewport has to hold
 CAPTION_COLUMNS = 78
@@ -59,6 +59,7 @@ def draw_words(context: Any, name: str) -> None:
         return
     region, overlapping = context.region, context.preferences.system.use_region_overlap
     (first, last), top = free_span(context.area, region, overlapping), free_top(context.area, region, overlapping)
+    last -= gizmo_width(context)
     size = max(min((last - first) / (0.62 * COLUMNS), region.height / ROWS), 8)
     blf.size(0, size)
     places = (

@@ -12,6 +12,7 @@ from ..blender.owned import OWNED
 from ..core.arrays import Array
 
 SENSOR = 72  # millimetres: the viewport's
+GIZMO_MARGIN = 20  # pixels
 _VIEW = ("view_rotation", "view_location", "view_distance", "view_perspective")
 
 
@@ -29,6 +30,13 @@ def free_top(area: Any, region: Any, overlapping: bool) -> int:
     """The first pixel row of the main region that a header covers."""
     headers = [own for own in area.regions if "HEADER" in own.type and own.alignment == "TOP" and own.height > 1]
     return int(region.height - overlapping * sum(header.height for header in headers))
+
+
+def gizmo_width(context: Any) -> int:
+    """Of the navigation gizmo in the top right corner, with its margin."""
+    space, preferences = context.space_data, context.preferences
+    is_shown = space.show_gizmo and space.show_gizmo_navigate
+    return int(is_shown * (preferences.view.gizmo_size_navigate_v3d + GIZMO_MARGIN) * preferences.system.ui_scale)
 
 
 def across_the_view(context: Any) -> Array:
