@@ -7,9 +7,23 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from animating import catch_up, key_pose
+from animating import catch_up, key_pose, retime
 from bl_ext.user_default.rotation_lab.addon import api, following, options
-from judging import data_blocks, file_state, go_to, ops, playback, quarters, rotations_of, run, steps, subframes, worst
+from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
+from judging import (
+    data_blocks,
+    file_state,
+    go_to,
+    ops,
+    playback,
+    quarters,
+    rotations_of,
+    run,
+    steps,
+    subframes,
+    travel,
+    worst,
+)
 from rigging import (
     ARM,
     CLIP_FRAMES,
@@ -162,7 +176,9 @@ def test_a_library_override_is_compared_through_local_copies(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
         wanted.collections = ["Character"]
-    wanted.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    bpy.context.scene.collection.children.link(linked := wanted.collections[0])
+    linked.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    bpy.context.scene.collection.children.unlink(linked)
     bpy.context.view_layer.update()
     select(bpy.context.scene.objects["Rig"])
     clean = data_blocks()
@@ -237,6 +253,17 @@ def test_the_comparison_follows_keys_settings_and_undo():
     catch_up()
     assert worst(playback(copies()["SLERP"], [7]), euler([(-40, 10, 5)])) < 0.002
     assert copies()["SLERP"].matrix_world.translation.y == 0
+
+
+@pytest.mark.parametrize("scale", [0.5, 2])
+def test_the_figures_follow_a_change_of_length(scale):
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    run("compare")
+    retime(obj, lambda frame: 1 + scale * (frame - 1))
+    catch_up()
+    comparison, [original, *_] = store.load(stored())
+    assert comparison.frames[-1] == 1 + 48 * scale
+    assert original.travelled == pytest.approx(travel(obj, 1, 1 + 48 * scale), abs=0.2)
 
 
 def test_the_comparison_follows_constraints_and_switches_but_not_their_playback():

@@ -39,8 +39,10 @@ def drop_copies(stored: Any) -> None:
         sweep(home)
 
 
-def _flat(array: Array) -> Array:
-    return np.ascontiguousarray(array, dtype=np.float32).ravel()
+def _put(holder: Any, name: str, array: Array) -> None:
+    """Given an array for a property that exists, Blender keeps the old length and writes past its end."""
+    holder.pop(name, None)
+    holder[name] = np.ascontiguousarray(array, dtype=np.float32).ravel()
 
 
 def store_rows(stored: Any, rows: Sequence[Row]) -> None:
@@ -69,12 +71,12 @@ def store_motion(stored: Any, frames: Array, **per_row: Array) -> None:
     stored.first_frame, stored.step, stored.stamp = frames[0], frames[1] - frames[0], uuid.uuid4().hex
     for name, arrays in per_row.items():
         for entry, array in zip(stored.rows, arrays, strict=True):
-            entry[name] = _flat(array)
+            _put(entry, name, array)
 
 
 def store_places(stored: Any, places: Sequence[Place], centres: Array) -> None:
     stored["objects"], stored["bones"] = [place.object for place in places], [place.bone for place in places]
-    stored["centres"] = _flat(centres)
+    _put(stored, "centres", centres)
 
 
 def store_subject(stored: Any, targets: Sequence[Target], objects: Sequence[Any]) -> None:
