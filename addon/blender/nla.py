@@ -145,3 +145,8 @@ def seen_span(usage: Usage, stack: Stack, obj: Any, clip: Clip) -> Span:
         if strip.clip is clip and strip.time:
             ends += strip.times_at(strip.corners).tolist()
     return min(ends), max(ends)
+
+
+def is_blending(strip: Any) -> bool:
+    """Whether its own settings mix it with what lies beneath."""
+    return bool(strip.blend_type != "REPLACE" or strip.blend_in or strip.blend_out or strip.use_animated_influence)

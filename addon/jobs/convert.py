@@ -4,6 +4,7 @@ import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
+from ..blender.nla import is_blending
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import EULERS, MODES
@@ -11,7 +12,7 @@ from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
-from ..core.report import Job, Place, Report, counted
+from ..core.report import Job, Message, Place, Report, counted
 from ..core.rotation.euler import ORDERS
 from ..edits.distances import apply_and_measure
 from ..edits.file import File
@@ -20,6 +21,8 @@ from ..edits.moved import can_free
 from ..edits.planning import check_writable, no_keys_error, planned, workload
 from ..edits.plans import Plan
 from ..options import ConvertOptions
+
+MUTED_BLEND = 'NLA track "{}" does not play, and may blend to another pose in the new mode when it does'
 
 
 @dataclass(frozen=True)
@@ -107,14 +110,25 @@ def _unanimated(file: File, targets: Sequence[Target]) -> set[Target]:
     return {*still, *(bone for rig in rigs for bone in file.unturned_bones(rig.obj))}.intersection(targets)
 
 
+def _muted_blends(file: File, target: Target) -> list[str]:
+    """The NLA tracks that do not play now, and would blend the target's channels if they did."""
+    uses = (use for use in file.animation_uses(target.obj) if use.kind == "STRIP" and not use.playing)
+    blending = (use for use in uses if is_blending(use.holder) and use.clip.fcurves(target, target.mode.prop))
+    return list(dict.fromkeys(use.track.name for use in blending))
+
+
 def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> Job:
     report, unanimated = Report("convert"), _unanimated(file, targets)
     chosen = [target for target in targets if not (options.animated_only and target in unanimated)]
     if targets and not chosen:
         raise RotationError("No action turns any of these bones. Switch off Animated Only to convert them anyway")
     plans = yield from _plans(file, chosen, options, report)
+    muted = {plan.target: _muted_blends(file, plan.target) for plan in plans}
     with Transaction() as transaction:
         done = apply_and_measure(file, plans, transaction, report)
+        notes = [Message(plan.target.place, MUTED_BLEND.format(name)) for plan in done for name in muted[plan.target]]
+        report.notes += notes
+        report.caveat = report.caveat or "but a muted NLA layer may blend differently once unmuted" * bool(notes)
         mode = MODES[options.mode].label if options.mode in MODES else "Best Euler"
         report.headline = (
             f"Converted {counted(len(done), 'target')} to {mode}" if done or report.skipped else f"Already in {mode}"

@@ -20,6 +20,8 @@ from rigging import (
     new_object,
     new_rig,
     property_of,
+    push_down,
+    select,
     values_of,
 )
 from scipy.spatial.transform import Rotation
@@ -261,3 +263,13 @@ def test_a_step_does_not_stop_a_channel_that_is_extrapolating():
     obj = key(key(new_object(), (1, 10, 30), (0, 0.5, 1), "CONSTANT", index=0), (1, 8), (0, 0.2), "LINEAR", index=2)
     curves_of(obj)[1].extrapolation = "LINEAR"
     converted(obj, "QUATERNION", quarters(1, 40))
+
+
+def test_a_muted_layer_that_would_blend_is_named_and_a_stash_is_not():
+    for blend_type, is_named in (("ADD", True), ("REPLACE", False)):
+        select(obj := keyed("XYZ", CLIP_FRAMES, ARM))
+        push_down(obj)
+        push_down(key(obj, CLIP_FRAMES, np.radians(MILD)), blend_type=blend_type)
+        (track := obj.animation_data.nla_tracks[1]).mute = True
+        report = run("convert")
+        assert bool(report.caveat) == any(f'"{track.name}"' in note.text for note in report.notes) == is_named
