@@ -253,13 +253,14 @@ class Report:
         places = {own for edit in self.edits for own in (edit.place, replace(edit.place, bone=""))}
         return [finding for finding in findings if not (finding.kind in ("POP", "JITTER") and finding.place in places)]
 
-    def sum_up_smoothing(self, cutoffs: Sequence[float], pops: int) -> None:
-        low, high = (
-            f"{own:.3g}" if own < 10 else f"{own:.0f}" for own in (min(cutoffs, default=0), max(cutoffs, default=0))
-        )
+    def sum_up_smoothing(self, cutoffs: Sequence[float], pops: int, too_short: int) -> None:
+        used = [own for own in cutoffs if own]
+        low, high = (f"{own:.3g}" if own < 10 else f"{own:.0f}" for own in (min(used, default=0), max(used, default=0)))
         self.headline = f"Smoothed {counted(len({edit.place.target for edit in self.edits}), 'target')}"
-        self.headline += f" at {low if low == high else f'{low} to {high}'} Hz" * bool(cutoffs)
+        self.headline += f" at {low if low == high else f'{low} to {high}'} Hz" * bool(used)
         self.headline += f", bridged {counted(pops, 'pop')}" * bool(pops)
+        if too_short and not self.caveat:
+            self.caveat = f"but give a cutoff for {counted(too_short, 'track')} too short to tell noise from motion"
 
     def sum_up_scan(self, clean_bill: str) -> None:
         count, safe = len(self.findings), sum(finding.safe for finding in self.findings)

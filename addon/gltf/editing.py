@@ -230,5 +230,6 @@ def smooth(file: Delivery, options: SmoothOptions) -> Job:
         return channel.sampler_of(result.track, channel.source.interpolation), result.reading
 
     done = yield from _rewrite(file, list(results), planner_for, ROUNDING, report)
-    report.sum_up_smoothing([results[own].cutoff for own in done], sum(results[own].pops for own in done))
+    too_short = sum(not own.cutoff for own in results.values())
+    report.sum_up_smoothing([results[own].cutoff for own in done], sum(results[own].pops for own in done), too_short)
     return report

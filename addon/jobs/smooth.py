@@ -55,6 +55,7 @@ def smooth(file: File, targets: Sequence[Target], options: SmoothOptions) -> Job
         done = [
             results[change] for plan in apply_and_measure(file, plans, transaction, report) for change in plan.changes
         ]
-        report.sum_up_smoothing([own.cutoff for own in done], sum(own.pops for own in done))
+        too_short = sum(not own.cutoff for own in results.values())
+        report.sum_up_smoothing([own.cutoff for own in done], sum(own.pops for own in done), too_short)
         report.name_unchosen(file.count_unchosen(targets, options.actions))
     return report

@@ -12,6 +12,7 @@ from ..diagnosis.jumps import find_jumps
 from ..diagnosis.mending import mended
 from ..rotation.vector import dot, length
 from .low_pass import best_cutoff, low_passed, low_passed_cycle
+from .noise import LEAST_COUNT, within_the_noise
 from .pops import LEAST_TURN, bridged, find_cuts, find_pops
 from .samples import LEAST_SAMPLES, offsets, poses_of, runs_of, with_values
 
@@ -42,7 +43,7 @@ class Setting:
 class Smoothed:
     track: Track
     pops: int
-    cutoff: float  # Hz
+    cutoff: float  # Hz, or zero if there were too few samples to choose one by
 
 
 def _loops(track: Track, setting: Setting, poses: Array) -> bool:
@@ -69,6 +70,18 @@ def _with_spins(track: Track) -> Array | None:
     return values if (is_spin[1:] & is_spin[:-1]).any() else None  # a lone step is a pop's
 
 
+def _filtered(track: Track, setting: Setting, poses: Array, cutoff: float, rate: float) -> tuple[Array, float]:
+    """Gives the cutoff too."""
+    pieces = np.split(poses, find_cuts(poses, setting.least_for(track)))
+    longest = max(pieces, key=len)
+    own = cutoff / rate or min(best_cutoff(longest) if len(longest) >= LEAST_SAMPLES else 1, HIGHEST_CUTOFF / rate)
+    if len(pieces) == 1 and _loops(track, setting, poses):
+        passed = low_passed_cycle(poses, own, track.has_offset)
+    else:
+        passed = np.concatenate([low_passed(piece, own) for piece in pieces])
+    return passed if cutoff else within_the_noise(poses, passed), own * rate
+
+
 def smoothed(track: Track, cutoff: float, setting: Setting, keeps_values: bool) -> Smoothed | None:
     """A cutoff of zero is chosen from the track's noise. `keeps_values` says that its wraps have to stay."""
     if not (runs := list(runs_of(track))):
@@ -80,20 +93,17 @@ def smoothed(track: Track, cutoff: float, setting: Setting, keeps_values: bool) 
         rate = setting.rate_of(track.frames[run])
         pops = find_pops(every[run], rate, least)
         poses, count = _signed(bridged(every[run], pops)) if pops else every[run], count + len(pops)
-        pieces = np.split(poses, find_cuts(poses, least))
-        longest = max(pieces, key=len)
-        own = cutoff / rate or min(best_cutoff(longest) if len(longest) >= LEAST_SAMPLES else 1, HIGHEST_CUTOFF / rate)
-        if len(pieces) == 1 and _loops(track, setting, poses):
-            poses = low_passed_cycle(poses, own, track.has_offset)
-        else:
-            poses = np.concatenate([low_passed(piece, own) for piece in pieces])
+        if cutoff or len(poses) >= LEAST_COUNT:
+            poses, own = _filtered(track, setting, poses, cutoff, rate)
+            used = max(used, own)
+        elif not pops:
+            continue
         # Keys after a run count on its last value, as an offset does.
         is_pinned = keeps_values or run.stop < len(values) or track.has_offset
         values[run] = (
             track.kind.values_near(poses, values[run]) if is_pinned else track.kind.continuous(poses, values[run.start])
         )
-        used = max(used, own * rate)
-    return Smoothed(with_values(track, values), count, used)
+    return Smoothed(with_values(track, values) if count or used else track, count, used)
 
 
 def _signed(poses: Array) -> Array:
