@@ -25,6 +25,7 @@ from .gltf.document import SUFFIXES as GLTF_SUFFIXES
 from .gltf.document import read_document
 from .gltf.exporting import export, write_glb
 from .gltf.jobs import JOBS as GLTF_JOBS
+from .gltf.jobs import ON_SAMPLERS
 from .jobs.bake import bake
 from .jobs.compare import compare, remove_comparison
 from .jobs.convert import convert
@@ -108,7 +109,7 @@ def _bounds_of(options: Any) -> dict[str, Any]:
     return {name: getattr(options, name) for name in ("distance", "tolerance") if hasattr(options, name)}
 
 
-def _gltf_to_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output: Path) -> list[Report]:
+def _in_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output: Path | None) -> list[Report]:
     def start(job: str) -> Job:
         document = made[-1].packed().document if made else read_document(path)
         made.append(Delivery(document, _patterns(arguments)))
@@ -118,7 +119,8 @@ def _gltf_to_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, ou
     made: list[Delivery] = []
     with collection_paused():
         reports = list(_in_turn(arguments, jobs, start))
-        write_glb(output, made[-1].packed(), reports[-1], [])
+        if output:
+            write_glb(output, made[-1].packed(), reports[-1], [])
     return reports
 
 
@@ -139,8 +141,8 @@ def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path) -> I
 def reports_of(arguments: argparse.Namespace, path: Path | None, output: Path | None) -> Iterator[Report]:
     """Each job's, and then the export's if that is a step of its own."""
     jobs, is_glb = arguments.job.split(","), output is not None and output.suffix.lower() == ".glb"
-    if path and output and is_glb and path.suffix.lower() in GLTF_SUFFIXES:
-        yield from _gltf_to_gltf(arguments, jobs, path, output)
+    if path and path.suffix.lower() in GLTF_SUFFIXES and (is_glb or not output and set(jobs) <= set(ON_SAMPLERS)):
+        yield from _in_gltf(arguments, jobs, path, output)
         return
     if path:
         files.open_file(path)

@@ -58,12 +58,8 @@ def unchanged(job: str, why: str) -> Any:
     return work
 
 
-JOBS: dict[str, Any] = {
-    "reduce": reduce,
-    "bake": bake,
-    "scan": scan,
-    "repair": repair,
-    "smooth": smooth,
+ON_SAMPLERS: dict[str, Any] = {"reduce": reduce, "bake": bake, "scan": scan, "repair": repair, "smooth": smooth}
+JOBS = ON_SAMPLERS | {
     "convert": unchanged("convert", "glTF stores every rotation as a quaternion"),
     "flatten": unchanged("flatten", "glTF holds plain keys already"),
     "compare": unchanged("compare", "glTF cannot hold a comparison"),

@@ -280,3 +280,24 @@ def test_smoothing_keeps_a_fast_spin(mode, pace):
     obj = key(new_object(mode), range(1, 61), values, "LINEAR")
     assert run("smooth").changed
     assert travel(obj, 1, 60) == pytest.approx(59 * pace, abs=5)
+
+
+def test_by_default_an_impact_stays_sharp_and_a_short_clip_is_left():
+    bounce = euler(about_z(*(60 * np.abs(np.sin(FRAMES / 9)))))
+    obj = sampled(noisy(bounce, 0.1))
+    run("smooth")
+    assert worst(playback(obj, FRAMES), bounce) < 1
+    short = sampled(flap := euler(about_z(*(40 * np.sin(FRAMES[:20] * 2.2)))))
+    before = action_state(short.animation_data.action)
+    select(short)
+    assert "give a cutoff for 1 track" in run("smooth").summary and action_state(short.animation_data.action) == before
+    run("smooth", cutoff=3)
+    assert worst(playback(short, FRAMES[:20]), flap) > 20
+
+
+def test_a_gltf_file_is_scanned_as_an_engine_plays_it(tmp_path):
+    poses = euler(about_z(0, 20, 40)).as_quat() * [[1], [-1], [1]]
+    cubic = np.stack([0 * poses, poses, 0 * poses], axis=1).reshape(-1, 4)
+    for values, interpolation, status in ((cubic, "CUBICSPLINE", 1), (poses, "LINEAR", 0)):
+        source = Builder(1).clip("Nod", (0, "rotation", [0.5, 1, 1.5], values, interpolation)).save(tmp_path / "in.glb")
+        assert cli.main(["scan", str(source)]) == status
