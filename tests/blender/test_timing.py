@@ -233,3 +233,18 @@ def test_the_panel_keeps_the_horizon_of_a_level_camera_until_it_is_set():
     assert not settings.shown_horizon
     settings.shown_horizon = True
     assert settings.shown_horizon and settings.keep_horizon
+
+
+@pytest.mark.parametrize(("pan", "turns"), [(190, 0), (270, 0), (90, -1), (90, 1)])
+def test_keep_horizon_adds_no_roll_to_a_long_pan(pan, turns):
+    obj = camera([(70, 0, 0), (100, 0, pan)])
+    run("bake", keep_horizon=True)
+    if turns:
+        run("set_turns", turns=turns)
+    assert np.abs(rolls(obj, subframes(1, 13))).max() <= 0.1 and travel(obj, 1, 13) > 0.9 * abs(pan + 360 * turns)
+
+
+def test_the_reported_change_covers_the_repeats_of_an_offset_cycle():
+    obj, frames = cycle(keyed("XYZ", CLIP_FRAMES, ARM), "REPEAT_OFFSET"), quarters(1, 250)
+    before = playback(obj, frames)
+    assert run("bake").edits[0].change == pytest.approx(worst(before, playback(obj, frames)), abs=0.2)

@@ -10,11 +10,12 @@ from ..batches import in_batches
 from ..curves.curve import as_played
 from ..curves.track import Track, player_of
 from .goal import Goal, within
+from .nodes import HORIZON
 from .peaks import find_peaks
 
 # Between two keys: one for each hump of a cubic's error, and more where keys are few.
 LEAST_NODES, MOST_NODES, NODE_BUDGET = 2, 48, 140
-MOST_DETAIL = 4096
+MOST_DETAIL, MOST_REPEATS = 4096, 64
 OFF_GRID = 0.4861  # of its cell: near the middle, and on no frame's simple fraction
 
 
@@ -41,8 +42,20 @@ def _stretches(rewrite: Rewrite) -> tuple[Array, Array]:
     return (starts, widths) if len(starts) else (np.append(breaks, 0.0)[:1], np.zeros(1))
 
 
+def _with_repeats(rewrite: Rewrite) -> tuple[Array, Array]:
+    """Under an offset, each repeat that is seen changes in a way of its own."""
+    (starts, widths), old, seen = _stretches(rewrite), rewrite.old, rewrite.goal.seen
+    if not (old.has_offset and old.cycles_as_one and (period := np.ptp(old.frames))):
+        return starts, widths
+    first, last = np.floor((np.clip(seen, old.frames[0] - HORIZON, old.frames[-1] + HORIZON) - old.frames[0]) / period)
+    counts = np.union1d(np.rint(np.linspace(first, last, MOST_REPEATS)), 0)
+    starts, widths = (period * counts[:, None] + starts).ravel(), np.tile(widths, len(counts))
+    is_seen = (starts < max(seen[1], old.frames[-1])) & (starts + widths > min(seen[0], old.frames[0]))
+    return starts[is_seen], widths[is_seen]
+
+
 def _nodes(rewrites: Sequence[Rewrite]) -> tuple[Array, Array]:
-    every = [_stretches(rewrite) for rewrite in rewrites]
+    every = [_with_repeats(rewrite) for rewrite in rewrites]
     sizes, (starts, widths) = np.array([len(own) for own, _ in every]), map(np.concatenate, zip(*every, strict=True))
     steps = np.repeat([min(r.goal.longest_step, r.old.longest_step, r.new.longest_step) for r in rewrites], sizes)
     counts = (NODE_BUDGET // sizes).clip(LEAST_NODES, MOST_NODES).repeat(sizes)

@@ -37,12 +37,13 @@ def _key_angles(angles: Array) -> Array:
     return np.unwrap(angles, axis=0)
 
 
-def levelled(path: Path, keys: Keys, space: Array, axes: Array, smooth: bool) -> Path:
-    """The path's line of sight, with only the roll that the keys have. Both give quaternions.
+def levelled(path: Path, keys: Keys, is_pose: Array, space: Array, axes: Array, smooth: bool) -> Path:
+    """The path's line of sight, with only the roll of those keys that are poses. Both give quaternions.
 
     Staying level on a pass near the vertical would whip round, so such segments pan and tilt instead.
     """
     angles = _key_angles(level_angles(keys.poses, space, axes))
+    angles[:, ROLL] = np.interp(keys.times, keys.times[is_pose], angles[is_pose, ROLL])
     keys = replace(keys, poses=angles, controls=None)
     panning, rolling = (catmull_rom(keys), own_handles(keys)) if smooth else (linear(keys),) * 2
     shares, count = np.concatenate([[0], PROBES, [1]]), len(angles) - 1

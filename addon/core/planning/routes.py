@@ -147,7 +147,8 @@ class Route:
         built = path = method.build(keys)
         if self.recipe.horizon:
             keys, (space, axes) = replace(keys, poses=self._given.poses(keys.poses)), np.array(self.recipe.horizon)
-            path = levelled(lambda *at: self._given.poses(built(*at)), keys, space, axes, method.smooth)
+            is_pose = np.isin((np.arange(len(keys.times)) - first) % (len(poses.times) - 1), poses.rows)
+            path = levelled(lambda *at: self._given.poses(built(*at)), keys, is_pose, space, axes, method.smooth)
         return (lambda segment, t: path(segment + first, t)) if first else path
 
     @cached_property
