@@ -15,7 +15,7 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array, nearest_valid
-from ..core.channels import QUATERNION
+from ..core.channels import QUATERNION, SCALE
 from ..core.curves.track import QUARTER
 from ..core.errors import RotationError
 from ..core.interpolation.keys import Keys, in_time
@@ -82,7 +82,8 @@ def _plan(
     lines = lines[nearest_valid(apart, np.array([0, len(lines)]))]
     forward, up = facing(target, options.forward, options.up)
     # An axis with a negative scale points the other way.
-    forward, up = (_flipped(axis) if target.owner.scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
+    scale = target.values(SCALE) * target.as_delta.values(SCALE)
+    forward, up = (_flipped(axis) if scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
     poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
     if frames is None:
         return posed_plan(target, poses)

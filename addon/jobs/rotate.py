@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..blender.reading import read_track
 from ..blender.spaces import ancestors_of, inverse_of, location_space, rotation_space
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -82,6 +83,13 @@ def _posed(target: Target, turn: _Turn, angle: float) -> Plan:
     return posed_plan(target, path, turn.moved(pose, location, np.ones(1)))
 
 
+def _delta_drift(file: File, target: Target, placing: Keying) -> Sampler:
+    """How far keys take an object's delta location from where it is now, which is what its space allows for."""
+    delta = target.as_delta
+    track = read_track(file, delta, placing.clip, LOCATION) if placing.clip and not target.bone else None
+    return lambda at: track.values_at(at) - delta.values(LOCATION) if track else np.zeros(3)
+
+
 def _keyed(file: File, target: Target, turn: _Turn, options: RotateOptions) -> Planner[Plan]:
     first, last, blend = options.frame_start, options.frame_end, options.blend
     easing = easing_named(options.easing, options.ease) if blend != "OFFSET" else None
@@ -91,9 +99,12 @@ def _keyed(file: File, target: Target, turn: _Turn, options: RotateOptions) -> P
         elapsed = (at - first) / (last - first)
         return np.ones(len(at)) if blend == "OFFSET" else easing(elapsed) if easing else elapsed
 
-    def basis(own: Keying, at: Array) -> Array:
+    def basis_frames(at: Array) -> Array:
         """What is turned: the pose on the first frame, or the motion."""
-        return own.poses_at(np.full(1, float(first)) if blend == "REPLACE" else at)
+        return np.full(1, float(first)) if blend == "REPLACE" else at
+
+    def basis(own: Keying, at: Array) -> Array:
+        return own.poses_at(basis_frames(at))
 
     def move(poses: Sampler) -> Move:
         step = np.inf if blend == "OFFSET" else step_for_turn(first, last, options.angle)
@@ -106,9 +117,14 @@ def _keyed(file: File, target: Target, turn: _Turn, options: RotateOptions) -> P
     ]
     if options.around != "ORIGIN":
         placing, frames = keying(file, target, LOCATION), np.linspace(first, last, RADIUS_READINGS)
-        if radius := turn.radius(basis(turning, frames), basis(placing, frames)):
+        drift = _delta_drift(file, target, placing)
+
+        def located(at: Array) -> Array:
+            return basis(placing, at) + drift(basis_frames(at))
+
+        if radius := turn.radius(basis(turning, frames), located(frames)):
             _check_free(target)
-            orbit = move(lambda at: turn.moved(basis(turning, at), basis(placing, at), shares(at)))
+            orbit = move(lambda at: turn.moved(basis(turning, at), located(at), shares(at)) - drift(at))
             changes.append((yield from placing.changed_by(orbit, options.tolerance * radius)))
     return keyed_plan(file, target, changes)
 

@@ -310,3 +310,30 @@ def test_a_selected_child_that_does_not_inherit_rotation_turns_too():
     rig.data.bones["1"].use_inherit_rotation = False
     select_bones(rig, "0", "1")
     assert np.allclose(*_turns_about_z([rig], [1, 2], around="CURSOR"), atol=1e-5)
+
+
+@pytest.mark.parametrize("blend", ["ADD", "OFFSET"])
+@pytest.mark.parametrize("extrapolation", ["LINEAR", "CONSTANT"])
+def test_a_turn_beyond_the_keys_leaves_the_motion_around_it(blend, extrapolation):
+    obj = keyed("XYZ", (1, 5), [(0, 0, 0), (0, 0, 40)], "LINEAR")
+    for fcurve in curves_of(obj):
+        fcurve.extrapolation = extrapolation
+    frames = np.append(subframes(-9, 42, 50), subframes(68, 100, 50 * (extrapolation == "LINEAR")))
+    before = playback(obj, frames)
+    run("rotate_about_axis", blend=blend, axis=(1, 0, 0), angle=0.3, frame_start=50, frame_end=60)
+    assert worst(playback(obj, frames), before) < 0.01
+
+
+def test_an_aim_allows_for_a_mirroring_delta_scale():
+    obj, bpy.context.scene.cursor.location = new_object(), (3, 2, 1)
+    obj.delta_scale = 1, -1, 1
+    run("aim")
+    assert Vector(in_world([obj], [1])[0, 0, :3, 1]).angle((3, 2, 1)) < 1e-3
+
+
+def test_an_orbit_allows_for_a_keyed_delta_location():
+    obj = key(keyed("XYZ", CLIP_FRAMES, MILD), (1, 49), [(0, 0, 0), (1, 0, 2)], prop="delta_location")
+    obj.location = 1, 2, 3
+    before = in_world([obj], INSIDE)[:, 0, :3, 3]
+    run("rotate_about_axis", axis=(1, 0, 0), pivot=(0, 0, 0), blend="OFFSET", frame_start=15, frame_end=35)
+    assert np.abs(euler([(90, 0, 0)]).apply(before) - in_world([obj], INSIDE)[:, 0, :3, 3]).max() < 0.01

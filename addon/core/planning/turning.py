@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..channels import LOCATION, QUATERNION, Channels, Euler
 from ..curves.curve import BEZIER, BREAKDOWN, FINEST_STEP, KEYFRAME, LINEAR, SAME_FRAME, Curve, plain_curve
-from ..curves.editing import with_keys_at
+from ..curves.editing import with_key_at, with_keys_at
 from ..curves.gaps import rows_on
 from ..curves.joints import joints_between
 from ..curves.track import QUARTER, Track
@@ -66,6 +66,19 @@ def step_for_turn(first: int, last: int, angle: float) -> float:
     return step
 
 
+def _reaching_past(track: Track, move: Move) -> Track:
+    """With keys beyond the move wherever the track extrapolates, since that is motion to go back to as well."""
+    ends = move.first - move.margin - 1, move.last + move.margin + 1
+
+    def reaching(curve: Curve) -> Curve:
+        (before, after), (first, last) = curve.outer_slopes, curve.frames[[0, -1]]
+        for frame in [ends[0]] * bool(before and ends[0] < first) + [ends[1]] * bool(after and ends[1] > last):
+            curve = with_key_at(curve, frame, BREAKDOWN)
+        return curve
+
+    return track.with_curves([curve and reaching(curve) for curve in track.curves]) if track.drifts else track
+
+
 class Keyed:
     """A move with its margins, its locks and its layer, as keys for a track."""
 
@@ -75,16 +88,18 @@ class Keyed:
         self._move, self._around, self._kind, layer = move, around, old.kind, around.layer
         self._before = layer.played if layer else old.values_at
         self.old = layer.own_track(old, move.first) if layer else old
+        self._keys = self.old if layer else _reaching_past(old, move)
         self._ends = np.array([move.first, move.last], dtype=float)
         # Where no keys lie beyond the move there is nothing to go back to, and its last pose holds.
-        keys = np.array([-np.inf, np.inf]) if layer else old.frames[[0, -1]] if len(old.frames) else self._ends
+        keys = np.array([-np.inf, np.inf]) if layer else self._keys.frames[[0, -1]] if len(old.frames) else self._ends
         self._sides = bool(keys[0] < move.first), bool(keys[1] > move.last)
         self._offsets = self._offset_at(self._ends)
         inwards = self._offset_at(self._ends + [NUDGE, -NUDGE])
         self._rates = (self._offsets - inwards) / NUDGE * move.glides
         self._rates[length(self._offsets - inwards) > 1] = 0  # an offset of half a turn, which has changed sides
         is_apart = (length(self._offsets) + length(self._rates) > NO_OFFSET) & self._sides
-        self.span = np.where(is_apart, (self._ends + [-move.margin, move.margin]).clip(*keys), self._ends)
+        margins = max(move.first - move.margin, keys[0]), min(move.last + move.margin, keys[1])
+        self.span = np.where(is_apart, margins, self._ends)
 
     def poses_before(self, at: Array) -> Array:
         return self._kind.poses(self._before(at))
@@ -152,7 +167,7 @@ class Keyed:
 
     def _kept(self) -> tuple[Curve, Array]:
         """The keys that must be there, and the joints."""
-        old, move, (first, last) = self.old, self._move, self.span.tolist()
+        old, move, (first, last) = self._keys, self._move, self.span.tolist()
         ends = np.unique(np.append(self._ends, self.span))
         is_straight = move.is_even and len(ends) == 2
         kept = plain_curve(
@@ -175,7 +190,7 @@ class Keyed:
         return with_steps(self._own[0], kept, joints, self._around.tolerance) if old.steps[0].any() else (kept, joints)
 
     def _drafted(self, tolerance: float) -> Planner[Draft]:
-        old, move, (motion, given), (kept, joints) = self.old, self._move, self._own, self._kept()
+        old, move, (motion, given), (kept, joints) = self._keys, self._move, self._own, self._kept()
         source = Source(motion, given, joints, old.values_at(self.span[:1])[0], longest_step=self._step)
         is_rotation = old.kind is not LOCATION and old.kind is self._kind
         request = FitRequest(
@@ -194,7 +209,7 @@ class Keyed:
             )
         beyond = np.array([[-np.inf, ends[0]], [ends[1], np.inf]])[~np.array(self._sides)]
         asked = ends[None] + [-2 * SAME_FRAME, 2 * SAME_FRAME]
-        goal = Goal(old, (ends[0], ends[1]), True, asked, lambda at: given.poses(motion(at)), beyond, self._step)
+        goal = Goal(self.old, (ends[0], ends[1]), True, asked, lambda at: given.poses(motion(at)), beyond, self._step)
         return Draft(new, goal)
 
     def planner(self) -> Planner[Measured]:
