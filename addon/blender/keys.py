@@ -121,9 +121,11 @@ def selected_frames(fcurves: Collection[Any]) -> Array:
 def fingerprint(fcurves: Iterable[Any]) -> int:
     """A number that changes with any edit of these curves' keys, and is the same in every run of Blender."""
     total = 0
-    for curve in map(read_keys, fcurves):
+    for fcurve in fcurves:
+        curve = read_keys(fcurve)
         arrays = (getattr(curve, name).tobytes() for name in KEY_FIELDS)
-        total = zlib.crc32(b"".join([f"{curve.extrapolates}{curve.cycles}".encode(), *arrays]), total)
+        settings = f"{curve.extrapolates}{curve.cycles}{'muted' * fcurve.mute}"
+        total = zlib.crc32(b"".join([settings.encode(), *arrays]), total)
     return total
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..blender.clips import RECORDS, Clip
 from ..blender.originals import Stored
-from ..blender.reading import live_fcurves, track_in
+from ..blender.reading import live_fcurves, present, track_in
 from ..blender.scratch import with_placed_handles
 from ..blender.targets import Target
 from ..blender.transaction import Setting
@@ -19,6 +19,7 @@ from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.originals.encoding import encoded
+from ..core.originals.pasting import pasted_over
 from ..core.originals.reconciling import reconciled
 from ..core.originals.record import Record
 from ..core.planning.baking import Baked
@@ -77,7 +78,11 @@ def recorded(file: File, target: Target, clip: Clip, fcurves: dict[int, Any], tr
     if not stored:
         return found
     check_sound(bare)
-    record = yield from reconciled(stored, bare, found.placed)
+    if track.kind.prop == stored.written.kind.prop:
+        muted = present(clip, target, track.kind.prop, track.kind.width).keys() - fcurves.keys()
+        if any(stored.written.curves[channel] for channel in muted):
+            raise RotationError("a channel has been muted since it was written. Unmute it, or delete it")
+    record = pasted_over(stored, bare) or (yield from reconciled(stored, bare, found.placed))
     return replace(found, record=record, is_edited=not is_as_written(bare, stored.written))
 
 

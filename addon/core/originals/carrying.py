@@ -21,7 +21,7 @@ from ..curves.curve import (
 )
 from ..curves.evaluation import evaluate
 from ..curves.gaps import rows_on
-from .handle_edits import SAME_SLOPE, alike, dragged, offsets_of_handles, points_of, steps_beside
+from .handle_edits import SAME_SLOPE, alike, dragged, mirrored, offsets_of_handles, points_of, steps_beside
 from .matching import Match
 
 NUDGE = 0.01  # frames over which a slope is read
@@ -176,6 +176,9 @@ def carried(original: Curve | None, carrying: Carrying, keyed: Array, values: Ar
         offsets = offsets_of_handles(original, origins)
     else:
         offsets = _travelled(original, np.where(new, -2, origins).clip(-len(original)), keys)
+    turned = rows[(np.append(match.reversed, False) | np.append(False, match.reversed))[keyed] & ~new[rows]]
+    offsets[:, turned] = mirrored(offsets_of_handles(original, origins[turned]))
+    keys.handle_types[turned] = keys.handle_types[turned, ::-1]
     keys.handle_types[new], keys.types[new], offsets[:, new] = AUTO_CLAMPED, KEYFRAME, [[[-1, 0]], [[1, 0]]]
     keys.handle_types[rows[carrying.passing[keyed] & new[rows]]] = VECTOR
     left, right = (points_of(keys) + offsets).astype(np.float32)

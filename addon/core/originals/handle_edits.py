@@ -31,6 +31,19 @@ def alike(a: Array, b: Array, points: Array) -> Array:
     return np.abs(a - b) <= 4e-7 * (np.abs(points) + np.abs(a) + 1)
 
 
+def mirrored(offsets: Array) -> Array:
+    """In time."""
+    return offsets[::-1] * [-1, 1]
+
+
+def _is_copy(curve: Curve, row: int, old: Curve) -> bool:
+    """Whether a key has the value and the manual handles of some old one, as it is or mirrored."""
+    others = np.flatnonzero((old.values == curve.values[row]) & is_manual(old.handle_types).all(axis=1))
+    now, then = offsets_of_handles(curve, np.array([row])), offsets_of_handles(old, others)
+    points = np.maximum(np.abs(points_of(curve, np.array([row]))), np.abs(points_of(old, others)))
+    return any(alike(now, own, points).all(axis=(0, 2)).any() for own in (then, mirrored(then)))
+
+
 def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
     """By side, then key: whether the handle has been changed by itself since the key was that old one."""
     now, then, points = offsets_of_handles(curve, rows), offsets_of_handles(old, origins), points_of(curve, rows)
@@ -51,4 +64,10 @@ def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
     left_behind |= in_place[..., 0] & same[..., 1]
     moved = ~alike(points, points_of(old, origins), points).all(axis=-1)
     carried = (shortened & ~same_step.all(axis=-1)) | scaled | (left_behind & moved)
-    return changed & ~(carried & was_manual)
+    # Snapping may undo a scaling's effect on the steps, but both handles still show it.
+    in_step = np.abs(now[LEFT, :, 0] * then[RIGHT, :, 0] - now[RIGHT, :, 0] * then[LEFT, :, 0])
+    carried |= moved & same[..., 1].all(axis=0) & (in_step <= SAME_SLOPE * np.abs(now[LEFT, :, 0] * then[RIGHT, :, 0]))
+    changed &= ~(carried & was_manual)
+    for key in np.flatnonzero((changed & was_manual).any(axis=0)).tolist():
+        changed[:, key] &= not _is_copy(curve, rows[key], old)
+    return changed

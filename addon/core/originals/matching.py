@@ -10,7 +10,7 @@ from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, TRACED, is_adde
 from ..curves.differences import same_values
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
-from .handle_edits import dragged
+from .handle_edits import LEFT, RIGHT, alike, dragged, mirrored, offsets_of_handles, points_of
 
 # What speaks for a key being an old one: its place in the order, its frame, and above all its values.
 IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
@@ -24,6 +24,7 @@ class Match:
     sources: Array  # for each, the old stop that it was or was copied from, or −1
     adopted: Array  # for each, whether it is an added key that the animator has changed
     retraced: Array  # the frames of traced keys that are new or changed
+    reversed: Array  # for each gap, whether it is an old one mirrored in time
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +158,30 @@ def _reshaped(track: Track, written: Track) -> Array:
     return np.concatenate(found)
 
 
+def _reversals(new: _Columns, poses: Array, gaps: Array, old: _Columns, old_poses: Array) -> Iterator[tuple[int, int]]:
+    """Those of the gaps between these rows that hold an old gap's values backwards and none's forwards, with that."""
+    ours, theirs = np.nan_to_num(new.values), np.nan_to_num(old.values)
+    old_ends = theirs[old_poses]
+    for gap in gaps.tolist() if len(gaps) * len(old_poses) <= MOST_PAIRS else ():
+        keys, found = ours[poses[gap] : poses[gap + 1] + 1], []
+        for way in (keys, keys[::-1]):
+            starts = np.flatnonzero((old_ends[:-1] == way[0]).all(axis=1)).tolist()
+            found.append([s for s in starts if np.array_equal(way, theirs[old_poses[s] : old_poses[s + 1] + 1])])
+        if found[1] and not found[0]:
+            yield gap, found[1][0]
+
+
+def _faces_backwards(track: Track, written: Track, frames: Array, old_frames: Array) -> bool:
+    """Whether the handles inside a gap are those of an old one, mirrored."""
+    for curve, old in zip(track.curves, written.curves, strict=True):
+        if curve and old:
+            rows, origins = nearest(curve.frames, frames), nearest(old.frames, old_frames[::-1])
+            now, then = offsets_of_handles(curve, rows), mirrored(offsets_of_handles(old, origins))
+            if not alike(now, then, points_of(curve, rows))[[RIGHT, LEFT], [0, 1], 1].all():
+                return False
+    return True
+
+
 def matched(track: Track, written: Track, stops: Array) -> Match:
     """How a track came from the written one, which had poses on these stops."""
     new, old = _Columns.of(track), _Columns.of(written)
@@ -170,8 +195,16 @@ def matched(track: Track, written: Track, stops: Array) -> Match:
     telling = [channel for channel, curve in enumerate(written.curves) if curve in written.moving] or slice(None)
     sources = np.full(len(new), -1)
     sources[own] = _sources(*(_Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
+    poses, backwards = np.flatnonzero(own), np.zeros(len(new), dtype=bool)  # by the key that a step begins on
+    is_intact = (sources[poses] >= 0) & (new.values[poses] == old_poses.values[sources[poses]]).any(axis=1)
+    suspects = np.flatnonzero(~(is_intact[1:] & is_intact[:-1] & (np.diff(sources[poses]) == 1)))
+    for gap, was in _reversals(new, poses, suspects, old, stop_rows):
+        first, last = ends = poses[gap : gap + 2]
+        if last > first + 1 or _faces_backwards(track, written, new.frames[ends], stops[was : was + 2]):
+            sources[ends], backwards[first:last] = (was + 1, was), True
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
     changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
+    changed &= ~backwards | (new.types == TRACED)
     changed[nearest(new.frames, _reshaped(track, written))] = True
     retraced = changed & ~own & (new.types == TRACED)
     adopted = changed & ~own & ~retraced
@@ -181,4 +214,4 @@ def matched(track: Track, written: Track, stops: Array) -> Match:
         was = rows_on(old_added.frames, new.frames[rows])
         is_that = (old_added.types[was] == new.types[rows]) | (old_added.values[was] == new.values[rows]).any(axis=1)
         adopted[rows] = (was >= 0) & is_that
-    return Match(new.frames[own], sources[own], adopted[own], new.frames[retraced])
+    return Match(new.frames[own], sources[own], adopted[own], new.frames[retraced], backwards[own][:-1])

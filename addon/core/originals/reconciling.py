@@ -16,6 +16,7 @@ from ..curves.curve import (
     Curve,
 )
 from ..curves.differences import SAME_VALUE, is_as_written, same_values, unlike
+from ..curves.editing import rescaled
 from ..curves.evaluation import evaluate
 from ..curves.gaps import Gaps, rows_on
 from ..curves.track import Track
@@ -50,6 +51,7 @@ class _Edits:
         # A new stop goes by the one before it.
         self.guides = sources[nearest_valid(sources >= 0, np.array([0, len(sources)]))].clip(0)
         self.intact = (sources[:-1] >= 0) & (np.diff(sources) == 1)
+        self.gap_guides = self.guides - np.append(match.reversed, False)
         self.shifts = match.stops - record.stops[self.guides]
         self.seen, self.once_seen = (
             Gaps(track, match.stops).values,
@@ -193,11 +195,12 @@ class _Edits:
     def turns(self, original: Track) -> Array:
         """Where the original's keys do not tell the way round that the animator sees, that becomes a choice."""
         record, stops, (scale, shift, related) = self.record, self.match.stops, self.symmetry
-        turns = np.where(np.append(self.intact, False), record.turns[self.guides], np.nan)
+        is_known = self.intact | self.match.reversed
+        turns = np.where(np.append(is_known, False), record.turns[self.gap_guides], np.nan)
         # A gap that is split, or that takes in another, shares out the turns that were chosen there.
         chosen, inside = offsets_of(~np.isnan(record.turns)), record.stops.searchsorted(self.former + MERGE_DISTANCE)
         ends = record.stops.searchsorted(self.former[1:] - MERGE_DISTANCE)
-        were_chosen = ~self.intact & (chosen[ends] > chosen[(inside[:-1] - 1).clip(0)])
+        were_chosen = ~is_known & (chosen[ends] > chosen[(inside[:-1] - 1).clip(0)])
         alike = (
             related[1:] & related[:-1] & ((np.diff(scale, axis=0) ** 2 + np.diff(shift, axis=0) ** 2).sum(axis=1) < 1)
         )
@@ -231,6 +234,13 @@ def _in_order_of(record: Record, track: Track) -> Record | None:
     if record.original.kind is not record.written.kind:
         return None
     original, written = (replace(own, kind=track.kind) for own in (record.original, record.written))
+    # Angles that were one pose in the old order may be two in the new. There the keys count as posed since.
+    theirs, ours = (Gaps(own, record.stops).values for own in (original, written))
+    is_other = track.kind.apart(track.kind.poses(theirs), track.kind.poses(ours)) > 10 * SAME_VALUE
+    shifts = np.vstack([(theirs - ours) * is_other[:, None], np.zeros(track.kind.width)]).T
+    pairs = zip(written.curves, shifts, strict=True)
+    posed = written.with_curves([c and rescaled(c, 1.0, own[rows_on(record.stops, c.frames)]) for c, own in pairs])
+    written = posed if is_other.any() else written
     return replace(record, original=original, written=written, home=track.kind, stale=~np.zeros_like(record.stale))
 
 
@@ -250,7 +260,7 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
     is_traced = seen.hold_any(track.frames[track.types == TRACED])
     retraced = is_traced & edits.rewritten & edits.same_mode
     original = track
-    if not record.is_own_original:
+    if not record.is_own_original or (record.is_baked and record.gaps.have_inner_keys.any()):
         original = edits.original(edits.kept_ends & (is_traced | ~was_traced) & ~retraced, place)
         if len(spans := stops[stretches(retraced)]):
             whole = yield from keyed_on(track, spans.ravel(), record.tolerance)
@@ -266,6 +276,6 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
     for end, source in ((0, 0), (-1, len(record.stops) - 1)) if len(stale) else ():
         is_outermost = abs(track.frames[end] - stops[end]) <= MERGE_DISTANCE
         stale[end] |= not (goes_on_alike and is_outermost and match.sources[end] == source)
-    record = replace(record.on(stops, edits.guides), original=original, written=track, turns=edits.turns(original))
+    record = replace(record.on(stops, edits.gap_guides), original=original, written=track, turns=edits.turns(original))
     record = replace(record, choices=np.where(np.append(record.gaps.traced, False), AS_KEYED, record.choices))
     return replace(record, stale=np.append(_spread(record, stale), not len(stale)))

@@ -1,0 +1,52 @@
+"""Telling a track that holds another bake's keys from one whose own keys were edited."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..curves.curve import FREE, GENERATED, Curve
+from ..curves.differences import same_values
+from ..curves.track import Track
+from .record import AS_KEYED, Record
+
+MOST = 0.7  # of a channel's keys. A rest pose or a level handle may be the same by chance
+LEAST_SAMPLES = 12  # nobody keys over this many added keys and leaves none
+
+
+def _rises(curve: Curve) -> Array:
+    """Those of the fitted handles that are not level. Posing a key leaves them as they are."""
+    rises = np.abs(np.array([curve.left[:, 1], curve.right[:, 1]], dtype=float) - curve.values).T
+    return rises[(curve.handle_types == FREE) & (rises > 1e-4)]
+
+
+def _are_strange(numbers: Array, old: Array) -> Array:
+    old = np.sort(np.append(old, np.inf))
+    after = old.searchsorted(numbers)
+    return ~(same_values(old[after - 1], numbers) | same_values(old[after], numbers))
+
+
+def _is_rescaled(curve: Curve, old: Curve) -> bool:
+    if len(curve) != len(old):
+        return False
+    ours, theirs = (np.concatenate([c.values, c.left[:, 1], c.right[:, 1]], dtype=float) for c in (curve, old))
+    count = len(curve) if curve.has_automatic_handles else len(ours)
+    basis = np.column_stack([theirs, np.ones(len(ours))])[:count]
+    return bool(same_values(basis @ np.linalg.lstsq(basis, ours[:count], rcond=None)[0], ours[:count]).all())
+
+
+def _is_foreign(curve: Curve, old: Curve | None) -> bool:
+    if old and (_are_strange(curve.values, old.values).mean() < 0.5 or _is_rescaled(curve, old)):
+        return False
+    if len(rises := _rises(curve)):
+        return not old or bool(_are_strange(rises, _rises(old)).mean() > MOST)
+    added = curve.values[curve.types == GENERATED]
+    return len(added) >= LEAST_SAMPLES and (not old or bool(_are_strange(added, old.values).mean() > MOST))
+
+
+def pasted_over(record: Record, track: Track) -> Record | None:
+    """A new record that goes on with the old one's method, if no moving channel is what was written."""
+    pairs = zip(track.curves, record.written.curves, strict=True) if track.kind is record.written.kind else ()
+    moving = [(curve, old) for curve, old in pairs if curve and curve in track.moving]
+    if not (moving and all(_is_foreign(*pair) for pair in moving)):
+        return None
+    own, choice = Record.of(track, record.tolerance), np.bincount(record.choices + 1).argmax() - 1
+    return own if choice == AS_KEYED else own.following(record.recipes[choice], ~own.stale[:-1])
