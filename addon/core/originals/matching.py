@@ -10,7 +10,8 @@ from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, TRACED, is_adde
 from ..curves.differences import same_values
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
-from .handle_edits import LEFT, RIGHT, alike, dragged, mirrored, offsets_of_handles, points_of
+from .handle_edits import dragged
+from .mirroring import Posed, reversals
 
 # What speaks for a key being an old one: its place in the order, its frame, and above all its values.
 IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
@@ -158,28 +159,15 @@ def _reshaped(track: Track, written: Track) -> Array:
     return np.concatenate(found)
 
 
-def _reversals(new: _Columns, poses: Array, gaps: Array, old: _Columns, old_poses: Array) -> Iterator[tuple[int, int]]:
-    """Those of the gaps between these rows that hold an old gap's values backwards and none's forwards, with that."""
-    ours, theirs = np.nan_to_num(new.values), np.nan_to_num(old.values)
-    old_ends = theirs[old_poses]
-    for gap in gaps.tolist() if len(gaps) * len(old_poses) <= MOST_PAIRS else ():
-        keys, found = ours[poses[gap] : poses[gap + 1] + 1], []
-        for way in (keys, keys[::-1]):
-            starts = np.flatnonzero((old_ends[:-1] == way[0]).all(axis=1)).tolist()
-            found.append([s for s in starts if np.array_equal(way, theirs[old_poses[s] : old_poses[s + 1] + 1])])
-        if found[1] and not found[0]:
-            yield gap, found[1][0]
-
-
-def _faces_backwards(track: Track, written: Track, frames: Array, old_frames: Array) -> bool:
-    """Whether the handles inside a gap are those of an old one, mirrored."""
-    for curve, old in zip(track.curves, written.curves, strict=True):
-        if curve and old:
-            rows, origins = nearest(curve.frames, frames), nearest(old.frames, old_frames[::-1])
-            now, then = offsets_of_handles(curve, rows), mirrored(offsets_of_handles(old, origins))
-            if not alike(now, then, points_of(curve, rows))[[RIGHT, LEFT], [0, 1], 1].all():
-                return False
-    return True
+def _with_reversals(new: Posed, old: Posed, sources: Array) -> tuple[Array, Array]:
+    """The sources with those of mirrored gaps put right, and whether the step from each key is in such a gap."""
+    own, backwards, sources = sources[new.poses], np.zeros(len(sources), dtype=bool), sources.copy()
+    is_kept = (own >= 0) & (new.values[new.poses] == old.values[old.poses[own]]).all(axis=1)
+    suspects = np.flatnonzero(~(is_kept[1:] & is_kept[:-1] & (np.diff(own) == 1)))
+    for gap, was in reversals(new, suspects, old) if len(suspects) * len(old.poses) <= MOST_PAIRS else ():
+        first, last = new.poses[gap : gap + 2]
+        sources[[first, last]], backwards[first:last] = (was + 1, was), True
+    return sources, backwards
 
 
 def matched(track: Track, written: Track, stops: Array) -> Match:
@@ -195,13 +183,8 @@ def matched(track: Track, written: Track, stops: Array) -> Match:
     telling = [channel for channel, curve in enumerate(written.curves) if curve in written.moving] or slice(None)
     sources = np.full(len(new), -1)
     sources[own] = _sources(*(_Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
-    poses, backwards = np.flatnonzero(own), np.zeros(len(new), dtype=bool)  # by the key that a step begins on
-    is_intact = (sources[poses] >= 0) & (new.values[poses] == old_poses.values[sources[poses]]).any(axis=1)
-    suspects = np.flatnonzero(~(is_intact[1:] & is_intact[:-1] & (np.diff(sources[poses]) == 1)))
-    for gap, was in _reversals(new, poses, suspects, old, stop_rows):
-        first, last = ends = poses[gap : gap + 2]
-        if last > first + 1 or _faces_backwards(track, written, new.frames[ends], stops[was : was + 2]):
-            sources[ends], backwards[first:last] = (was + 1, was), True
+    posed = Posed(track, np.nan_to_num(new.values), np.flatnonzero(own))
+    sources, backwards = _with_reversals(posed, Posed(written, np.nan_to_num(old.values), stop_rows), sources)
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
     changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
     changed &= ~backwards | (new.types == TRACED)
