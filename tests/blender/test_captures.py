@@ -301,3 +301,11 @@ def test_a_gltf_file_is_scanned_as_an_engine_plays_it(tmp_path):
     for values, interpolation, status in ((cubic, "CUBICSPLINE", 1), (poses, "LINEAR", 0)):
         source = Builder(1).clip("Nod", (0, "rotation", [0.5, 1, 1.5], values, interpolation)).save(tmp_path / "in.glb")
         assert cli.main(["scan", str(source)]) == status
+
+
+@pytest.mark.parametrize("cutoff", [0, 3])
+@pytest.mark.parametrize("angles", [3 * FRAMES[:60] ** 2, 60 * FRAMES[:60]])
+def test_a_clean_spin_comes_through_smoothing(angles, cutoff):
+    obj = key(new_object(), range(1, 61), np.radians(about_z(*angles)), "LINEAR")
+    run("smooth", cutoff=cutoff)
+    assert worst(playback(obj, range(1, 61)), euler(about_z(*angles))) < (3 if cutoff else 0.01)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array, power_of_two
+from ..arrays import TURN, Array, power_of_two
 from ..rotation.quaternion import IDENTITY, quaternion_conjugate, quaternion_product, quaternion_quotient
 from ..rotation.vector import dot, length, unit
 from .samples import moved, offsets
 
 SHRUNKEN = 0.6  # a filtered quaternion this short belongs to a spin that is faster than the cutoff
+SPINNING = 0.5  # the cosine from one quaternion to the next at 120° a sample, past which steps may fold back
 SETTLING = 3  # periods of the cutoff, over which the filter hears what lies beyond an end
 _TRIED = np.geomspace(1 / 200, 2, 40)  # cutoffs, per sample
 
@@ -30,7 +31,10 @@ def _carried_on(points: Array, count: int, cutoff: float) -> Array:
     """So many points before the first: the motion mirrored through where it starts, without that sample's noise."""
     near = min(max(round(0.6 / cutoff), 3), len(points))
     start = np.linalg.pinv(np.vander(np.arange(near) / near, 3))[-1] @ points[:near]
-    return 2 * start - points[count:0:-1]
+    mirrored = points[count:0:-1]
+    if points.shape[1] == 4:  # on the sphere
+        return 2 * unit(start) * dot(mirrored, unit(start))[:, None] - mirrored
+    return 2 * start - mirrored
 
 
 def _filtered(before: Array, points: Array, after: Array, cutoff: float) -> Array:
@@ -54,9 +58,12 @@ def low_passed(poses: Array, cutoff: float) -> Array:
     passed = _open(poses, cutoff)
     if poses.shape[1] < 4:
         return passed
-    if length(passed).min() > SHRUNKEN:
+    if length(passed).min() > SHRUNKEN and dot(poses[1:], poses[:-1]).min() > SPINNING:
         return unit(passed)
-    path = np.cumsum(np.concatenate([np.zeros((1, 3)), offsets(poses[:-1], poses[1:])]), axis=0)
+    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0, prepend=0)
+    # A spin that passes half a turn a sample seems to reverse.
+    bends[1:] -= TURN * unit(bends[1:]) * (length(bends[1:]) > 0.75 * TURN)[:, None]
+    path = np.vstack([np.zeros(3), bends.cumsum(axis=0).cumsum(axis=0)])
     return moved(poses, _open(path, cutoff) - path)
 
 
