@@ -145,8 +145,9 @@ class Probe:
                 values[number] = self._driven_values()
 
         self._play(frames, read)
+        world = world.astype(float)
         rows = [row for row, (_, bone) in enumerate(self.nodes) if not bone]
         for row, end in zip(rows, [*rows[1:], len(self.nodes)], strict=False):
             bones = world[:, row + 1 : end]
             bones[:] = (bones.reshape(len(frames), -1, 4) @ world[:, row]).reshape(bones.shape) if bones.size else 0
-        return Recording(world.astype(float), own.astype(float), values)
+        return Recording(world, own.astype(float), values)

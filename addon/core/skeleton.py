@@ -8,12 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, ratio
-from .rotation.affine import FLAT, affine_of, composed, directions, inverted, lengths, times, unsheared, volumes
+from .rotation.affine import (
+    FLAT,
+    affine_of,
+    composed,
+    directions,
+    filled_out,
+    inverted,
+    lengths,
+    times,
+    unsheared,
+    volumes,
+)
 
 NO_PARENT = -1
 DEFAULT_SHARE = 1e-3  # of a rig's or an object's size: the distance where none is given
 # What is judged of a bone reaches this far off its axis: a share of its length, or at least of its rig's size.
 GIRTH, LEAST_GIRTH = 0.1, 1 / 60
+RESOLVED = 8  # steps of float32: the least default distance, for what is small and far from the origin
 COLLAPSED = 0.1  # of its largest size: anything smaller is being scaled in or out of sight
 
 
@@ -56,6 +68,11 @@ def size_of(boxes: Array, worlds: Array) -> float:
     turned = times(directions(worlds[:, :3, 0]).swapaxes(0, 1), points)
     sizes = np.ptp([points, turned], axis=2).max(axis=1)
     return max(float(sizes[sizes >= COLLAPSED * sizes.max()].min()), FLAT)
+
+
+def least_distance(worlds: Array) -> float:
+    """What float32 can hold these nodes to, where they stand."""
+    return RESOLVED * float(np.spacing(np.float32(np.abs(worlds[:, 3]).max())))
 
 
 def _inherited(own: Inheritance, parent: Array, parent_rest: Array, rest: Array) -> tuple[Array, Array | float]:
@@ -178,7 +195,8 @@ class Skeleton:
 
     def locals_for(self, numbers: Array, world: Array, worlds: dict[int, Array]) -> Array:
         """The reverse of `placed`. The result may be sheared, which no channels can make."""
-        local = composed(inverted(self._rest_spaces(numbers, worlds)), world)
+        spaces = self._rest_spaces(numbers, worlds)
+        local = composed(inverted(np.concatenate([filled_out(spaces[:, :3]), spaces[:, 3:]], axis=1)), world)
         for rows, axes, added in self._partial_spaces(numbers, worlds):
             local[:, :3, rows] = times(inverted(axes), world[:, :3, rows]) * ratio(1.0, np.asarray(added))
         return local

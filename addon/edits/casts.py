@@ -17,7 +17,7 @@ from ..core.channels import LOCATION, SCALE, Channels
 from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.skeleton import DEFAULT_SHARE, Skeleton, size_of
+from ..core.skeleton import DEFAULT_SHARE, Skeleton, least_distance, size_of
 from ..core.take import Part, Take
 from .file import File
 
@@ -52,7 +52,7 @@ class Family:
             own = self.nodes[Target(obj)]
             nodes = [own] if obj.pose else [n for n in skeleton.family_of(own) if not self.targets[n].bone]
             sizes.append(size_of(np.array([rest_box(self.targets[n].obj) for n in nodes]), worlds[:, :, nodes]))
-        return self.share * min(sizes)
+        return max(self.share * min(sizes), least_distance(worlds))
 
 
 def families_of(file: File, objects: Sequence[Any]) -> Iterator[tuple[Family, list[Any]]]:

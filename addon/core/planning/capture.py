@@ -11,7 +11,7 @@ from ..curves.curve import CONSTANT, LINEAR, as_played, instant_at, plain_curve
 from ..curves.track import Track
 from ..measuring.nodes import GOLDEN
 from ..measuring.world import Bounds, shares_of, strays
-from ..rotation.affine import FLAT, affine_from_trs, directions, lengths, quaternions_of, unsheared, volumes
+from ..rotation.affine import FLAT, affine_from_trs, directions, filled_out, lengths, quaternions_of, unsheared, volumes
 from ..rotation.quaternion import IDENTITY
 from ..skeleton import Skeleton
 from .steps import JUMP
@@ -27,12 +27,13 @@ MOVES, TURNS, SIZES = slice(0, 3), slice(3, 7), slice(7, 10)
 def _channels(local: Array, signs: Array) -> Array:
     """Translations, quaternions and scales. Each bone keeps its head and its tail, whatever shear is lost."""
     signs = signs * np.ones(local.shape[2:])
-    signs[0] *= np.copysign(1.0, volumes(local)) * signs.prod(axis=0)
-    axes = unsheared(local)
+    own, whole = lengths(local[:, :3]), filled_out(local[:, :3], signs.prod(axis=0))
+    signs[0] *= np.copysign(1.0, volumes(whole)) * signs.prod(axis=0)
+    axes = unsheared(whole)
     sizes = lengths(axes)
     turns = parts(quaternions_of(directions(axes) * signs))
     is_flat = (sizes <= FLAT).any(axis=0)
-    sizes = np.where(is_flat, lengths(local[:, :3]), sizes)
+    sizes = np.where(is_flat | (own <= FLAT), own, sizes)
     return np.concatenate([local[:, 3], np.where(is_flat, np.nan, turns), sizes * signs])
 
 

@@ -60,6 +60,22 @@ def inverted(matrices: Array) -> Array:
     return inverse
 
 
+def filled_out(axes: Array, hand: Array | float = 1.0) -> Array:
+    """With unit axes in place of flat ones, wherever another is left to go by. `hand` is negative for a mirror."""
+    flat = lengths(axes) <= FLAT
+    if not (flat.any(axis=0) & ~flat.all(axis=0)).any():
+        return axes
+    axes = axes.copy()
+    for own, after, last in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        # Nothing tells the twist about a lone axis.
+        along = directions(axes[:, last])
+        across = np.cross(along, np.moveaxis(np.eye(3)[np.abs(along).argmin(axis=0)], -1, 0), axis=0)
+        axes[:, after] = np.where(flat[own] & flat[after], directions(across), axes[:, after])
+    flat = lengths(axes) <= FLAT
+    normals = directions(np.cross(directions(axes[:, [1, 2, 0]]), directions(axes[:, [2, 0, 1]]), axis=0))
+    return np.where(flat, normals * hand, axes)
+
+
 def unsheared(matrices: Array) -> Array:
     """Three axes at right angles and of the same volume: Y stays, and X and Z give way alike."""
     along = directions(matrices[:, 1:2])
