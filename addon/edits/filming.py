@@ -8,7 +8,6 @@ import numpy as np
 
 from ..blender.dependencies import has_plain_parent, is_simulated
 from ..blender.probe import Probe, Recording
-from ..blender.scenes import go_to
 from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -38,14 +37,19 @@ class Film(ABC):
         """The `odd` targets hang from something other than their parent's matrix."""
         self._span, self.targets, self._odd = span, targets, odd
         objects = list(dict.fromkeys(target.obj for target in targets))
-        is_simulation = bool(scene.rigidbody_world and any(map(is_simulated, objects)))
-        self.probe = Probe(until, scene, objects, file.drivers, is_real=is_simulation)
+        self._is_simulation = bool(scene.rigidbody_world and any(map(is_simulated, objects)))
+        self.probe = Probe(until, scene, objects, file.drivers, is_real=self._is_simulation)
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
-        if is_simulation:
-            _simulate(scene, span[1])
+        self._simulate()
         frames = as_played(np.linspace(*span, GLIMPSE))
         self._glimpse = frames, self._settled(frames)
+
+    def _simulate(self) -> None:
+        """A simulation fills its cache only when it is played in order, and the cache then serves any instant."""
+        if self._is_simulation:
+            cache = self.probe.scene.rigidbody_world.point_cache
+            self.probe.record(np.arange(cache.frame_start, min(cache.frame_end, int(self._span[1]) + 1) + 1.0))
 
     def _settled(self, frames: Array) -> Recording:
         """A dependency cycle or an animated influence lags by an evaluation, so there each frame is played again."""
@@ -106,6 +110,7 @@ class Film(ABC):
             capture.add(whole, (yield from self._channels(whole)))
             doubts = whole[1:]
         else:
+            self._simulate()  # an edit that was taken back has emptied the cache
             doubts = capture.around(doubts)
         most = MOST_SAMPLES * (last - first + 1) + SPARE_READINGS / len(self.skeleton)
         while len(frames := capture.middles(doubts)) and len(capture.frames) < most:
@@ -146,11 +151,3 @@ class SceneFilm(Film):
             search.add(frames, worlds.astype(float), self._worlds(recording))
             driven.append(recording.driven)
         return search.found, np.concatenate([own[2] for own in self._checks]), np.concatenate(driven)
-
-
-def _simulate(scene: Any, last: float) -> None:
-    """A simulation fills its cache only when it is played in order, and the cache then serves any instant."""
-    cache, now = scene.rigidbody_world.point_cache, (scene.frame_current, scene.frame_subframe)
-    for frame in range(cache.frame_start, min(cache.frame_end, int(last) + 1) + 1):
-        go_to(scene, frame)
-    scene.frame_set(now[0], subframe=now[1])

@@ -120,6 +120,8 @@ class Flattening:
             clip = self.clips[obj] = absorbings[-1].applied(transaction, self._span, tracks)
             for (target, part), track in self._lasting(tracks).items():
                 old = [fc for own in playing for fc in live_fcurves(self._file, target, own, track.kind).values()]
+                # Playing the new curves leaves their values in channels that the old ones do not key.
+                transaction.set(target.owner, track.kind.prop, target.values(track.kind).tolist())
                 write_curves(transaction, clip, target, track.kind.prop, track.curves)
                 error, frame = fitted[target, part][1:] if part == TURN else (0.0, 0.0)
                 keys = sum(len(fcurve.keyframe_points) for fcurve in old), track.key_count

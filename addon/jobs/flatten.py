@@ -23,8 +23,8 @@ from ..edits.showings import world_figures
 from ..options import FlattenOptions
 
 FIRST_SHARE, LEAST_SHARE = 0.7, 0.02  # of the bounds, for the fit. The rest is for what lies between samples
-MOST_TRIES, TIGHTER, MOST_TIGHTER = 7, 0.8, 0.7
-WIDESPREAD = 0.2  # of the samples: misses on more frames come from the fit, which constraints that stay on magnify
+MOST_TRIES, TIGHTER, MOST_TIGHTER = 10, 0.8, 0.7
+WIDESPREAD = 0.2  # of the samples: more misses are first blamed on the fit, which constraints that stay on magnify
 HOPELESS = 50  # times the bounds
 
 
@@ -90,8 +90,10 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
             if is_hopeless or tries == MOST_TRIES:
                 raise _refusal(film, found, driver, moved)
             tighter = TIGHTER / found.misses.excess.max(initial=max(excess, 1))
-            if len(doubts := np.unique(found.misses.frames)) < WIDESPREAD * len(film.capture.frames):
-                yield from part_of(film.sample(doubts), 0, 2)
+            doubts = np.unique(found.misses.frames)
+            is_widespread = len(doubts) >= WIDESPREAD * len(film.capture.frames)
+            if not is_widespread or tries > 1 or tighter < 1 / HOPELESS:
+                yield from part_of(film.sample(film.capture.frames if is_widespread else doubts), 0, 2)
                 tighter = max(tighter, MOST_TIGHTER)
             share = max(share * tighter, LEAST_SHARE)
     return report

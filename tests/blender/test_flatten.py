@@ -197,9 +197,13 @@ def falling(name, height):
     return bpy.context.object
 
 
-def on_the_floor():
+def add_floor():
     bpy.ops.mesh.primitive_plane_add(size=30)
     bpy.ops.rigidbody.object_add(type="PASSIVE")
+
+
+def on_the_floor():
+    add_floor()
     boxes = [falling("Low", 2), falling("High", 4)]
     for frame in range(1, LAST + 2):
         go_to(frame)
@@ -218,10 +222,10 @@ def test_rigid_bodies_fall_as_they_did():
 def test_a_body_whose_neighbour_would_fall_differently_is_refused():
     boxes = on_the_floor()
     select(boxes[0])
-    before = file_state()
+    before = file_state(poses=True)
     with pytest.raises(RuntimeError, match='would move "High".*Select that too'):
         ops.flatten()
-    assert file_state() == before and not boxes[0].rigid_body.kinematic
+    assert file_state(poses=True) == before and not boxes[0].rigid_body.kinematic
 
 
 def test_a_range_holds_its_ends_and_keys_beyond_the_scene_are_taken_in():
@@ -397,3 +401,39 @@ def test_convert_heeds_a_constraint_that_another_action_switches_on():
     go_to(1)
     run("flatten")
     assert not run("convert", mode="ZYX").skipped
+
+
+@pytest.mark.parametrize(
+    "scales", [[(1, 1, 0)] * 3, [(1, 1, 1), (0, 1, 1), (-1, 1, 1)], [(0, 0, 1), (0, 0, 1), (1, 1, 1)]]
+)
+def test_something_that_is_flat_keeps_its_rotation(scales):
+    obj = key(keyed("XYZ", CLIP_FRAMES, ARM), (1, 21, 41), scales, prop="scale")
+    before = in_world([obj], FRAMES)
+    assert not run("flatten", distance=0.002).skipped
+    assert np.abs(in_world([obj], FRAMES) - before).max() < 0.01
+
+
+def test_a_body_that_is_thrown_by_keys_falls_as_it_did():
+    add_floor()
+    body = key(falling("Ball", 4), (1, 8), [(0, 0, 4), (1, 0, 5)], "LINEAR", "location")
+    for frame, body.rigid_body.kinematic in ((1, True), (7, False)):
+        body.rigid_body.keyframe_insert("kinematic", frame=frame)
+    select(body)
+    check_flattens([body], frames=np.arange(1, LAST + 1.0))
+
+
+def test_motion_that_hides_between_the_first_samples_is_found():
+    select(propeller := keyed("XYZ", (1, LAST), about_z(0, 720 * (LAST - 1)), "LINEAR"))
+    check_flattens([propeller])
+    push_down(obj := captured(new_object(), range(1, 41), 1, move=1), 1, repeat=3, scale=0.5)
+    select(obj)
+    check_flattens([obj], distance=0.001, bound=0.0012)
+
+
+def test_far_from_the_origin_rounding_is_neither_motion_nor_shear():
+    rig = new_limb(LEG)
+    rig.location = 5000, 3000, 0
+    for seed, bone in enumerate(rig.pose.bones):
+        captured(bone, range(1, LAST + 1), seed)
+    check_flattens([rig], 0.004)
+    assert {bone.inherit_scale for bone in rig.data.bones} == {"FULL"}
