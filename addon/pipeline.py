@@ -17,7 +17,7 @@ from .blender.targets import Target, targets_of
 from .core.batches import collection_paused
 from .core.errors import FileError, RotationError
 from .core.names import Patterns
-from .core.report import Job, Message, Place, Report
+from .core.report import Job, Message, Place, Report, chained
 from .edits.file import File
 from .edits.planning import finish
 from .gltf.delivery import Delivery
@@ -120,7 +120,7 @@ def _in_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output:
     with collection_paused():
         reports = list(_in_turn(arguments, jobs, start))
         if output:
-            write_glb(output, made[-1].packed(), reports[-1], [])
+            reports[-1].glb = write_glb(output, made[-1].packed(), chained(reports), [])
     return reports
 
 

@@ -1,5 +1,6 @@
 """What moves an object or bone besides its own keys and its parent."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ CHAINS = ("IK", "SPLINE_IK")
 SWITCHES = ("enabled", "mute")  # of a constraint: each is the other's opposite
 OWN_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+_TIME = re.compile(r"\bframe(_current|_current_final|_float)?\b")
 
 
 def is_simulated(obj: Any) -> bool:
@@ -39,6 +41,18 @@ def driven_target(obj: Any, fcurve: Any) -> Target | None:
 
 def drivers_of(obj: Any) -> list[Any]:
     return obj.animation_data.drivers[:] if obj.animation_data else []
+
+
+def _reads_the_time(driver: Any) -> bool:
+    paths = (source.data_path for variable in driver.variables for source in variable.targets)
+    return any(map(_TIME.search, (driver.expression * (driver.type == "SCRIPTED"), *paths)))
+
+
+def moves_with_time(obj: Any) -> bool:
+    """Whether it goes on moving where no action of an object does: by a simulation, a driver or a path's own time."""
+    is_timed_path = obj.type == "CURVE" and obj.data.use_path and obj.data.animation_data
+    is_driven = any(_reads_the_time(fcurve.driver) for fcurve in drivers_of(obj) if not fcurve.mute)
+    return bool(is_simulated(obj) or is_timed_path or is_driven)
 
 
 def has_plain_parent(obj: Any) -> bool:

@@ -161,6 +161,7 @@ def save_blend(path: Path) -> None:
 
 def export_asset(path: Path, options: ExportOptions) -> None:
     """As a .glb with no animation."""
+    was_posing = bpy.context.mode == "POSE"
     with quietly("Blender could not export it", SaveError):
         _call(
             "io_scene_gltf2",
@@ -175,3 +176,5 @@ def export_asset(path: Path, options: ExportOptions) -> None:
             export_def_bones=options.deform_bones,
             export_hierarchy_flatten_bones=options.unparent_bones,
         )
+    if was_posing:  # the exporter goes to Object mode
+        ops.object.mode_set(mode="POSE")

@@ -1,6 +1,5 @@
 """The open file as a .glb: Blender's exporter writes the asset, and the samplers are fitted to what the scene plays."""
 
-import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,7 +11,6 @@ import numpy as np
 from ..blender import files
 from ..blender.probe import Probe
 from ..blender.scenes import shown_length
-from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array
@@ -26,11 +24,10 @@ from ..edits.file import File
 from ..edits.planning import part_of
 from ..edits.showings import scene_of
 from ..options import ExportOptions
+from .asset import asset_of
 from .delivery import edit_of, settle
-from .document import Document, read_document
+from .document import Document
 from .filming import NodeFilm, Placing
-from .hooks import noting_targets
-from .nodes import Nodes
 from .packing import Packed, packed
 from .reducing import ReelReduction
 from .reel import Reel
@@ -151,27 +148,16 @@ class _Export:
         return packed(self._asset, changes, (spent[0], float(np.radians(spent[1]))))
 
 
-def _asset_of(path: Path, options: ExportOptions) -> tuple[Document, Placing]:
-    with files.writing(path), tempfile.TemporaryDirectory() as folder, noting_targets() as targets:
-        files.export_asset(Path(folder, "asset.glb"), options)
-        asset = read_document(Path(folder, "asset.glb"))
-    # Blender 4.3 loses the parent of a bone that it unparents after leaving others out.
-    parents, rigs = Nodes(asset).parents, {target: number for number, target in targets.items()}
-    for number, target in (own for own in targets.items() if own[1].bone and own[0] not in parents):
-        asset.json["nodes"][rigs[Target(target.obj)]].setdefault("children", []).append(number)
-    return asset, Placing(Nodes(asset), targets)
-
-
-def write_glb(path: Path, written: Packed, report: Report, missing: list[Place]) -> None:
+def write_glb(path: Path, written: Packed, report: Report, missing: list[Place]) -> Delivered:
     with files.replacing(path) as scratch:
         scratch.write_bytes(written.document.data)
     worst = report.worst_angle if report.edits else (0.0, 0.0, Place(""))
     distance = report.world.distance if report.world else 0.0
-    report.glb = Delivered(*worst, distance, written.animation_bytes, missing)
+    return Delivered(*worst, distance, written.animation_bytes, missing)
 
 
 def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
-    asset, placing = _asset_of(path, options)
+    asset, placing = asset_of(file, path, options, scene)
     objects = list(dict.fromkeys(target.obj for target in placing.every.values()))
     if options.selected_only and not objects:
         raise RotationError("Nothing is selected. Select what to export, or switch off Selected Only")
@@ -191,6 +177,6 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
             every += [fitted] * bool(moves or take.clips and (fitted.clip.samplers or fitted.weights))
     report = work.report
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
-    write_glb(path, work.packed(every), report, missing)
+    report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"
     return report

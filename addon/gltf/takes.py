@@ -1,13 +1,15 @@
 """A file's *takes*: the actions that become one glTF animation, and how to have the scene play them alone."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import bpy
+
 from ..blender.clips import SLOTTED, TAKE, Clip
 from ..blender.comparison.subject import Subject
-from ..blender.dependencies import Dependencies, drivers_of, follows_its_keys, is_simulated
+from ..blender.dependencies import Dependencies, drivers_of, follows_its_keys, moves_with_time
 from ..blender.reading import live_fcurves, read_track
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target, targets_of
@@ -56,13 +58,26 @@ def _read_by_drivers(key: Any) -> set[Any]:
     return {source.id for own in drivers_of(key) for variable in own.driver.variables for source in variable.targets}
 
 
-def _steered_frames(file: File, take: SceneTake, scene: Any) -> Iterator[float]:
-    """The ends of the motion that constraints and drivers bring into a take that plays, from objects outside it."""
-    playing = [obj for obj, clip in take.clips.items() if any(use.clip is clip for use in file.playing(obj))]
-    steered = [obj for obj in playing if obj in take.moved and not follows_its_keys(file, obj)]
-    for obj in {target.obj for target in Dependencies().steering(steered)} - set(take.clips):
+def _carriers_of(objects: Iterable[Any], exported: Collection[Any]) -> set[Target]:
+    """All that moves these objects through a parent that is not exported."""
+    return Dependencies().feeding(Target(obj.parent) for obj in objects if obj.parent and obj.parent not in exported)
+
+
+def _steered_frames(file: File, take: SceneTake, exported: Collection[Any], scene: Any) -> Iterator[float]:
+    """The ends of the motion that comes into a take that plays from anything but its own actions."""
+    silent = {obj for obj, clip in take.clips.items() if all(use.clip is not clip for use in file.playing(obj))}
+    moved = [obj for obj in take.moved if obj not in silent] if len(silent) < len(take.clips) else []
+    steering = Dependencies().steering(obj for obj in moved if not follows_its_keys(file, obj))
+    outside = {target.obj for target in steering | _carriers_of(moved, exported)} - set(take.clips)
+    for obj in outside:
         yield from file.strip_ends(obj)
-        yield from shown_frames(scene) if drivers_of(obj) or is_simulated(obj) else ()
+    if any(map(moves_with_time, {*outside, *moved})) or any(map(drivers_of, outside - set(moved))):
+        yield from shown_frames(scene)
+
+
+def _moves_unkeyed(file: File, obj: Any, exported: Collection[Any]) -> bool:
+    carriers = {target.obj for target in _carriers_of([obj], exported)}
+    return any(map(file.playing, carriers)) or not all(follows_its_keys(file, own) for own in (obj, *carriers))
 
 
 def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
@@ -82,11 +97,11 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
         movers = {*take.clips, *take.moved, *(obj.data for obj in take.moved if obj.data)}
         take.shaped = [obj for obj, read in sources.items() if shape_keys_of(obj) in take.clips or read & movers]
         ends = [float(end) for clip in take.clips.values() for end in clip.action.frame_range]
-        ends += _steered_frames(file, take, scene)
+        ends += _steered_frames(file, take, exported, scene)
         take.span = min(ends), max(ends)
     moved, shaped = ({obj for take in takes.values() for obj in getattr(take, name)} for name in ("moved", "shaped"))
     rest = SceneTake(scene.name, span=shown_frames(scene))
-    rest.moved = [obj for obj in objects if obj not in moved and not follows_its_keys(file, obj)]
+    rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]
     rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
     return [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
 
@@ -100,6 +115,13 @@ def _at_rest(until: Transaction, file: File, obj: Any) -> None:
                 values = target.values(kind)
                 values[keyed] = (kind.rest if target.bone else values)[keyed]
                 until.set(target.owner, kind.prop, tuple(values))
+
+
+def _shapes_at_rest(until: Transaction, file: File, key: Any) -> None:
+    keyed = {path for use in file.animation_uses(key) for path in use.clip.paths}
+    for shape in key.key_blocks:
+        if shape.path_from_id("value") in keyed:
+            until.set(shape, "value", 0.0)
 
 
 def _the_short_way(until: Transaction, file: File, obj: Any, clip: Clip, notes: list[Message]) -> Clip:
@@ -133,6 +155,8 @@ def play_alone(until: Transaction, file: File, take: SceneTake) -> list[Message]
             _at_rest(until, file, holder)
             if holder.pose and holder.data.pose_position != "POSE":
                 until.set(holder.data, "pose_position", "POSE")
+        elif isinstance(holder, bpy.types.Key):
+            _shapes_at_rest(until, file, holder)
         for name in ("use_tweak_mode", "use_nla"):
             until.set(animation, name, False)
         hold(until, animation, clip)

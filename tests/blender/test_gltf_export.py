@@ -348,3 +348,70 @@ def test_a_job_and_the_export_share_the_default_distance(tmp_path):
     files.open_file(source)
     assert strayed(glb, "CubeAction", [bpy.context.object], subframes(1, 200))[0] <= 0.001
     assert max(entry["world"]["distance"], entry["glb"]["distance"]) <= 0.0005
+
+
+def _spinning(obj):
+    obj.driver_add("rotation_euler", 2).driver.expression = "frame / 10"
+    return obj
+
+
+def _nudged(obj):
+    return key(obj, (1, 10), [(0, 0, 0), (1, 2, 0)], prop="location")
+
+
+@pytest.mark.parametrize("has_parent", [False, True])
+def test_a_short_action_does_not_cut_off_a_driven_spin(has_parent, tmp_path):
+    bpy.context.scene.frame_end, obj = 49, _spinning(new_object())
+    obj.parent = _nudged(new_object(name="Parent")) if has_parent else None
+    name = (obj.parent or _nudged(obj)).animation_data.action.name
+    assert (strayed(exported(tmp_path)[0], name, [obj], subframes(1, 49)) <= (0.003, 0.5)).all()
+
+
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_a_parent_that_is_not_selected_still_moves_its_child(has_keys, tmp_path):
+    parent, child = keyed("XYZ", CLIP_FRAMES, ARM, name="Parent"), new_object(name="Child")
+    child.parent, child.location = parent, (1, 2, 0)
+    select(_nudged(child) if has_keys else child)
+    glb, _ = exported(tmp_path, selected_only=True)
+    assert "Parent" not in glb.names and (strayed(glb, glb.clips[0], [child], subframes(1, 49)) <= (0.003, 0.5)).all()
+
+
+def test_one_take_of_shape_keys_does_not_leak_into_another(tmp_path):
+    bpy.ops.mesh.primitive_cube_add()
+    (obj := bpy.context.object).shape_key_add()
+    for name, start in (("Blink", 1), ("Smile", 20)):
+        shape = obj.shape_key_add(name=name)
+        shape.data[0].co.z += 1
+        for frame, shape.value in ((1, 0), (10, 1)):
+            shape.keyframe_insert("value", frame=frame)
+        obj.data.shape_keys.animation_data.action.name = name
+        push_down(obj.data.shape_keys, start)
+    go_to(40)
+    glb, _ = exported(tmp_path)
+    peaks = [glb.channels(clip)[0, "weights"][1].reshape(-1, 2).max(axis=0).tolist() for clip in range(2)]
+    assert glb.clips == ["Blink", "Smile"] and peaks == [[1, 0], [0, 1]]
+
+
+def test_a_skin_is_bound_alike_whether_or_not_its_rig_shows_on_the_present_frame(tmp_path):
+    rig = key(new_limb([(0, 0, 0), (0, 0, 1)]), (1, 10), [(0, 0, 0), (1, 1, 1)], prop="scale")
+    bpy.ops.mesh.primitive_cube_add()
+    skin, binds = bpy.context.object, []
+    skin.parent = skin.modifiers.new("Skin", "ARMATURE").object = rig
+    skin.vertex_groups.new(name="0").add(range(8), 1, "REPLACE")
+    for frame in (20, 1):
+        go_to(frame)
+        glb, _ = exported(tmp_path)
+        [primitive], [own] = glb.json["meshes"][0]["primitives"], glb.json["skins"]
+        binds.append(
+            [glb.accessor(n).tolist() for n in (own["inverseBindMatrices"], primitive["attributes"]["POSITION"])]
+        )
+    assert binds[0] == binds[1] and bpy.context.scene.frame_current == 1
+
+
+def test_an_export_leaves_pose_mode_on_and_takes_a_panoramic_camera(tmp_path):
+    new_object(name="Eye", data=(camera := bpy.data.cameras.new("Eye")))
+    camera.type, rig = "PANO", new_limb([(0, 0, 0), (0, 0, 1)])
+    captured(rig.pose.bones[0], range(1, 20), 1)
+    select(rig)
+    bpy.ops.object.mode_set(mode="POSE")
+    assert "Eye" in exported(tmp_path)[0].names and (bpy.context.mode, camera.type) == ("POSE", "PANO")

@@ -1,0 +1,62 @@
+"""The scene without its animation, as Blender's exporter writes it."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..blender import files
+from ..blender.scenes import go_to, shown_frames
+from ..blender.targets import Target
+from ..blender.transaction import Scratch, Transaction
+from ..blender.unkeyed import keep_unkeyed
+from ..core.rotation.affine import FLAT
+from ..edits.file import File
+from ..options import ExportOptions
+from .document import Document, read_document
+from .filming import Placing
+from .hooks import noting_targets
+from .nodes import Nodes
+
+FRAMES_TRIED = 32
+
+
+def _show_the_rigs(until: Transaction, lasting: Transaction, file: File, scene: Any) -> None:
+    """Skins are bound as they stand, which cannot be undone for a rig that is scaled to nothing on this frame."""
+    rigs = [obj for obj in scene.objects if obj.pose]
+
+    def flat_count() -> int:
+        return sum(np.abs(rig.matrix_world.to_scale()).min() <= FLAT for rig in rigs)
+
+    def flat_count_on(frame: float) -> int:
+        go_to(scene, frame)
+        return flat_count()
+
+    if flat_count():
+        keep_unkeyed(lasting, file.drivers.animated)
+        now = scene.frame_current, scene.frame_subframe
+        until.on_rollback(lambda: scene.frame_set(now[0], subframe=now[1]))
+        go_to(scene, min(np.linspace(*shown_frames(scene), FRAMES_TRIED)[::-1].round().tolist(), key=flat_count_on))
+
+
+def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tuple[Document, Placing]:
+    with (
+        files.writing(path),
+        tempfile.TemporaryDirectory() as folder,
+        noting_targets() as targets,
+        Transaction() as lasting,
+    ):
+        with Scratch() as until:
+            _show_the_rigs(until, lasting, file, scene)
+            cameras: Any = bpy.data.cameras
+            for camera in (own for own in cameras if own.type == "PANO"):  # on which the exporter of Blender 5.2 fails
+                until.set(camera, "type", "PERSP")
+            files.export_asset(Path(folder, "asset.glb"), options)
+        asset = read_document(Path(folder, "asset.glb"))
+    # Blender 4.3 loses the parent of a bone that it unparents after leaving others out.
+    parents, rigs = Nodes(asset).parents, {target: number for number, target in targets.items()}
+    for number, target in (own for own in targets.items() if own[1].bone and own[0] not in parents):
+        asset.json["nodes"][rigs[Target(target.obj)]].setdefault("children", []).append(number)
+    return asset, Placing(Nodes(asset), targets)
