@@ -75,8 +75,6 @@ class Delivery:
             except RotationError as error:
                 part = clip.fault[0] if clip.fault else next(iter(clip.samplers))
                 report.skipped.append(Message(self.nodes.place_in(clip.name, part[0]), str(error)))
-        if not (clips or report.skipped):
-            raise RotationError("it has no animation of a node to work on")
         return clips
 
     def _tracks(self, reel: Reel, numbers: Sequence[int], samplers: Mapping[Part, Sampler]) -> dict[Part, Track]:

@@ -11,25 +11,39 @@ from ..core.take import TURN, Part
 from ..options import ReduceOptions
 from .delivery import Delivery, edit_of, settle, shown_metres
 from .editing import bake, repair, scan, smooth
+from .nodes import Nodes
 from .reducing import ReelReduction, distances_of, reductions_of
 from .samplers import Clip, Sampler
 from .tidying import tidied
 
+Share = tuple[tuple[float, float], frozenset[Part]]  # what has been spent of the bounds, and the parts to fit
+
+
+def _is_used_up(bounds: Bounds, spent: tuple[float, float]) -> bool:
+    return bool((np.subtract(bounds, spent) < WORTH_ANOTHER * np.array(bounds)).any())
+
+
+def _share_of(nodes: Nodes, clip: Clip, parts: set[Part], bounds: Bounds) -> Share:
+    """Where earlier runs have left too little, it is the chains that those did not touch."""
+    spent = max(own.spent for own in clip.samplers.values())
+    if not _is_used_up(bounds, spent):
+        return spent, frozenset(parts)
+    touched = nodes.relatives_of({node for (node, _), own in clip.samplers.items() if any(own.spent)})
+    return (0.0, 0.0), frozenset(part for part in parts if part[0] not in touched)
+
 
 def reduce(file: Delivery, options: ReduceOptions) -> Job:
-    report, works, by_spent = Report("reduce"), list[ReelReduction](), dict[tuple[float, float], list[Clip]]()
-    for clip in file.chosen_clips(report):
-        by_spent.setdefault(max(own.spent for own in clip.samplers.values()), []).append(clip)
+    report, works = Report("reduce"), list[ReelReduction]()
+    clips, spent, is_used_up = file.chosen_clips(report), np.zeros(2), False
     chosen = {part for part in file.chosen_parts if options.channels == "ALL" or part[1] == TURN}
-    spent, is_used_up = np.zeros(2), False
     for distance, parts in distances_of(file.nodes, chosen, options.distance).items():
-        for before, clips in by_spent.items():
-            left = np.array([distance, options.tolerance]) - before
-            if (left < WORTH_ANOTHER * (left + before)).any():
-                is_used_up = True
-                continue
-            works += reductions_of(file.nodes, clips, file.rate, parts, Bounds(*left.tolist()), options.samples_only)
-            spent = np.maximum(spent, before)
+        bounds, shares = Bounds(distance, options.tolerance), dict[Share, list[Clip]]()
+        for clip in clips:
+            shares.setdefault(_share_of(file.nodes, clip, parts, bounds), []).append(clip)
+        for (before, free), own in shares.items():
+            left = Bounds(*np.subtract(bounds, before).tolist())
+            works += reductions_of(file.nodes, own, file.rate, free, left, options.samples_only)
+            spent, is_used_up = np.maximum(spent, before), is_used_up or free != parts
     yield from settle(works)
     new: dict[int, dict[Part, Sampler]] = {}
     for work in works:

@@ -243,7 +243,6 @@ def test_what_cannot_be_read_is_named(tmp_path, capsys):
     assert "cut short" in complaint(capsys, cut)
     builder.json["bufferViews"][2]["extensions"] = {"EXT_meshopt_compression": {"buffer": 0, "byteLength": 8}}
     assert "EXT_meshopt_compression" in complaint(capsys, builder.save(tmp_path / "packed.glb"))
-    assert "no animation" in complaint(capsys, Builder().save(tmp_path / "still.glb"), 1)
 
 
 @pytest.mark.parametrize(
@@ -333,3 +332,18 @@ def test_a_gltf_opened_in_blender_keeps_its_rate_and_its_keys_land_on_whole_fram
     assert bpy.context.scene.render.fps / bpy.context.scene.render.fps_base == pytest.approx(rate)
     curves = [fcurve for action in bpy.data.actions for own in containers(action) for fcurve in own.fcurves]
     assert np.allclose([[key.co.x for key in fcurve.keyframe_points] for fcurve in curves], np.arange(90), atol=1e-4)
+
+
+def test_a_file_with_no_animation_is_copied(tmp_path):
+    source = Builder().save(tmp_path / "still.glb")
+    assert cli.main(["reduce", str(source), "--output", str(output := tmp_path / "out.glb")]) == 0
+    assert output.read_bytes() == source.read_bytes()
+
+
+def test_a_chain_that_is_used_up_leaves_the_others_their_bounds(tmp_path):
+    source = sample("fox.glb")
+    tail, _ = deliver("reduce", source, "--bone", "*Tail*", folder=tmp_path, name="tail.glb")
+    whole, entry = deliver("reduce,scan", tail.path)
+    distance, angle = strayed(Glb(source), whole)
+    assert whole.animation_bytes < 0.6 * tail.animation_bytes and distance <= whole.rig_size / 1000 and angle <= 0.5
+    assert entry["glb"]["distance"] == pytest.approx(strayed(tail, whole)[0], rel=0.2)
