@@ -7,13 +7,24 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.rotation.quaternion import shown_as
-from ..core.rotation.transform import transform_from_quaternion, transform_from_translation
-from ..core.skeleton import GIRTH, LEAST_GIRTH, NO_PARENT, Inheritance, Node, Skeleton
+from ..core.rotation.transform import transform_from_quaternion, transform_from_translation, transform_points
+from ..core.skeleton import GIRTH, LEAST_GIRTH, NO_PARENT, Inheritance, Node, Skeleton, corners_of
 from .spaces import parent_of
 from .targets import Target
 
 _SHAPED = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "GREASEPENCIL", "GPENCIL", "LATTICE")
 _CUBE = np.array([[-1.0] * 3, [1.0] * 3])
+
+
+def instanced_by(obj: Any) -> list[Any]:
+    is_instancer = obj.instance_type == "COLLECTION" and obj.instance_collection
+    return obj.instance_collection.all_objects[:] if is_instancer else []
+
+
+def _instanced_corners(obj: Any) -> Array:
+    shown = (own for own in instanced_by(obj) if own.type in _SHAPED or instanced_by(own))
+    corners = [transform_points(corners_of(rest_box(own)).T, np.array(own.matrix_world)) for own in shown]
+    return np.concatenate(corners) - obj.instance_collection.instance_offset if corners else np.zeros(3)
 
 
 def rest_box(obj: Any) -> Array:
@@ -23,7 +34,7 @@ def rest_box(obj: Any) -> Array:
         for name, row in zip(("head_local", "tail_local"), points, strict=True):
             obj.data.bones.foreach_get(name, row.ravel())
     else:
-        points = np.array(obj.bound_box) if obj.type in _SHAPED else np.zeros(3)
+        points = np.array(obj.bound_box) if obj.type in _SHAPED else _instanced_corners(obj)
     points = points.reshape(-1, 3).astype(float)
     box = np.array([points.min(axis=0), points.max(axis=0)])
     return box if np.ptp(box, axis=0).any() else _CUBE * obj.empty_display_size
@@ -41,7 +52,7 @@ def _object_node(obj: Any, parent: int) -> Node:
         rest = transform_from_translation(np.array([0, tail, 0])) @ np.array(obj.matrix_parent_inverse)
     turn = transform_from_quaternion(shown_as(Target(obj).as_delta.quaternion))
     rest = rest @ transform_from_translation(np.array(obj.delta_location)) @ turn
-    if obj.type not in _SHAPED or is_skin(obj):
+    if not (obj.type in _SHAPED or instanced_by(obj)) or is_skin(obj):
         box = _CUBE * LEAST_GIRTH * np.ptp(box, axis=0).max()
     return Node(parent, rest, box, 0.0, turn[:3, :3].T, np.array(obj.delta_scale))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.probe import Recording
-from ..blender.skeletons import read_skeleton
+from ..blender.skeletons import instanced_by, read_skeleton
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Array, Span
@@ -42,7 +42,7 @@ class Placing:
         for number, target in targets.items():
             above = (n for n in nodes.line_of(number)[1:] if n in targets and not targets[n].bone)
             instancers = [n for n in above if targets[n].obj.is_instancer]
-            holders = [n for n in instancers if target.obj in _instanced_by(targets[n].obj)]
+            holders = [n for n in instancers if target.obj in instanced_by(targets[n].obj)]
             is_scattered = any(targets[n].obj.instance_type in ("VERTS", "FACES") for n in instancers)
             # A skinned mesh goes where its joints do.
             if not (is_scattered or "skin" in nodes.entries[number]):
@@ -51,12 +51,6 @@ class Placing:
 
     def numbers_of(self, objects: Collection[Any]) -> list[int]:
         return [number for number, target in self.targets.items() if target.obj in objects]
-
-
-def _instanced_by(obj: Any) -> list[Any]:
-    return (
-        obj.instance_collection.all_objects[:] if obj.instance_type == "COLLECTION" and obj.instance_collection else []
-    )
 
 
 class NodeFilm(Film):
@@ -96,7 +90,7 @@ class NodeFilm(Film):
                 known[row] = np.broadcast_to(known[row], seen[:, :, 0].shape)
                 continue
             world = seen[:, :, self._sources[number]]
-            if _instanced_by(obj := placing.targets[number].obj):  # its node takes in the collection's offset
+            if instanced_by(obj := placing.targets[number].obj):  # its node takes in the collection's offset
                 offset = transform_from_translation(-np.array(obj.instance_collection.instance_offset))
                 world = composed(world, affine_of(offset)[..., None])
             if number in placing.instancers:
