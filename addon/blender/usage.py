@@ -49,18 +49,18 @@ def _strips(strips: Any, audible: bool) -> Iterator[tuple[Any, bool]]:
         yield from _strips(strip.strips, audible and not strip.mute)
 
 
+def _is_slot_of(clip: Clip, obj: Any) -> bool:
+    """A slot keeps its name when its object is renamed, and the object remembers the slot."""
+    remembered = clip.slot and obj.animation_data and obj.animation_data.last_slot_identifier == clip.slot.identifier
+    return bool(remembered or obj.name == clip.slot_name)
+
+
 def _likely_owners(clip: Clip) -> list[Any]:
     """The objects that an action with no bones was made for, as far as its names and its curves tell."""
     objects = {obj.name: obj for obj in users_own(bpy.data.objects)}
     if named := objects.get(clip.slot_name):
         return [named]
-    # A slot keeps its name when its object is renamed, and the object remembers the slot.
-    remembering = [
-        obj
-        for obj in objects.values()
-        if clip.slot and obj.animation_data and obj.animation_data.last_slot_identifier == clip.slot.identifier
-    ]
-    if remembering:
+    if remembering := [obj for obj in objects.values() if _is_slot_of(clip, obj)]:
         return remembering
     stem = _DEFAULT_NAME.fullmatch(clip.action.name)
     if stem and (named := objects.get(stem[1])):
@@ -134,12 +134,13 @@ class Usage:
         rigs = {obj: set(obj.pose.bones.keys()) for obj in self.objects if obj.pose}
         found: dict[Clip, list[Any]] = {}
         for action in users_own(bpy.data.actions):
-            for slot in slots_of(action):
+            for slot in (slots := slots_of(action)):
                 if (clip := self._clip(action, slot)) in self.users:
                     continue
                 matches = {obj: len(clip.bones & names) for obj, names in rigs.items()}
                 if best := max(matches.values(), default=0):
-                    found[clip] = [obj for obj, count in matches.items() if count == best]
+                    tied = [obj for obj, count in matches.items() if count == best]
+                    found[clip] = [obj for obj in tied if _is_slot_of(clip, obj) and len(slots) > 1] or tied
                 else:
                     found[clip] = [] if clip.bones else _likely_owners(clip)
         return found
@@ -148,6 +149,10 @@ class Usage:
         """Every clip that animates the object, or would if it were assigned."""
         loose = [clip for clip, objects in self.candidates.items() if obj in objects and clip.action.is_editable]
         return [*dict.fromkeys(use.clip for use in reversed(self.uses(obj))), *loose]
+
+    def linked_clips(self, obj: Any) -> list[Clip]:
+        """Those of libraries that would animate the object, which can be played but not edited."""
+        return [clip for clip, objects in self.candidates.items() if obj in objects and not clip.action.is_editable]
 
     def unturned_bones(self, obj: Any) -> list[Target]:
         """Those that none of the rig's clips has a rotation curve for."""

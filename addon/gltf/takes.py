@@ -49,7 +49,8 @@ def _name_of(file: File, holder: Any, clip: Clip) -> str:
 
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
     for obj in objects:
-        yield from ((obj, clip) for clip in file.without_absorbed.all_clips(obj) if clip.paths)
+        clips = *file.without_absorbed.all_clips(obj), *file.linked_clips(obj)
+        yield from ((obj, clip) for clip in clips if clip.paths)
     for key in dict.fromkeys(filter(None, map(shape_keys_of, objects))):
         yield from ((key, clip) for clip in dict.fromkeys(use.clip for use in file.animation_uses(key)))
 
