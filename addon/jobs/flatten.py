@@ -1,17 +1,19 @@
 """Write what the scene plays into one new action of few plain keys."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import bpy
 import numpy as np
 
-from ..blender.scenes import is_in
+from ..blender.scenes import is_in, scenes_of
 from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.measuring.world import Strayed
-from ..core.report import Job, Report, counted
+from ..core.report import Job, Report, chained, counted
 from ..edits.absorbing import Absorbing
 from ..edits.file import File
 from ..edits.filming import SceneFilm
@@ -19,7 +21,7 @@ from ..edits.flattening import Flattening
 from ..edits.guard import GAIN, driven_change
 from ..edits.moved import moved_parts, span_for
 from ..edits.planning import part_of
-from ..edits.showings import world_figures
+from ..edits.showings import scene_of, world_figures
 from ..options import FlattenOptions
 
 FIRST_SHARE, LEAST_SHARE = 0.7, 0.02  # of the bounds, for the fit. The rest is for what lies between samples
@@ -97,3 +99,17 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
                 tighter = max(tighter, MOST_TIGHTER)
             share = max(share * tighter, LEAST_SHARE)
     return report
+
+
+def flatten_every_scene(file: File, targets: Sequence[Target], options: FlattenOptions) -> Job:
+    """Each target as the present scene plays it, or else as the first that holds it does."""
+    homes = {obj: scene_of(obj) for obj in dict.fromkeys(target.obj for target in targets) if scenes_of(obj)}
+    moved = moved_parts(file, [target for target in targets if target.obj in homes], Report("flatten"))
+    scenes = dict.fromkeys(homes[target.obj] for target in moved) or [bpy.context.scene]
+    by_scene = {scene: [target for target in targets if homes.get(target.obj) == scene] for scene in scenes}
+    reports = []
+    for number, (scene, own) in enumerate(by_scene.items()):
+        reports.append(
+            (yield from part_of(flatten(File(share=file.share), own, options, scene), number, len(by_scene)))
+        )
+    return replace(chained(reports), job="flatten")
