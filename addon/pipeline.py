@@ -30,7 +30,7 @@ from .jobs.bake import bake
 from .jobs.compare import compare, remove_comparison
 from .jobs.convert import convert
 from .jobs.cross_check import cross_check
-from .jobs.flatten import flatten
+from .jobs.flatten import flatten_every_scene
 from .jobs.reduce import reduce
 from .jobs.repair import repair
 from .jobs.restore import restore
@@ -48,7 +48,7 @@ JOBS: dict[str, Any] = {
     "convert": convert,
     "smooth": smooth,
     "reduce": reduce,
-    "flatten": lambda *given: flatten(*given, bpy.context.scene),  # type: ignore[call-arg]
+    "flatten": flatten_every_scene,
     "scan": scan,
     "repair": repair,
     "cross-check": cross_check,
@@ -120,6 +120,7 @@ def _in_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output:
     with collection_paused():
         reports = list(_in_turn(arguments, jobs, start))
         if output:
+            reports[-1].notes += made[-1].side_notes(output.parent)
             reports[-1].glb = write_glb(output, made[-1].packed(), chained(reports), [])
     return reports
 

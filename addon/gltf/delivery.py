@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from ..core.limits import check_range
 from ..core.measuring.world import Bounds, strayed, world_frames
 from ..core.names import Patterns, matches
 from ..core.planning.planner import in_steps, together
-from ..core.report import Edit, Message, Peak, Report
+from ..core.report import Edit, Message, Peak, Place, Report
 from ..core.take import Part
-from .document import Document
+from .document import Document, is_local
 from .nodes import Nodes
 from .packing import Packed, packed
 from .reducing import ReelReduction, placed
 from .reel import Reel
 from .samplers import Clip, Sampler, animation_bytes, frame_rate, read_clips
+from .slots import extension_fields
 from .tidying import Edited
 
 
@@ -50,8 +52,8 @@ def edit_of(nodes: Nodes, clip: Clip, part: Part, new: Sampler | None, error: fl
 class Delivery:
     def __init__(self, document: Document, patterns: Patterns) -> None:
         self.document, self._patterns = document, patterns
-        self.nodes, self.clips = Nodes(document), read_clips(document)
-        self.rate = frame_rate(self.clips)
+        self.clips = read_clips(document)
+        self.nodes, self.rate = Nodes(document, self.clips), frame_rate(self.clips)
         self.edited: Edited = {}
         self.spent: Bounds | None = None
         self._packed: Packed | None = None
@@ -101,6 +103,17 @@ class Delivery:
         if self._packed is None:
             self._packed = packed(self.document, self.edited, self.spent)
         return self._packed
+
+    def side_notes(self, folder: Path) -> list[Message]:
+        """On the side files that could not be taken in, where the result goes to another folder."""
+        document = self.packed().document
+        fields = (
+            *(own for image in document.json.get("images", ()) for own in image.items()),
+            *extension_fields(document.json),
+        )
+        uris = {own for name, own in fields if name == "uri" and isinstance(own, str) and is_local(own)}
+        text = "it still needs {}. Copy that beside it"
+        return [Message(Place(""), text.format(uri)) for uri in sorted(uris) if folder != document.folder]
 
     def keep_if_smaller(self) -> bool:
         """Samplers that share their data with other clips may free less than they seem to."""

@@ -32,7 +32,7 @@ from ..core.take import MOVE, TURN, Part
 from ..options import BakeOptions, RepairOptions, ScanOptions, SmoothOptions
 from .delivery import Delivery, edit_of, shown_metres
 from .reel import Reel, samplers_from
-from .samplers import LINEAR, STEP, Clip, Sampler
+from .samplers import LINEAR, STEP, Clip, Sampler, sample_rate
 from .thinning import SHAPES
 
 ROUNDING = 1e-6  # a smaller change is none
@@ -49,16 +49,25 @@ class Channel:
 
     def __post_init__(self) -> None:
         self.source, self.place = self.clip.samplers[self.part], self.file.nodes.place_in(self.clip.name, self.part[0])
-        self.reel = Reel([replace(self.clip, samplers={self.part: self.source})], self.file.rate)
-        self.shift, self.played = float(self.reel.shifts[0]), self.track_of(self.source)
+        self.reel = Reel(
+            [replace(self.clip, samplers={self.part: self.source})], sample_rate(self.source, self.file.rate)
+        )
+        self.played = self.track_of(self.source)
         # Its keys, as they would be in Blender.
         self.curves = replace(self.played, kind=QUATERNION if self.part[1] == TURN else LOCATION)
 
     @property
     def setting(self) -> Setting:
         return Setting(
-            self.file.rate, LEAST_MOVE * self.file.nodes.size_beneath(self.part[0]) if self.part[1] == MOVE else np.inf
+            self.reel.rate, LEAST_MOVE * self.file.nodes.size_beneath(self.part[0]) if self.part[1] == MOVE else np.inf
         )
+
+    def in_file(self, frame: float) -> float:
+        """The file's frame for one of the reel."""
+        return round(float((frame - self.reel.shifts[0]) * self.file.rate / self.reel.rate), 4)
+
+    def in_reel(self, frame: float) -> float:
+        return float(frame * self.reel.rate / self.file.rate + self.reel.shifts[0])
 
     def track_of(self, sampler: Sampler) -> Track:
         return self.reel.track(IN_ENGINE[self.part[1]], self.file.nodes.rest(self.part), [sampler])
@@ -131,9 +140,9 @@ def _rewrite(
                     channel.part,
                     sampler,
                     reading.error * is_turn,
-                    reading.frame - channel.shift,
+                    channel.in_file(reading.frame),
                 )
-                change_frame = change.frame - channel.shift
+                change_frame = channel.in_file(change.frame)
                 report.edits.append(
                     replace(edit, change=float(np.degrees(change.error * is_turn)), change_frame=change_frame)
                 )
@@ -152,7 +161,7 @@ def bake(file: Delivery, options: BakeOptions) -> Job:
 
     def planner_for(channel: Channel) -> Planner[Outcome]:
         track, record = channel.curves, Record.of(channel.curves, recipe.tolerance)
-        frames = options.frames and (options.frames[0] + channel.shift, options.frames[1] + channel.shift)
+        frames = options.frames and (channel.in_reel(options.frames[0]), channel.in_reel(options.frames[1]))
         if frames and not (frames[0] < track.frames[-1] and frames[1] > track.frames[0]):
             return None
         if frames and channel.source.interpolation == LINEAR:  # what stays has to be the slerp that it is
@@ -192,7 +201,7 @@ def _diagnosed(file: Delivery, report: Report) -> list[Channel]:
 
 def _list(channels: list[Channel], is_mended: Callable[[Channel, Fault], bool], report: Report) -> None:
     for channel, fault, place in sorted(_findings(channels), key=lambda own: -own[1].size):
-        finding = replace(fault, frame=round(fault.frame - channel.shift, 4)).found_in(place)
+        finding = replace(fault, frame=channel.in_file(fault.frame)).found_in(place)
         (report.repaired if is_mended(channel, fault) else report.findings).append(finding)
 
 

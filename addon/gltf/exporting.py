@@ -53,7 +53,11 @@ class _Fitted:
 
 
 class _Export:
-    def __init__(self, file: File, scene: Any, options: ExportOptions, asset: Document, placing: Placing) -> None:
+    def __init__(
+        self, file: File, scene: Any, options: ExportOptions, asset: Document, placing: Placing, takes: list[SceneTake]
+    ) -> None:
+        layers = placing.nodes.layers_in([placing.numbers_of(set(take.moved) & set(take.clips)) for take in takes])
+        self._layers = dict(zip(takes, layers, strict=True))
         self._file, self._options, self._asset, self._placing = file, options, asset, placing
         self._fps, self.report = scene.render.fps / scene.render.fps_base, Report("export")
 
@@ -106,7 +110,7 @@ class _Export:
         check_key_count((take.span[1] - take.span[0]) * 10 * len(film.keyed))
         for share in SHARES:
             yield from part_of(film.sample(doubts), 0, 2)
-            misses = (yield from part_of(self._tried(film, take, fitted, share), 1, 2)).misses
+            misses = (yield from part_of(self._tried(film, take, fitted, share / self._layers[take]), 1, 2)).misses
             if not len(doubts := misses.frames[film.shear[misses.nodes] <= SHEARED]):
                 break
         if misses.excess.max(initial=0) * CHECKED > 1:
@@ -161,7 +165,8 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
     objects = list(dict.fromkeys(target.obj for target in placing.every.values()))
     if options.selected_only and not objects:
         raise RotationError("Nothing is selected. Select what to export, or switch off Selected Only")
-    work, takes, every, missing = _Export(file, scene, options, asset, placing), takes_of(file, objects, scene), [], []
+    takes = takes_of(file, objects, scene)
+    work, every, missing = _Export(file, scene, options, asset, placing, takes), [], []
     with Transaction() as transaction:
         keep_unkeyed(transaction, dict.fromkeys([*objects, *(holder for take in takes for holder in take.clips)]))
         for number, take in enumerate(takes):

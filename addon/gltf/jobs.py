@@ -16,7 +16,7 @@ from .reducing import ReelReduction, distances_of, reductions_of
 from .samplers import Clip, Sampler
 from .tidying import tidied
 
-Share = tuple[tuple[float, float], frozenset[Part]]  # what has been spent of the bounds, and the parts to fit
+Share = tuple[Bounds, tuple[float, float], frozenset[Part]]  # with what has been spent of them, and the parts to fit
 
 
 def _is_used_up(bounds: Bounds, spent: tuple[float, float]) -> bool:
@@ -27,20 +27,22 @@ def _share_of(nodes: Nodes, clip: Clip, parts: set[Part], bounds: Bounds) -> Sha
     """Where earlier runs have left too little, it is the chains that those did not touch."""
     spent = max(own.spent for own in clip.samplers.values())
     if not _is_used_up(bounds, spent):
-        return spent, frozenset(parts)
+        return bounds, spent, frozenset(parts)
     touched = nodes.relatives_of({node for (node, _), own in clip.samplers.items() if any(own.spent)})
-    return (0.0, 0.0), frozenset(part for part in parts if part[0] not in touched)
+    return bounds, (0.0, 0.0), frozenset(part for part in parts if part[0] not in touched)
 
 
 def reduce(file: Delivery, options: ReduceOptions) -> Job:
     report, works = Report("reduce"), list[ReelReduction]()
     clips, spent, is_used_up = file.chosen_clips(report), np.zeros(2), False
     chosen = {part for part in file.chosen_parts if options.channels == "ALL" or part[1] == TURN}
+    layers = file.nodes.layers_in([{node for node, _ in clip.samplers} for clip in file.clips])
     for distance, parts in distances_of(file.nodes, chosen, options.distance).items():
-        bounds, shares = Bounds(distance, options.tolerance), dict[Share, list[Clip]]()
+        shares = dict[Share, list[Clip]]()
         for clip in clips:
+            bounds = Bounds(distance, options.tolerance).times(1 / layers[clip.number])
             shares.setdefault(_share_of(file.nodes, clip, parts, bounds), []).append(clip)
-        for (before, free), own in shares.items():
+        for (bounds, before, free), own in shares.items():
             left = Bounds(*np.subtract(bounds, before).tolist())
             works += reductions_of(file.nodes, own, file.rate, free, left, options.samples_only)
             spent, is_used_up = np.maximum(spent, before), is_used_up or free != parts

@@ -1,6 +1,7 @@
 """A file's nodes as a skeleton, with their names, rest poses and sizes."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +11,20 @@ from ..core.channels import IN_ENGINE
 from ..core.curves.track import Track
 from ..core.report import Place
 from ..core.rotation.affine import FLAT, inverted, lengths, times
-from ..core.skeleton import DEFAULT_SHARE, GIRTH, LEAST_GIRTH, NO_PARENT, Node, Skeleton, size_of
-from ..core.take import TURN, Part, Take
+from ..core.skeleton import (
+    COLLAPSED,
+    DEFAULT_SHARE,
+    GIRTH,
+    LEAST_GIRTH,
+    NO_PARENT,
+    Node,
+    Skeleton,
+    least_distance,
+    size_of,
+)
+from ..core.take import SIZE, TURN, Part, Take
 from .document import COMPONENTS, Document, Json, as_gltf
-from .samplers import PATHS
+from .samplers import PATHS, Clip, numbers_in
 
 _CUBE = np.array([[-1.0] * 3, [1.0] * 3])  # stands for a node that has no shape, as an empty does in Blender
 LONGEST_TIP = 0.1  # of its rig's size: how far a joint with no child is taken to carry on
@@ -31,8 +42,8 @@ def w_last(numbers: Array) -> Array:
 class Nodes:
     """They keep the numbers that they have in the file."""
 
-    def __init__(self, document: Document) -> None:
-        self._json = document.json
+    def __init__(self, document: Document, clips: Sequence[Clip] = ()) -> None:
+        self._document, self._json, self._clips = document, document.json, clips
         self.entries: list[Json] = self._json.get("nodes", [])
         self.judged: dict[int, tuple[Array, float]] = {}  # a node's box and tip, where more is known than the file says
         with as_gltf():
@@ -80,12 +91,17 @@ class Nodes:
     def _name_of(self, number: int) -> str:
         return str(self.entries[number].get("name") or f"Node_{number}")
 
+    def _rig_of(self, joint: int) -> int:
+        """The node above its skin's joints, or else the topmost of those."""
+        line = self.line_of(joint)
+        return next((own for own in line if own not in self._skins), line[-1])
+
     def _place_of(self, number: int) -> Place:
         """A joint's object is the node above its skin's joints, as in Blender."""
         if number not in self._skins:
             return Place(self._name_of(number))
-        above = next((own for own in self.line_of(number) if own not in self._skins), None)
-        rig = str(self._skins[number].get("name") or "Armature") if above is None else self._name_of(above)
+        above = self._rig_of(number)
+        rig = str(self._skins[number].get("name") or "Armature") if above in self._skins else self._name_of(above)
         return Place(rig, self._name_of(number))
 
     def place_in(self, clip: str, number: int) -> Place:
@@ -101,7 +117,18 @@ class Nodes:
             if "min" in own and "max" in own:
                 scale = np.iinfo(COMPONENTS[own["componentType"]]).max if own.get("normalized") else 1
                 corners += [np.reshape(own[end], 3) / scale for end in ("min", "max")]
-        return _around(corners) if corners and np.isfinite(corners).all() and np.ptp(corners, axis=0).any() else None
+        if not (corners and np.isfinite(corners).all() and np.ptp(corners, axis=0).any()):
+            return None
+        copies = entry.get("extensions", {}).get("EXT_mesh_gpu_instancing")
+        return self._around_copies(corners, copies["attributes"]) if copies else _around(corners)
+
+    def _around_copies(self, corners: list[Array], attributes: Json) -> Array:
+        """However each is turned."""
+        moves, scales = (
+            numbers_in([self._document.accessor(attributes[name])]) if name in attributes else np.full((1, 3), plain)
+            for name, plain in (("TRANSLATION", 0.0), ("SCALE", 1.0))
+        )
+        return _around(list(moves)) + _CUBE * np.linalg.norm(np.abs(corners).max(axis=0)) * np.abs(scales).max()
 
     def _take(self, order: list[int], judged: Iterable[tuple[Array, float]]) -> Take:
         rows, nodes = {number: row for row, number in enumerate(order)}, []
@@ -112,11 +139,23 @@ class Nodes:
         still = [zip(IN_ENGINE, self._rests[number], strict=True) for number in order]
         return Take(Skeleton(nodes), [[Track(kind, (None,) * kind.width, at) for kind, at in own] for own in still])
 
+    def _shown_scales(self) -> dict[int, Array]:
+        """What rests at next to no size, and is scaled up to be seen, counts at its largest."""
+        largest: dict[int, Array] = {}
+        for (node, part), own in (own for clip in self._clips if not clip.fault for own in clip.samplers.items()):
+            if part == SIZE and np.abs(self.rest((node, SIZE))).min() < COLLAPSED:
+                largest[node] = np.maximum(largest.get(node, 0), np.abs(own.keys).max(axis=0))
+        rests = {node: self.rest((node, SIZE)) for node in largest}
+        return {n: np.where(np.abs(rests[n]) < COLLAPSED * own, own, rests[n]) for n, own in largest.items()}
+
     @cached_property
     def _worlds(self) -> Array:
         """At rest, by the file's numbers."""
-        worlds = self._take(self._order, [(_CUBE, 0.0)] * len(self._order)).worlds_at(np.zeros(1))
-        return worlds[:, :, np.argsort(self._order)]
+        take, rows = self._take(self._order, [(_CUBE, 0.0)] * len(self._order)), np.argsort(self._order)
+        shown = {
+            (int(rows[n]), SIZE): replace(take[rows[n], SIZE], static=own) for n, own in self._shown_scales().items()
+        }
+        return take.replaced(shown).worlds_at(np.zeros(1))[:, :, rows]
 
     def _size_of(self, numbers: list[int], boxes: Iterable[Array]) -> float:
         return size_of(np.array(list(boxes)), self._worlds[:, :, numbers])
@@ -124,9 +163,9 @@ class Nodes:
     @cached_property
     def _rig_sizes(self) -> dict[int, float]:
         """By joint: the size of all the joints that hang together with it, or failing that of their meshes."""
-        rigs: dict[str, list[int]] = {}
+        rigs: dict[int, list[int]] = {}
         for joint in (number for number in self._order if number in self._skins):
-            rigs.setdefault(self.places[joint].object, []).append(joint)
+            rigs.setdefault(self._rig_of(joint), []).append(joint)
         sizes: dict[int, float] = {}
         for joints in rigs.values():
             size = self._size_of(joints, [0 * _CUBE] * len(joints))
@@ -145,9 +184,7 @@ class Nodes:
         if shaped := [number for number in family if number in self._shapes and top not in self._skins]:
             sizes.append(self._size_of(shaped, map(self._shapes.__getitem__, shaped)))
         size = min(sizes, default=self._size_of(family, [_CUBE] * len(family)))
-        # What rests at no size at all is scaled up to be seen.
-        unscaled = max(float(np.ptp(self._shapes.get(number, _CUBE), axis=0).max()) for number in family)
-        return DEFAULT_SHARE * (size if size > 1e-3 * unscaled or top in self._skins else unscaled)
+        return max(DEFAULT_SHARE * size, least_distance(self._worlds[:, :, family]))
 
     def size_beneath(self, number: int) -> float:
         """That of the node's rig or of its shapes, in the units of its translation."""
@@ -172,6 +209,22 @@ class Nodes:
     def relatives_of(self, numbers: Collection[int]) -> set[int]:
         """These nodes, with their ancestors and descendants."""
         return self.family_of(numbers).union(*map(self.line_of, numbers))
+
+    def layers_in(self, moved: Sequence[Collection[int]]) -> list[int]:
+        """Each clip moves some nodes. Gives how many clips, on other nodes of one chain, could play along with it,
+        itself included."""
+        clips_of: dict[int, set[int]] = {}
+        for clip, nodes in enumerate(moved):
+            for node in nodes:
+                clips_of.setdefault(node, set()).add(clip)
+        counts = [1] * len(moved)
+        for node in clips_of:
+            met, count = set[int](), 0
+            for own in filter(None, map(clips_of.get, self.line_of(node))):
+                met, count = met | own, count + met.isdisjoint(own)
+            for clip in met if count > 1 else ():
+                counts[clip] = max(counts[clip], count)
+        return counts
 
     def take_of(self, moved: Collection[int]) -> tuple[Take, list[int]]:
         """These nodes and their relatives, at rest. Gives the number of each too."""

@@ -12,14 +12,21 @@ from ..core.errors import FileError
 from ..core.take import Part
 from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, Document, Json, as_gltf, compression_of, row_bytes
 from .samplers import LEDGER, LINEAR, Sampler, animation_bytes, part_of, read_clips
-from .slots import Slots, accessor_holders, sampler_holders, view_holders
+from .slots import Slots, accessor_holders, numbers_in_extensions, sampler_holders, view_holders
 
 Changes = Mapping[int, Mapping[Part, Sampler | None]]  # by clip: the new sampler of a channel, or None to drop it
 Bytes = bytes | bytearray | memoryview
 LEDGER_FORMAT = 1
 _COMPONENT_OF = {np.dtype(kind): number for number, kind in COMPONENTS.items()}
 _TYPE_OF = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
-_IMAGES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"WEBP": "webp", b"\xabKTX": "ktx2", b"ftypavif": "avif"}
+_IMAGES = {
+    b"DDS ": "vnd-ms.dds",
+    b"\x89PNG": "png",
+    b"\xff\xd8\xff": "jpeg",
+    b"WEBP": "webp",
+    b"\xabKTX": "ktx2",
+    b"ftypavif": "avif",
+}
 
 
 class Packed(NamedTuple):
@@ -157,7 +164,7 @@ class _Packing:
         if spent and self._keys:
             ledger = {"format": LEDGER_FORMAT, "distance": float(f"{spent[0]:.4g}"), "angle": float(f"{spent[1]:.4g}")}
             self._views.entries[self._keys_view]["extras"] = {LEDGER: ledger}
-        freed_views = self._free(freed := before - self._sampled())
+        freed_views = self._free(freed := before - self._sampled() - numbers_in_extensions(self.json))
         self._embed_images()
         binary = self._binary(freed_views)
         self._accessors.close_up(freed, accessor_holders, {"componentType": 5126, "count": 1, "type": "SCALAR"})

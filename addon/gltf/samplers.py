@@ -8,6 +8,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..core.arrays import Array, Span
+from ..core.curves.curve import SAMPLE_SPACING
+from ..core.filters.samples import LEAST_SAMPLES, UNEVEN
 from ..core.take import TURN, Part
 from .document import Document, Json, as_gltf, row_bytes
 from .slots import sampler_holders
@@ -207,6 +209,16 @@ def frame_rate(clips: Sequence[Clip]) -> float:
     frames = rates[:, None] * times
     landing = (np.abs(frames - np.rint(frames)) <= ON_FRAME + 2e-7 * frames).mean(axis=1)
     return float(rates[(landing >= min(0.9, landing.max())).argmax()] if landing.max() > 0.5 else (own or RATES)[0])
+
+
+def sample_rate(sampler: Sampler, rate: float) -> float:
+    """The file's rate, or a lower one at which this sampler's usual keys are a frame apart at most."""
+    gaps = np.diff(sampler.times.astype(float))
+    if len(gaps) + 1 < LEAST_SAMPLES:
+        return rate
+    usual = np.sort(gaps)[len(gaps) // 2]
+    longest = float(gaps[np.abs(gaps - usual) <= UNEVEN * usual].max())
+    return 1 / longest if SAMPLE_SPACING / rate < longest < 1 / (LEAST_RATE - 0.5) else rate
 
 
 def animation_bytes(document: Document) -> int:

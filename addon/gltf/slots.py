@@ -1,6 +1,7 @@
 """The lists of accessors and buffer views, which the rest of a file refers to by position."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from .document import Json
 
@@ -29,6 +30,28 @@ def view_holders(document: Json) -> Holders:
     for own in (*document.get("accessors", ()), *document.get("images", ())):
         parts = (own["sparse"]["indices"], own["sparse"]["values"]) if "sparse" in own else ()
         yield from ((holder, "bufferView") for holder in (own, *parts))
+
+
+def _within(value: Any, is_inside: bool) -> Iterator[tuple[str, Any]]:
+    """The fields of the extensions that are not known, at any depth."""
+    for name, own in value.items() if isinstance(value, dict) else (("", own) for own in value):
+        if name == "extensions" and isinstance(own, dict):
+            unknown = {key: inner for key, inner in own.items() if not key.startswith(_UNCONCERNED)}
+            yield from _within(unknown, True)
+        elif isinstance(own, dict | list):
+            yield from _within(own, is_inside)
+        elif is_inside:
+            yield name, own
+
+
+def extension_fields(document: Json) -> list[tuple[str, Any]]:
+    is_any = not all(name.startswith(_UNCONCERNED) for name in document.get("extensionsUsed", ()))
+    return list(_within(document, False)) if is_any else []
+
+
+def numbers_in_extensions(document: Json) -> set[int]:
+    """Any of them may be the position of an accessor."""
+    return {own for _, own in extension_fields(document) if type(own) is int}
 
 
 class Slots:

@@ -66,6 +66,7 @@ def test_an_edit_after_a_bake_is_the_same_edit_before_it(mode, edit, angles):
         baked = playback(obj, frames)
         run("restore")
         played.append((baked, playback(obj, frames)))
+        bpy.data.objects.remove(obj)
     assert np.less([worst(*pair) for pair in zip(*played, strict=True)], (0.24, 0.01)).all()
 
 
