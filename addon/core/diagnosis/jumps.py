@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import TURN, Array
 from ..channels import QUATERNION, Channels
+from ..curves.curve import MERGE_DISTANCE
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from .decision import decided
@@ -46,6 +47,7 @@ def _jumps(track: Track) -> list[Fault]:
         sizes *= ~reflects | (sizes > CURVING * angle_between(kind.poses(start), kind.poses(end)))
         if reflects.any() and not all(curve.is_straight for curve in track.moving):
             sizes[reflects] *= ~_plays_straight(track, rows[reflects])
+    sizes *= frames[rows + 1] - frames[rows] > MERGE_DISTANCE  # a cut has no path
     faults = []
     for i in np.flatnonzero(sizes > VISIBLE).tolist():
         is_safe, (first, last) = bool(found.is_clear[i]), frames[rows[i] : rows[i] + 2].tolist()
