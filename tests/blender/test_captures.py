@@ -309,3 +309,12 @@ def test_a_clean_spin_comes_through_smoothing(angles, cutoff):
     obj = key(new_object(), range(1, 61), np.radians(about_z(*angles)), "LINEAR")
     run("smooth", cutoff=cutoff)
     assert worst(playback(obj, range(1, 61)), euler(about_z(*angles))) < (3 if cutoff else 0.01)
+
+
+@pytest.mark.parametrize(("other", "digits"), [(60, 9), (24, 9), (30, 3)])
+def test_samples_in_a_gltf_file_are_found_at_their_own_rate(other, digits, tmp_path):
+    poses = noisy(euler(sway(FRAMES / 2, 1, 30) + (FRAMES == 61)[:, None] * [50, 0, 0]), 0.7).as_quat()
+    builder = Builder(1).clip("Noisy", (0, "rotation", (FRAMES / 30).round(digits), poses))
+    source = builder.clip("Other", (0, "rotation", FRAMES / other, turning(FRAMES, 2))).save(tmp_path / "in.glb")
+    assert {own["kind"] for own in deliver("repair", source, status=1)[1]["findings"]} == {"POP", "JITTER"}
+    assert not deliver("smooth,scan", source)[1]["findings"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import arguments, cli
 from judging import playback, quarters, worst
-from rigging import ARM, CLIP_FRAMES, MILD, about_z, blender_program, euler, key, keyed, new_rig, values_of
+from rigging import ARM, CLIP_FRAMES, MILD, about_z, blender_program, curves_of, euler, key, keyed, new_rig, values_of
 
 BVH = """HIERARCHY
 ROOT Hips
@@ -205,3 +205,16 @@ def test_a_run_that_is_interrupted_while_it_writes_leaves_no_partial_file(name, 
     assert sorted(tmp_path.iterdir()) == sorted([arm, tmp_path / "out.blend"])
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert "Thing" in bpy.data.objects
+
+
+def test_flatten_takes_in_every_scene(tmp_path):
+    keyed("XYZ", CLIP_FRAMES, ARM)
+    other, follower = bpy.data.scenes.new("Other"), bpy.data.objects.new("Follower", None)
+    other.collection.objects.link(follower)
+    follower.driver_add("location", 0).driver.expression = "frame / 10"
+    bpy.ops.wm.save_as_mainfile(filepath=str(source := tmp_path / "in.blend"), copy=True)
+    assert cli.main(["flatten", str(source), "--output", str(tmp_path / "out.blend")]) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
+    follower = bpy.data.objects["Follower"]
+    assert follower.animation_data.drivers[0].mute
+    assert curves_of(follower, "location")[0].evaluate(77) == pytest.approx(7.7, abs=0.01)

@@ -347,3 +347,61 @@ def test_a_chain_that_is_used_up_leaves_the_others_their_bounds(tmp_path):
     distance, angle = strayed(Glb(source), whole)
     assert whole.animation_bytes < 0.6 * tail.animation_bytes and distance <= whole.rig_size / 1000 and angle <= 0.5
     assert entry["glb"]["distance"] == pytest.approx(strayed(tail, whole)[0], rel=0.2)
+
+
+def test_a_quantised_mesh_and_one_that_pops_in_are_sized_as_they_show(tmp_path):
+    for points, rest, shown in ((16383, 1 / 16383, None), (1, 0, 1)):
+        builder = Builder(1)
+        builder.json["accessors"][0]["max"], builder.nodes[0]["scale"] = [0.5 * points, 0.5 * points, 0], [rest] * 3
+        builder.binary[:36] = (np.frombuffer(builder.binary[:36], "<f4") * points).tobytes()
+        grown = [(0, "scale", TIMES[:2], [[0] * 3, [shown] * 3])] if shown else []
+        old, new, _ = reduced(builder.clip("Move", (0, "translation", TIMES, sway(6 * TIMES, 1)), *grown), tmp_path)
+        places = [glb.worlds(0, np.linspace(0, TIMES[-1], 300))[:, 0, :3, 3] for glb in (old, new)]
+        assert (
+            0 < np.linalg.norm(np.subtract(*places), axis=1).max() <= 0.0005
+            and new.animation_bytes < old.animation_bytes
+        )
+
+
+def test_clips_on_the_links_of_one_chain_hold_the_distance_when_played_together(tmp_path):
+    builder = Builder(4)
+    for node in range(4):
+        builder.clip(f"Link {node}", (node, "rotation", TIMES, turning(range(60), node, 20)))
+    old, new, _ = reduced(builder, tmp_path, "--distance", 0.005)
+    for glb in (old, new):
+        together = {name: own for clip in range(4) for name, own in glb.channels(clip).items()}
+        glb.channels = lambda _, together=together: together
+    seconds = np.linspace(0, TIMES[-1], 500)
+    assert 0 < apart(old.worlds(0, seconds), new.worlds(0, seconds))[0] <= 0.005
+
+
+def test_rigs_of_one_name_are_sized_apart(tmp_path):
+    builder = Builder(3).swaying()
+    builder.nodes += [{"name": "Link 0", "translation": [50, 0, 0], "children": [4]}, {"name": "Far"}]
+    builder.json["scenes"][0]["nodes"].append(3)
+    builder.json["skins"] = [{"joints": [1, 2]}, {"joints": [4]}]
+    old, new, _ = reduced(builder, tmp_path)
+    assert strayed(old, new)[0] <= 0.001
+
+
+def test_the_copies_of_an_instanced_mesh_hold_the_distance(tmp_path):
+    builder, places = Builder(1), np.array([(0, 0, 0), (20, 0, 0), (0, 0, 20)])
+    builder.json["extensionsUsed"] = [name := "EXT_mesh_gpu_instancing"]
+    builder.nodes[0]["extensions"] = {name: {"attributes": {"TRANSLATION": builder.accessor(places)}}}
+    old, new, _ = reduced(builder.swaying(), tmp_path, "--distance", 0.01)
+    seconds = np.linspace(0, 2.9, 300)
+    moves = (old.worlds(0, seconds) - new.worlds(0, seconds))[:, 0] @ np.column_stack([places, np.ones(3)]).T
+    assert 0 < np.linalg.norm(moves, axis=1).max() <= 0.01
+
+
+def test_what_an_unknown_extension_refers_to_is_kept_or_named(tmp_path):
+    builder = Builder().swaying()
+    times = builder.json["animations"][0]["samplers"][0]["input"]
+    builder.json["extensionsUsed"] = ["ACME_contacts"]
+    builder.json["animations"][0]["extensions"] = {"ACME_contacts": {"input": times, "uri": "steps.wav"}}
+    (folder := tmp_path / "elsewhere").mkdir()
+    old, new, entry = (
+        Glb(source := builder.save(tmp_path / "in.glb")),
+        *deliver("reduce", source, "--distance", 0.02, folder=folder),
+    )
+    assert np.array_equal(new.accessor(times), old.accessor(times)) and "steps.wav" in entry["notes"][0]["text"]

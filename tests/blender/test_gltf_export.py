@@ -415,3 +415,31 @@ def test_an_export_leaves_pose_mode_on_and_takes_a_panoramic_camera(tmp_path):
     select(rig)
     bpy.ops.object.mode_set(mode="POSE")
     assert "Eye" in exported(tmp_path)[0].names and (bpy.context.mode, camera.type) == ("POSE", "PANO")
+
+
+@pytest.mark.skipif(not SLOTTED, reason="this Blender has no slots")
+def test_each_rig_plays_its_own_slot_of_an_action_that_is_not_assigned(tmp_path):
+    rigs, action = (
+        [new_limb([(0, 0, 0), (0, 0, 1)], name=name) for name in ("Hero", "Foe")],
+        bpy.data.actions.new("Fight"),
+    )
+    for seed, rig in enumerate(rigs):
+        assign(rig, action, action.slots.new("OBJECT", rig.name))
+        captured(rig.pose.bones[0], range(1, 30), seed)
+    seconds, wanted = np.arange(1, 30) / 24, Y_UP @ in_world(rigs, range(1, 30))[:, 1::2]
+    for rig in rigs:
+        rig.animation_data.action = None
+    glb, _ = exported(tmp_path)
+    joints = [glb.nodes[glb.names.index(rig.name)]["children"][0] for rig in rigs]
+    assert glb.clips == ["Fight"] and np.less(apart(wanted, glb.worlds(0, seconds)[:, joints]), (0.002, 0.5)).all()
+
+
+def test_an_action_that_is_linked_and_not_assigned_is_exported(tmp_path):
+    rig = new_limb([(0, 0, 0), (0, 0, 1)])
+    captured(rig.pose.bones[0], range(1, 30), 1)
+    (action := rig.animation_data.action).name = "Walk"
+    bpy.data.libraries.write(str(tmp_path / "library.blend"), {action})
+    bpy.data.actions.remove(action)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
+        wanted.actions = ["Walk"]
+    assert exported(tmp_path)[0].clips == ["Walk"]

@@ -254,3 +254,14 @@ def test_a_reduction_of_the_active_action_says_how_many_others_there_are():
     captured(obj, range(1, 61), 2)
     assert "include 1 other" in run("reduce").notes[-1].text
     assert not run("reduce", actions="ALL").notes
+
+
+def test_an_instanced_collection_is_judged_by_its_shapes():
+    bpy.ops.mesh.primitive_cube_add(location=(15, 0, 0))
+    ship, holder = bpy.data.collections.new("Ship"), captured(new_object(name="Holder"), KEYED, 1)
+    ship.objects.link(bpy.data.objects["Cube"])
+    holder.instance_type, holder.instance_collection = "COLLECTION", ship
+    select(holder)
+    before = in_world([holder], FRAMES)
+    assert run("reduce", distance=0.01).changed
+    assert np.linalg.norm((in_world([holder], FRAMES) - before) @ [16, 1, 1, 1], axis=-1).max() <= 0.01
