@@ -32,7 +32,9 @@ def promise_of(result: Measured, fcurves: dict[int, Any], old: Track) -> Promise
     """The promise of a result that was made from the track of these curves."""
     before = result.goal.before
     pairs = zip(before.curves, old.curves, strict=True)
-    is_theirs = all(a.values is b.values if a and b else not (a or b) for a, b in pairs)
+    is_theirs = all(
+        a.values is b.values and a.outer_slopes == b.outer_slopes if a and b else not (a or b) for a, b in pairs
+    )
     return Promise(result, fcurves if is_theirs else None, old, old.is_modified and not before.is_modified)
 
 

@@ -30,6 +30,7 @@ from .plans import Change, Plan
 from .rewriting import change_in_place, keyed_clips
 
 NOT_BAKED = "The chosen targets and actions have no stored original. Bake them first"
+PASTED = "none of its keys are those of its bake any more, so they take the place of its original"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Recorded:
     key: str | None = None  # of its entry in the action
     record: Record | None = None  # with the animator's edits carried over
     is_edited: bool = False  # since the record was stored
+    notes: tuple[str, ...] = ()
 
     def placed(self, channel: int, curve: Curve) -> Curve:
         fcurve = self.fcurves.get(channel) or next(iter(self.fcurves.values()))
@@ -82,7 +84,9 @@ def recorded(file: File, target: Target, clip: Clip, fcurves: dict[int, Any], tr
         muted = present(clip, target, track.kind.prop, track.kind.width).keys() - fcurves.keys()
         if any(stored.written.curves[channel] for channel in muted):
             raise RotationError("a channel has been muted since it was written. Unmute it, or delete it")
-    record = pasted_over(stored, bare) or (yield from reconciled(stored, bare, found.placed))
+    if pasted := pasted_over(stored, bare):
+        return replace(found, record=pasted, is_edited=True, notes=(PASTED,) * stored.is_baked)
+    record = yield from reconciled(stored, bare, found.placed)
     return replace(found, record=record, is_edited=not is_as_written(bare, stored.written))
 
 
@@ -107,7 +111,7 @@ def _rewritten(file: File, target: Target, clip: Clip, work: Work) -> Planner[Ch
         result, lost = replace(result, track=result.track.completed()), []
         record = record and replace(record, written=result.track)
     change = change_in_place(target, clip, fcurves, track, result)
-    return replace(change, removed=tuple(lost), stored=found.storing(record))
+    return replace(change, removed=tuple(lost), stored=found.storing(record), notes=change.notes + found.notes)
 
 
 def rewriting_records(file: File, target: Target, clips: Sequence[Clip], work: Work) -> Planner[Plan]:

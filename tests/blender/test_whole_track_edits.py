@@ -3,9 +3,25 @@
 import bpy
 import numpy as np
 import pytest
-from animating import in_editor, key_pose, paste, poses_of, retime, select_keys
-from judging import file_state, go_to, ops, playback, run, subframes, whole_playback, worst
-from rigging import ARM, CLIP_FRAMES, MILD, curves_of, euler, key, keyed, new_rig, select, select_bones, values_of
+from animating import in_editor, key_pose, paste, poses_of, retime, select_keys, set_handles
+from judging import file_state, go_to, ops, playback, run, subframes, travel, worst
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    MILD,
+    curves_of,
+    cycle,
+    euler,
+    frames_of,
+    key,
+    keyed,
+    new_object,
+    new_rig,
+    select,
+    select_bones,
+    values_of,
+)
+from scipy.spatial.transform import Rotation
 
 FRAMES = subframes(1, 49, 200)
 JOBS = [
@@ -70,22 +86,24 @@ def test_an_edit_after_a_bake_is_the_same_edit_before_it(mode, edit, angles):
     assert np.less([worst(*pair) for pair in zip(*played, strict=True)], (0.24, 0.01)).all()
 
 
+@pytest.mark.parametrize("merge", ["MIX", "OVER_ALL"])
 @pytest.mark.parametrize(("mode", "keys"), [("XYZ", "FITTED"), ("QUATERNION", "FITTED"), ("XYZ", "EVERY_FRAME")])
-def test_another_bones_baked_keys_play_as_they_were_pasted_and_go_on_following(mode, keys):
+def test_another_bones_baked_keys_play_as_they_were_pasted_and_go_on_following(mode, keys, merge):
     rig = new_rig(("arm.L", "arm.R"), mode)
     for bone, angles in zip(rig.pose.bones, (ARM, MILD), strict=True):
         key(bone, CLIP_FRAMES, np.radians(angles) if mode == "XYZ" else values_of(euler(angles), mode))
     run("bake", keys=keys)
+    left = playback(rig.pose.bones[0], range(1, 50))
     select_bones(rig, "arm.L", "arm.R")
     for bone in rig.pose.bones:
         select_keys(bone)
     go_to(1)
     with in_editor():
         bpy.ops.action.copy()
-        bpy.ops.action.paste(flipped=True, merge="OVER_ALL")
-    before = whole_playback(rig, FRAMES)
-    run("update")
-    assert worst(whole_playback(rig, FRAMES), before) < 0.002 and poses_of(bone) == list(CLIP_FRAMES)
+        bpy.ops.action.paste(flipped=True, merge=merge)
+    assert len(run("update").notes) >= 2 and poses_of(bone) == list(CLIP_FRAMES)
+    flipped = Rotation.from_quat(left.as_quat() * [1, -1, -1, 1])
+    assert worst(playback(bone, range(1, 50)), flipped) < (0.24 if keys == "FITTED" else 0.6)
     key_pose(bone, 25, (10, 60, -40))
     run("update")
     ends, between = playback(bone, [13, 25]), playback(bone, [19])
@@ -111,3 +129,79 @@ def test_an_order_that_is_changed_by_hand_keeps_the_poses_that_it_shows(job):
     obj.rotation_mode = "XYZ"
     shown = playback(obj, CLIP_FRAMES)
     assert not run(job).skipped and worst(playback(obj, CLIP_FRAMES), shown) < 0.002
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_mirroring_reverses_the_eases_where_a_pose_recurs(mode):
+    obj = keyed(mode, (1, 25, 49), [(0, 0, 0), (40, 30, -50), (0, 0, 0)])
+    for fcurve in curves_of(obj):
+        set_handles(fcurve.keyframe_points[1], (-16, 0), (2, 0))
+    run("bake")
+    before = playback(obj, FRAMES)
+    mirror(obj, 1, 49)
+    run("update")
+    assert poses_of(obj) == [1, 25, 49] and worst(playback(obj, 50 - FRAMES), before) < 0.24
+
+
+@pytest.mark.parametrize("mode", ["KEEP", "QUATERNION"])
+def test_smoothing_all_the_keys_is_followed(mode):
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    run("bake", mode=mode)
+    select_keys(obj)
+    with in_editor("FCURVES"):
+        bpy.ops.graph.smooth()
+    run("update")
+    updated = playback(obj, FRAMES)
+    run("bake")
+    assert worst(playback(obj, FRAMES), updated) < 0.24
+    run("restore")
+    assert obj.rotation_mode == "XYZ"
+
+
+def test_cycles_that_are_added_a_channel_at_a_time_unroll_nothing():
+    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    run("bake")
+    for fcurve in curves_of(obj)[:2]:
+        fcurve.modifiers.new("CYCLES")
+        with pytest.raises(RuntimeError, match="cycle apart"):
+            ops.update()
+    curves_of(obj)[2].modifiers.new("CYCLES")
+    run("update")
+    assert frames_of(obj)[-1] == 49 and worst(playback(obj, FRAMES + 96), playback(obj, FRAMES)) < 0.01
+    assert run("restore").changed
+
+
+@pytest.mark.parametrize("interpolation", ["BEZIER", "LINEAR"])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_track_that_extrapolates_follows_an_edit(mode, interpolation):
+    played, frames = [], subframes(1, 70)
+    for jobs in (("bake",), ("bake", "update")):
+        select(obj := keyed(mode, CLIP_FRAMES, MILD, interpolation))
+        for fcurve in curves_of(obj):
+            fcurve.extrapolation = "LINEAR"
+            fcurve.update()
+        for job in jobs[:-1]:
+            run(job)
+        key_pose(obj, 49, (10, 20, 30))
+        run(jobs[-1])
+        played.append(playback(obj, frames))
+    assert worst(*played) < 0.24
+
+
+def test_a_hold_that_is_pasted_in_another_mode_restores_as_a_hold():
+    obj = keyed("XYZ", CLIP_FRAMES, [(0, 0, 0), (10, 5, 60), (15, 10, 120), (10, 20, 170), (0, 10, 200)])
+    run("bake", mode="QUATERNION")
+    for frame in (37, 49):
+        paste(obj, 1, 1, frame)
+    run("update")
+    run("restore")
+    assert obj.rotation_mode == "XYZ" and travel(obj, 37, 49) < 0.01
+
+
+def test_the_cuts_of_an_open_cycle_that_was_keyed_out_are_no_faults():
+    obj, angles = new_object(), np.radians([(-50, 89, -62), (-64, -30, -54), (34, -77, 79), (72, -99, 8)])
+    for channel in range(3):
+        key(obj, [frame + channel for frame in (1, 9, 17, 25)], angles[:, channel], index=channel)
+    cycle(obj)
+    run("bake")
+    assert not any(finding.safe for finding in run("scan").findings)

@@ -163,7 +163,7 @@ def _with_reversals(new: Posed, old: Posed, sources: Array) -> tuple[Array, Arra
     """The sources with those of mirrored gaps put right, and whether the step from each key is in such a gap."""
     own, backwards, sources = sources[new.poses], np.zeros(len(sources), dtype=bool), sources.copy()
     is_kept = (own >= 0) & (new.values[new.poses] == old.values[old.poses[own]]).all(axis=1)
-    suspects = np.flatnonzero(~(is_kept[1:] & is_kept[:-1] & (np.diff(own) == 1)))
+    suspects = np.flatnonzero(~(is_kept[1:] & is_kept[:-1] & (np.diff(own) == 1)) | new.go_both_ways)
     for gap, was in reversals(new, suspects, old) if len(suspects) * len(old.poses) <= MOST_PAIRS else ():
         first, last = new.poses[gap : gap + 2]
         sources[[first, last]], backwards[first:last] = (was + 1, was), True

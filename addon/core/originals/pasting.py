@@ -1,11 +1,15 @@
 """Telling a track that holds another bake's keys from one whose own keys were edited."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Array
 from ..curves.curve import FREE, GENERATED, Curve
-from ..curves.differences import same_values
+from ..curves.differences import same_values, unlike
+from ..curves.gaps import rows_on
 from ..curves.track import Track
+from ..planning.pacing import follow_their_arcs
 from .record import AS_KEYED, Record
 
 MOST = 0.7  # of a channel's keys. A rest pose or a level handle may be the same by chance
@@ -42,11 +46,31 @@ def _is_foreign(curve: Curve, old: Curve | None) -> bool:
     return len(added) >= LEAST_SAMPLES and (not old or bool(_are_strange(added, old.values).mean() > MOST))
 
 
+def _without_leftovers(curve: Curve, old: Curve | None) -> Curve:
+    """A paste that mixes leaves the old added keys between the new ones."""
+    if not old:
+        return curve
+    rows = rows_on(old.frames, curve.frames)
+    is_left = (curve.types == GENERATED) & (rows >= 0) & (old.values[rows] == curve.values)
+    return curve.keys_at(~is_left) if is_left.any() and not is_left.all() else curve
+
+
 def pasted_over(record: Record, track: Track) -> Record | None:
     """A new record that goes on with the old one's method, if no moving channel is what was written."""
-    pairs = zip(track.curves, record.written.curves, strict=True) if track.kind is record.written.kind else ()
-    moving = [(curve, old) for curve, old in pairs if curve and curve in track.moving]
-    if not (moving and all(_is_foreign(*pair) for pair in moving)):
+    written = record.written
+    if track.kind is not written.kind or not track.moving:
         return None
-    own, choice = Record.of(track, record.tolerance), np.bincount(record.choices + 1).argmax() - 1
-    return own if choice == AS_KEYED else own.following(record.recipes[choice], ~own.stale[:-1])
+    # Another bake would not have fitted its keys on the very same frames.
+    if GENERATED in track.types and not written.keyed[0].is_straight and np.array_equal(track.frames, written.frames):
+        return None
+    pasted = []
+    for curve, old in zip(track.curves, written.curves, strict=True):
+        pasted.append(new := curve and _without_leftovers(curve, old))
+        if new and curve in track.moving and not _is_foreign(new, old):
+            return None
+    own = Record.of(original := track.with_curves(pasted), record.tolerance)
+    # A slerp that was pasted stays just as it is. Anything else is fitted again.
+    stale = unlike(track, original, own.stops) | ~follow_their_arcs(own.gaps, record.tolerance)
+    own = replace(own, written=track, home=record.home, stale=np.append(stale, False))
+    choice = np.bincount(record.choices + 1).argmax() - 1
+    return own if choice == AS_KEYED else own.following(record.recipes[choice], np.ones(len(own.stops) - 1, bool))

@@ -31,6 +31,7 @@ from .handle_edits import offsets_of_handles
 from .matching import Match, matched
 from .record import AS_KEYED, Record
 
+UNRELATED = TURN / 4
 Placing = Callable[[int, Curve], Curve]  # gives a channel's curve with its automatic handles where Blender puts them
 
 
@@ -92,8 +93,11 @@ class _Edits:
         values = np.where(self.same, originals, self.seen * scale + shift) if self.same_mode else originals.copy()
         values[~related] = originals[~related]
         if len(rows := np.flatnonzero(~related & ~self.same.all(axis=1))):
-            near = original.values_at(self.former[rows])
-            values[rows] = original.kind.values_near(self.track.kind.poses(self.seen[rows]), near)
+            kind, near, poses = original.kind, original.values_at(self.former[rows]), self.track.kind.poses(self.seen)
+            values[rows] = kind.values_near(poses[rows], near)
+            # A pose that has nothing to do with the one that it replaces follows on from its neighbour.
+            for row in rows[kind.apart(poses[rows], kind.poses(near)) > UNRELATED].tolist() if len(values) > 1 else ():
+                values[row] = kind.values_near(poses[[row]], values[[abs(row - 1)]])[0]
         return values
 
     @cached_property

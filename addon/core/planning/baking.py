@@ -23,7 +23,7 @@ from .refitting import VALUES_NOTE, Writing, left_notes, refitted, through_pins
 from .tracing import is_pose
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
-NO_RECORD = "its keys now hold the effect of its modifiers, cycles or delta rotation, so no original is kept to restore"
+NO_RECORD = "its keys now hold the effect of a modifier, extrapolation or delta rotation, so no original is kept"
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,6 +212,10 @@ def with_turns(record: Record, track: Track, turns: int, writing: Writing, selec
 
 def updated(record: Record, track: Track, writing: Writing) -> Planner[Baked]:
     """The stale gaps made afresh."""
+    if not record.written.cycles_as_one:
+        raise RotationError(
+            "its channels cycle apart. Give them the same Cycles and the same end keys, or Bake to key the repeats"
+        )
     return on_one_cycle(
         record, record.tolerance, writing.seen, lambda own: rewritten(own, own.stale[:-1], track, writing)
     )

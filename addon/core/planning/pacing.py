@@ -11,7 +11,7 @@ from ..curves.gaps import Gaps
 from ..interpolation.keys import Sampler
 from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
 from ..rotation.quaternion import quaternion_product, turn_between
-from ..rotation.vector import dot, length
+from ..rotation.vector import dot, length, part_across, unit
 from .paths import SURE_AXIS, short_arcs
 
 Pace = Callable[[Array, Array], Array]  # by gap and share of its time
@@ -34,6 +34,16 @@ def end_rates(gaps: Gaps, change: Callable[[Array, Array, int], Array]) -> tuple
         return (4 * near - far) / (2 * step)
 
     return rate(0, NUDGE), rate(1, -NUDGE)
+
+
+def follow_their_arcs(gaps: Gaps, tolerance: float) -> Array:
+    """Per gap, whether it plays as a slerp at some pace, as one that was fitted to this tolerance would."""
+    frames = (gaps.stops[:-1, None] + gaps.widths[:, None] * PROBES).ravel()
+    ends, poses = gaps.track.kind.poses(gaps.values).repeat(len(PROBES), axis=0), gaps.track.poses_at(frames)
+    start, end = ends[: -len(PROBES)], ends[len(PROBES) :]
+    towards = unit(part_across(end, start))
+    off = length(part_across(poses, start) - towards * dot(poses, towards)[:, None])  # half of the angle
+    return off.reshape(-1, len(PROBES)).max(axis=1, initial=0) <= tolerance
 
 
 class KeyedPace:

@@ -16,7 +16,7 @@ from ..rotation.quaternion import angle_between, quaternion_product, quaternion_
 from ..rotation.vector import length
 from .horizon import levelled
 from .own_handles import OwnVelocities, with_own_handles
-from .pacing import PROBES, Easing, KeyedPace, Pace, eased_through, without_jolts
+from .pacing import PROBES, Easing, KeyedPace, Pace, eased_through, follow_their_arcs, without_jolts
 from .paths import NO_ARC, keyed_angles, keyed_turns
 from .recipes import ENDS, SPLINE_REACH, Recipe
 
@@ -65,7 +65,10 @@ class Route:
 
     @cached_property
     def _keyed_pace(self) -> KeyedPace:
-        fitted = self.gaps.have_inner_keys
+        gaps, fitted = self.gaps, self.gaps.have_inner_keys
+        # Angles stay on an arc only if their handles were fitted to it. Quaternions do so by themselves.
+        if gaps.track.kind is not QUATERNION and (gaps.look_fitted & ~fitted).any():
+            fitted = fitted | (gaps.look_fitted & follow_their_arcs(gaps, self.recipe.tolerance))
         return KeyedPace(self.gaps, fitted & (self._poses.parts == 1) if self._has_waypoints else fitted)
 
     @cached_property
