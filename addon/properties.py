@@ -1,7 +1,7 @@
 """Blender properties: made from the declared options, and for what a scene or the window manager keeps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
@@ -13,13 +13,13 @@ from . import options as declarations
 from .options import Option, declared
 
 
-def _property(default: Any, option: Option) -> Any:
+def _property(default: Any, option: Option, flags: Iterable[str]) -> Any:
     # No option is animatable, so none has Blender's default flag.
-    common: dict[str, Any] = {"name": option.label, "description": option.help, "options": set()}
+    common: dict[str, Any] = {"name": option.label, "description": option.help, "options": set(flags)}
     if option.kind == "ENUM":
         return props.EnumProperty(items=option.items, default=default, **common)
     if option.kind == "SET":
-        common["options"] = {"ENUM_FLAG"}
+        common["options"] |= {"ENUM_FLAG"}
         return props.EnumProperty(items=option.items, default=set(default), **common)
     if option.kind == "ANGLE":
         low, high = option.limits
@@ -45,10 +45,10 @@ def _property(default: Any, option: Option) -> Any:
     return (props.BoolProperty if option.kind == "FLAG" else props.StringProperty)(default=default, **common)
 
 
-def properties_of(options: type, in_panel: bool = False) -> dict[str, Any]:
+def properties_of(options: type, in_panel: bool = False, flags: Iterable[str] = ()) -> dict[str, Any]:
     """The annotations that give an operator or a panel's group these options."""
     return {
-        name: _property(option.in_panel if in_panel and option.in_panel is not None else default, option)
+        name: _property(option.in_panel if in_panel and option.in_panel is not None else default, option, flags)
         for name, default, option in declared(options)
     }
 

@@ -1,5 +1,6 @@
 """The latest results, which panels and the overlay draw and scripts may read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,18 @@ def record(report: Report) -> None:
         reports.pop("convert", None)
     reports.pop(report.job, None)  # the latest comes last
     reports[report.job] = report
+
+
+def remembered() -> Callable[[], None]:
+    """Gives a way back to the results as they are now."""
+    old_reports, items = dict(reports), findings.items
+
+    def put_back() -> None:
+        reports.clear()
+        reports.update(old_reports)
+        findings.items = items
+
+    return put_back
 
 
 def to_flatten() -> list[Place]:

@@ -22,7 +22,7 @@ class SegmentOperator(JobOperator):
         return in_working_mode(cls, context) if in_key_editor(context) else has_selection(cls, context, True)
 
     def given(self, context: Any) -> dict[str, Any]:
-        if not self.properties.is_property_set("selected_keys", ghost=False):
+        if not self.properties.is_property_set("selected_keys"):
             self.selected_keys = in_key_editor(context)
         return super().given(context)
 

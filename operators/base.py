@@ -1,6 +1,7 @@
 """What the operators share: options, progress, cancelling and reporting."""
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
@@ -69,8 +70,12 @@ def announce(operator: Any, context: Any, report: Report) -> set[str]:
 
 
 def with_options(cls: Any) -> Any:
-    """Give an operator a property for each of its job's options."""
-    cls.__annotations__ = properties_of(cls.job_options) | dict(cls.__annotations__)
+    """Give an operator a property for each of its job's options.
+
+    Only one with a dialog remembers them. Elsewhere they would be at work unseen, in a call that does not name them.
+    """
+    flags = () if "PRESET" in cls.bl_options else ("SKIP_SAVE",)
+    cls.__annotations__ = properties_of(cls.job_options, flags=flags) | dict(cls.__annotations__)
     return cls
 
 
@@ -95,13 +100,17 @@ class JobOperator(bpy.types.Operator):
         """A hook for what else the result changes in the interface."""
 
     def given(self, context: Any) -> dict[str, Any]:
-        """The options that the caller has set."""
-        names = [name for name, _, _ in declared(self.job_options) if self.properties.is_property_set(name)]
-        return {name: getattr(self, name) for name in names}
+        """The options that the caller has set, or that Blender remembers."""
+        names = (name for name, _, _ in declared(self.job_options))
+        return {name: getattr(self, name) for name in names if self.properties.is_property_set(name, ghost=False)}
 
     def _steps(self, context: Any) -> "Job":
         from ..addon.edits.file import File
 
+        # Adjust Last Operation takes the job back, and a listed fault has to be the one that it was.
+        if self.options.is_repeat:
+            self._put_results_back()
+        self._put_results_back: Callable[[], None] = results.remembered()
         return (yield from self.start(context, File(), built(self.job_options, self.given(context))))
 
     def _advance(self, context: Any, seconds: float) -> set[str]:
