@@ -1,4 +1,4 @@
-"""A comparison follows its subject. Live's timer takes these steps, so they wait for all that Live waits for."""
+"""A comparison and a fault's trail follow their subjects. Live's timer takes these steps, so they wait as Live does."""
 
 import time
 from contextlib import suppress
@@ -24,15 +24,17 @@ class State:
     marks: tuple[str, str] | None = None  # of what the last job was begun from
     is_due: bool = False  # something in the scene has changed
     keys_are_due: bool = False
+    focus_is_due: bool = False
     trouble: str = ""  # why the comparison is out of date
     remade: set[str] = field(default_factory=set)  # the scenes whose copies may be in no undo step
+    had_copies: bool = False  # before the latest undo
 
 
 state = State()
 
 
 def notice(keys: bool) -> None:
-    state.is_due, state.keys_are_due = True, state.keys_are_due or keys
+    state.is_due, state.keys_are_due, state.focus_is_due = True, state.keys_are_due or keys, state.focus_is_due or keys
 
 
 @bpy.app.handlers.persistent
@@ -45,23 +47,39 @@ def drop(*_: Any) -> None:
     notice(True)
 
 
-@bpy.app.handlers.persistent
-def before_undo(*_: Any) -> None:
-    """Blender keeps a scene that two undo steps have alike, but frees the copies that it has since come to point at."""
-    from .blender.comparison.store import drop_copies
-
+def drop_remade() -> None:
+    """An undo keeps a scene that two steps have alike, but frees the copies that it has since come to point at."""
     drop()
     while state.remade:
+        from .blender.comparison.store import drop_copies
+        from .ui.viewport import stop_looking_through_copies
+
         if scene := bpy.data.scenes.get(state.remade.pop()):
+            stop_looking_through_copies(scene)
             drop_copies(scene.rotation_lab.comparison)
+
+
+@bpy.app.handlers.persistent
+def before_undo(scene: Any, *_: Any) -> None:
+    state.had_copies = bool(scene.rotation_lab.comparison.rows)
+    drop_remade()
+
+
+@bpy.app.handlers.persistent
+def after_undo(scene: Any, *_: Any) -> None:
+    if state.had_copies:
+        from .blender.comparison.ownership import update_other_layers
+
+        update_other_layers(scene)
 
 
 def _look(view_layer: Any) -> None:
     from .blender.comparison.marks import keys_mark, setup_mark
-    from .blender.comparison.store import source_of
+    from .blender.comparison.store import follow_renames, source_of
     from .jobs.compare import compare_again
 
     scene, stored = view_layer.id_data, view_layer.id_data.rotation_lab.comparison
+    follow_renames(stored)
     members = list(filter(None, [entry.obj for entry in stored.members] or [stored.source]))
     known = state.marks or (stored.keys_mark, stored.setup_mark)
     marks = keys_mark(members) if state.keys_are_due else known[0], setup_mark(scene, members, source_of(stored))
@@ -77,9 +95,14 @@ def _look(view_layer: Any) -> None:
 def advance(context: Any) -> bool:
     """One step. Gives whether there is more to do."""
     scene = context.scene
+    if state.focus_is_due and scene.rotation_lab.focus.rows:
+        from .blender.comparison.focus import refresh_focus
+
+        refresh_focus(scene)
     if scene.name != state.scene or not scene.rotation_lab.comparison.rows:
         drop()
         state.scene = scene.name
+    state.focus_is_due = False
     if not scene.rotation_lab.comparison.rows or context.mode not in ("OBJECT", "POSE"):
         return False
     context.view_layer.update()  # Blender runs timers before it tells of an edit
@@ -102,4 +125,8 @@ def advance(context: Any) -> bool:
     return bool(state.job) or state.is_due
 
 
-HANDLERS = (("load_pre", drop), ("save_pre", drop), ("undo_pre", before_undo), ("redo_pre", before_undo))
+HANDLERS = (
+    *((event, drop) for event in ("load_pre", "save_pre")),
+    *((event, before_undo) for event in ("undo_pre", "redo_pre")),
+    *((event, after_undo) for event in ("undo_post", "redo_post")),
+)

@@ -67,7 +67,8 @@ def advance(context: Any) -> bool:
 
 
 def _is_followed(scene: Any) -> bool:
-    return bool(scene.rotation_lab.live or scene.rotation_lab.comparison.rows)
+    settings = scene.rotation_lab
+    return bool(settings.live or settings.comparison.rows or settings.focus.rows)
 
 
 def _tick() -> float | None:
@@ -104,8 +105,7 @@ def after_evaluation(scene: Any, depsgraph: Any) -> None:
         state.written = None
         assert step.shown
         step.shown.put_back(step.spared)
-    settings = scene.rotation_lab
-    if settings.comparison.rows or (settings.live and depsgraph.id_type_updated("ACTION")):
+    if scene.rotation_lab.comparison.rows or (_is_followed(scene) and depsgraph.id_type_updated("ACTION")):
         look_soon(depsgraph.id_type_updated("ACTION"))
 
 
@@ -137,7 +137,7 @@ def after_saving(*_: Any) -> None:
 
 
 def stop() -> None:
-    following.drop()
+    following.drop_remade()  # an undo may come once the handlers are gone
     if bpy.app.timers.is_registered(_tick):
         bpy.app.timers.unregister(_tick)
     if state.follower:

@@ -133,6 +133,7 @@ class ROTATION_LAB_PG_comparison(PropertyGroup):
     step: props.FloatProperty()
     radius: props.FloatProperty()
     stamp: props.StringProperty()
+    summary: props.StringProperty()  # the report's headline, and a line for each note
     reference: props.EnumProperty(
         name="Against", description="The row that deviations are measured from", items=_reference_items, options=set()
     )

@@ -47,10 +47,6 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
 def announce(operator: Any, context: Any, report: Report) -> set[str]:
     """Put a report in the panel, the Info editor and the status bar."""
     results.record(report)
-    if report.edits and context.scene.rotation_lab.focus.rows:
-        from ..addon.blender.comparison.focus import refresh_focus
-
-        refresh_focus(context.scene.rotation_lab.focus, report)
     if report.edits and bpy.app.background:  # where no timer runs
         following.notice(keys=True)
         while following.advance(context):

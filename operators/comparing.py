@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..addon import following, options, results
+from ..addon import following, live, options, results
 from ..addon.blender.targets import Target, active_target, existing, select_only, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
@@ -61,6 +61,7 @@ class ROTATION_LAB_OT_compare(JobOperator):
         from ..addon.jobs.compare import compare
 
         following.drop()
+        live.look_soon()  # if this one fails, the one before goes on following
         surroundings = context.scene, context.view_layer, active_target(context), across_the_view(context)
         return compare(file, self.targets(context), options, *surroundings)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..blender.clips import Clip, assign
 from ..blender.comparison import store
 from ..blender.comparison.marks import keys_mark, setup_mark
-from ..blender.comparison.ownership import Owner, sweep
+from ..blender.comparison.ownership import Owner, release
 from ..blender.comparison.playback import Playback, play
 from ..blender.comparison.shapes import radius_of
 from ..blender.comparison.stands import Stands, spacing_of
@@ -74,7 +74,7 @@ class Comparing:
         clips, is_playing = _clips(file, targets)
         (turns, self._span), self.turned = _survey(file, clips), list(clips)
         self.subject = Subject(list(dict.fromkeys(target.obj for target in clips)), view_layer)
-        self._traced = max(turns, key=turns.__getitem__)
+        self._watched, self._traced = self.subject.with_needs(), max(turns, key=turns.__getitem__)
         is_chosen = active and (active.bone or turns.get(active) or active == store.source_of(self._stored))
         if active and is_chosen and active.obj in self.subject.objects:
             self._traced = active
@@ -82,7 +82,7 @@ class Comparing:
         self._clock = clip.action.name, file.clock(self._traced.obj, clip).first_pass
         self._alone = {} if is_playing else {target.obj: own[0] for target, own in clips.items()}
         self.notes = [] if is_playing else [Message(clip.place_of(self._traced), NOT_PLAYING)]
-        self._marks = keys_mark(self.subject.objects), setup_mark(self._scene, self.subject.objects, self._traced)
+        self._marks = keys_mark(self._watched), setup_mark(self._scene, self._watched, self._traced)
         self._rows = [Row(ORIGINAL, "Original", ORIGINAL_COLOUR, _key_count(file, clips))]
         self._copies = [{obj: obj for obj in self.subject.objects}]
 
@@ -115,14 +115,14 @@ class Comparing:
         cameras = {entry.name: entry.copy for entry in stored.rows if entry.copy and entry.copy.type == "CAMERA"}
         self._scene.collection.children.link(self._stands.collection)
         store.store_rows(stored, self._rows)
-        store.store_subject(stored, self._targets, self.subject.objects)
+        store.store_subject(stored, self._targets, self._watched)
         stored.collection, stored.stride, stored.keys_mark = self._stands.collection, self._stride, UNMEASURED
         for row in self._rows[1:]:
             if row.name in hidden:
                 row.stand.hide_set(True, view_layer=layer)
             if row.name in cameras and row.copy.type == "CAMERA":
                 cameras[row.name].user_remap(row.copy)
-        sweep(old)
+        release(self._scene, old)
         self._owner.take_free_names()
 
     def play(self) -> Generator[float, None, Playback]:
@@ -136,4 +136,5 @@ class Comparing:
         stored.keys_mark, stored.setup_mark = self._marks
         what = self.turned[0].place if len(self.turned) == 1 else counted(len(self.turned), "target")
         report = Report("compare", f"Compared {ways} of turning {what}", changed=True)
+        stored.summary = "\n".join([report.headline, *map(str, self.notes)])
         return replace(report, comparison=store.load(stored)[1], notes=self.notes)

@@ -8,10 +8,9 @@ import numpy as np
 
 from .. import unreduced
 from ..blender.comparison import store
-from ..blender.comparison.ownership import Owner, sweep
+from ..blender.comparison.ownership import Owner, release
 from ..blender.owned import OWNED
 from ..blender.reading import read_track
-from ..blender.scenes import is_in
 from ..blender.targets import Target, targets_of
 from ..blender.transaction import Transaction
 from ..blender.writing import write_curves
@@ -127,9 +126,7 @@ def compare(
 def compare_again(view_layer: Any) -> Job:
     """The scene's comparison from the keys as they are now. The copies show before their figures are known."""
     scene, stored = view_layer.id_data, view_layer.id_data.rotation_lab.comparison
-    if not (targets := [t for t in store.targets_in(stored) if is_in(scene, t.obj)]):
-        raise RotationError("What was compared is no longer in the scene")
-    comparing = Comparing(File(), targets, view_layer, store.source_of(stored))
+    comparing = Comparing(File(), store.targets_in(stored), view_layer, store.source_of(stored))
     with Transaction() as transaction:
         # A comparison of format 1 names no targets, and runs along X.
         stride = np.array(stored.stride) if stored.targets else comparing.stride(ALONG_X)
@@ -147,4 +144,4 @@ def remove_comparison(scene: Any) -> None:
     collection = settings.comparison.collection
     store.clear(settings.comparison)
     store.clear(settings.focus)
-    sweep(collection)
+    release(scene, collection)

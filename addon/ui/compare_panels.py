@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import following, results
+from .. import following
 from ..blender.scenes import shown_length
 from ..core.report import ComparisonRow, short_label
 from ..options import BAKED_METHODS, CompareOptions
@@ -46,10 +46,9 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
             draw_text(layout, context, f"Out of date: {following.state.trouble}", "ERROR")
         elif following.state.job:
             draw_text(layout, context, "Following your edit", "TIME")
-        elif report := results.reports.get("compare"):
-            draw_text(layout, context, report.headline)
-            for note in report.notes[:MOST_MESSAGES]:
-                draw_text(layout, context, str(note), "INFO")
+        else:
+            for number, line in enumerate(stored.summary.splitlines()[: 1 + MOST_MESSAGES]):
+                draw_text(layout, context, line, "INFO" if number else "NONE")
         if stored.step > 0.25:
             draw_text(layout, context, f"Measured every {stored.step:g} frames", "INFO")
         layout.prop(stored, "reference")

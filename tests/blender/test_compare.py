@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 import pytest
 from animating import catch_up, key_pose, retime
-from bl_ext.user_default.rotation_lab.addon import api, following, options
+from bl_ext.user_default.rotation_lab.addon import api, following, options, results
 from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
 from judging import (
     data_blocks,
@@ -224,10 +224,13 @@ def test_copies_keep_time_with_an_nla_strip(tweaked):
     assert rows[0].worst_deviation > 0.3 and file_state()[0][strip.action.name] == before
 
 
-def test_an_action_that_does_not_play_is_played_by_the_copies():
+@pytest.mark.parametrize("moves", [False, True])
+def test_an_action_that_does_not_play_is_played_by_the_copies(moves):
     obj = keyed("XYZ", CLIP_FRAMES, ARM)
     push_down(obj, start=20)
     obj.animation_data.nla_tracks[0].mute = True
+    if moves:
+        obj.keyframe_insert("location")
     assert "not playing" in run("compare").notes[0].text
     assert worst(playback(copies()["SLERP"], CLIP_FRAMES), euler(ARM)) < 0.002
 
@@ -283,6 +286,78 @@ def test_the_comparison_follows_constraints_and_switches_but_not_their_playback(
     constraint.invert_x = True
     catch_up()
     assert copies()["SLERP"].matrix_world.translation.x == pytest.approx(-4)
+
+
+def _stretch_the_hand(rig):
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["Finger"].head.x += 1
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _rewrite_the_driver(_rig):
+    driver = bpy.data.objects["Hat"].animation_data.drivers[0].driver
+    driver.type, driver.expression = "SCRIPTED", "5"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda rig: key(bpy.data.objects["Goal"], [25], [(-3, 2, 0)], prop="location"),
+        lambda rig: key(rig.parent, (1, 49), np.radians(about_z(0, 200))),
+        lambda rig: setattr(rig.parent, "scale", (2, 2, 2)),
+        lambda rig: setattr(rig.pose.bones["Hand"], "location", (0, 1, 1)),
+        _stretch_the_hand,
+        _rewrite_the_driver,
+    ],
+    ids=["goal", "parent's keys", "parent's scale", "unkeyed bone", "rest pose", "driver"],
+)
+def test_the_comparison_follows_whatever_moves_its_subject(edit):
+    def seen():
+        rows = [shown((9, 25), [row.stand]) - row.stand.location for row in stored().rows[1:]]
+        return np.concatenate([*(row.ravel() for row in rows), stored().rows[0]["tips"]])
+
+    rig, _ = character()
+    rig.data.bones.active = rig.data.bones["Finger"]
+    select_bones(rig, "Hip", "Arm", "Finger")
+    run("compare", methods={"SLERP"})
+    before = seen()
+    edit(rig)
+    catch_up()
+    followed = seen()
+    select_bones(rig, "Hip", "Arm", "Finger")
+    run("compare", methods={"SLERP"})
+    assert np.abs(followed - seen()).max() < 1e-4 < 0.1 < np.abs(followed - before).max()
+
+
+def test_the_comparison_follows_a_renamed_bone():
+    rig, _ = character()
+    select_bones(rig, "Arm")
+    run("compare")
+    rig.data.bones["Arm"].name = "Upper Arm"
+    catch_up()
+    assert not following.state.trouble and stored().bone == "Upper Arm"
+    ops.use_method(row="SLERP")
+    assert [edit.place.bone for edit in results.reports["bake"].edits] == ["Upper Arm"]
+
+
+def test_a_deleted_subject_is_not_baked():
+    keyed("XYZ", CLIP_FRAMES, ARM)
+    run("compare")
+    bpy.ops.object.delete()
+    with pytest.raises(RuntimeError, match="no longer in the scene"):
+        ops.use_method(row="SLERP")
+
+
+def test_a_linked_copy_of_the_scene_shows_its_own_copies_alone():
+    obj, first = keyed("XYZ", CLIP_FRAMES, ARM), bpy.context.scene
+    run("compare", methods={"SLERP"})
+    bpy.ops.scene.new(type="LINK_COPY")
+    key_pose(obj, 7, (-40, 10, 5))
+    catch_up()
+    assert set(bpy.context.scene.objects) == {obj, stored().rows[1].stand}
+    ops.remove_comparison()
+    assert set(bpy.context.scene.objects) == {obj}
+    assert set(first.objects) == {obj, first.rotation_lab.comparison.rows[1].stand}
 
 
 def test_a_comparison_that_cannot_follow_says_why():

@@ -6,7 +6,7 @@ from bl_ext.user_default.rotation_lab.addon import following
 from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, select_only
 from puppet import add_puppet
-from window import context, drive, in_viewport, ops, press, settled, show_sidebar, tap, type_text, viewport
+from window import context, drive, in_viewport, ops, press, run, settled, show_sidebar, tap, type_text, viewport
 
 
 def stored():
@@ -22,13 +22,6 @@ def apart(frame):
 
 def counts():
     return [len(kind) for kind in (bpy.data.objects, bpy.data.actions, bpy.data.scenes, bpy.data.collections)]
-
-
-def run(job, **settings):
-    press(job, **settings)
-    while viewport()[0].modal_operators:
-        yield
-    yield from settled()
 
 
 def edit():

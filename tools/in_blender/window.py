@@ -67,6 +67,14 @@ def settled() -> Steps:
         yield
 
 
+def run(job: str, **settings: Any) -> Steps:
+    """Press a button, and wait for all that comes of it."""
+    press(job, **settings)
+    while viewport()[0].modal_operators:
+        yield
+    yield from settled()
+
+
 def sidebar_panels() -> list[Any]:
     panels = sys.modules[f"{PACKAGE}.registration"].PANELS
     return [panel for panel in panels if issubclass(panel, bpy.types.Panel)]

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ...core.comparison import comparison_frames
-from ...core.report import Finding, Report
+from ...core.report import Finding
 from ...options import LAST_FRAME
 from ..clips import Clip
 from ..reading import live_fcurves, played, read_track
+from ..scenes import is_in
 from ..targets import Target
 from ..timeline import Timeline
 from . import store
@@ -37,13 +38,15 @@ def focus_on(scene: Any, target: Target, finding: Finding) -> None:
     scale, offset = file.clock(target.obj, clip).first_pass if clip else (1.0, 0.0)
     if abs(finding.frame * scale + offset) < LAST_FRAME:
         scene.frame_set(round(finding.frame * scale + offset))
-    if clip and (store.source_of(compared), compared.action) != (target, clip.action.name):
+    is_compared = clip and (store.source_of(compared), compared.action) == (target, clip.action.name)
+    if clip and is_in(scene, target.obj) and not is_compared:
         _show(scene.rotation_lab.focus, file, target, clip)
 
 
-def refresh_focus(stored: Any, report: Report) -> None:
-    """Bring the track up to date if a job has rewritten it."""
-    source = store.source_of(stored)
-    if source and any(edit.place.target == source.place.target for edit in report.edits):
-        clips = (file := Timeline()).all_clips(source.obj)
-        _show(stored, file, source, next((clip for clip in clips if clip.action.name == stored.action), clips[0]))
+def refresh_focus(scene: Any) -> None:
+    """Show the track as it is now, or nothing if it is gone."""
+    stored, file = scene.rotation_lab.focus, Timeline()
+    source, action = store.source_of(stored), stored.action
+    unfocus(scene)
+    if source and is_in(scene, source.obj) and (clips := file.all_clips(source.obj)):
+        _show(stored, file, source, next((clip for clip in clips if clip.action.name == action), clips[0]))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 from bpy.utils import escape_identifier as escaped
 
 from ..clips import RECORDS
@@ -45,12 +46,14 @@ def keys_mark(objects: Sequence[Any]) -> str:
 
 
 def _rigging(obj: Any, animated: set[str]) -> Iterator[Any]:
-    """Constraints, and the custom properties that a rig's switches are, less whatever plays back."""
+    """Transforms, constraints, and the custom properties that a rig's switches are, less whatever plays back."""
     playing: dict[str, list[str]] = {}
     for holder, _, name in (path.rpartition(".") for path in animated):
         playing.setdefault(holder, []).extend(SWITCHES if name in SWITCHES else [name])
     for target in targets_of([obj]):
         owner, start = target.owner, target.path_of("")
+        unkeyed = [prop for prop in ("location", "scale", target.mode.prop) if start + prop not in animated]
+        yield start, owner.rotation_mode, [getattr(owner, prop)[:] for prop in unkeyed]
         for own in owner.constraints:
             aimed = getattr(own, "target", None)
             yield aimed and aimed.name, getattr(own, "subtarget", "")
@@ -59,16 +62,27 @@ def _rigging(obj: Any, animated: set[str]) -> Iterator[Any]:
         yield [own for own in numbers if f'{start[:-1]}["{escaped(own[0])}"]' not in animated]
 
 
+def _driving(fcurve: Any) -> Iterator[Any]:
+    driver = fcurve.driver
+    yield fcurve.data_path, fcurve.mute, driver.type, driver.expression
+    for source in (source for variable in driver.variables for source in variable.targets):
+        yield source.id and source.id.name, source.data_path, source.bone_target, source.transform_type
+
+
+def _rest_pose(obj: Any) -> int:
+    matrices = np.empty(16 * len(obj.data.bones), np.float32)
+    obj.data.bones.foreach_get("matrix_local", matrices)
+    return zlib.crc32(matrices.tobytes())
+
+
 def _setup(file: Usage, obj: Any) -> Iterator[Any]:
-    playing, target = file.playing(obj), Target(obj)
-    yield obj.name, obj.parent and obj.parent.name
-    yield [owner.rotation_mode for owner in (obj, *(obj.pose.bones if obj.pose else ()))]
-    for use in playing:
+    yield obj.name, obj.parent and obj.parent.name, obj.pose and _rest_pose(obj)
+    for use in file.playing(obj):
         # These two play back, where they are animated.
         yield use.clip.action.name, use.clip.slot_name, _settings(use.holder, "influence", "strip_time")
-    animated = file.played_paths(obj) | {fcurve.data_path for fcurve in drivers_of(obj)}
-    yield [getattr(obj, prop)[:] for prop in ("location", "scale", target.mode.prop) if prop not in animated]
-    yield from _rigging(obj, animated)
+    for fcurve in drivers_of(obj):
+        yield from _driving(fcurve)
+    yield from _rigging(obj, file.played_paths(obj) | {fcurve.data_path for fcurve in drivers_of(obj)})
 
 
 def setup_mark(scene: Any, objects: Sequence[Any], traced: Target | None) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -39,15 +40,16 @@ class Owner:
     def take_free_names(self) -> None:
         """Drop the numbers that the comparison before this one forced on the names."""
         for block in self._blocks:
-            if block.name != (plain := re.sub(r"\.\d{3}$", "", block.name)):
-                block.name = plain
+            with suppress(ReferenceError):  # an action that no copy came to play has been swept
+                if block.name != (plain := re.sub(r"\.\d{3}$", "", block.name)):
+                    block.name = plain
 
 
 def _owned(kind: str) -> list[Any]:
     return [block for block in getattr(bpy.data, kind) if OWNED in block and not block.library]
 
 
-def sweep(dropped: Any = None) -> None:
+def _sweep(dropped: Any) -> None:
     """Delete a comparison's collection, and whatever else no scene's comparison has.
 
     An undo can bring back a half-made one. What the user has put into these collections, or taken out, stays.
@@ -67,3 +69,20 @@ def sweep(dropped: Any = None) -> None:
     bpy.data.batch_remove([own for own in left if not (own.objects or own.children)])
     while unused := [block for kind in _KINDS for block in _owned(kind) if not block.users]:
         bpy.data.batch_remove(unused)
+
+
+def update_other_layers(scene: Any) -> None:
+    """Blender 4.3 crashes if node groups are freed and brought back by an undo behind a view layer's back."""
+    for layer in scene.view_layers if len(scene.view_layers) > 1 else ():
+        if layer.depsgraph and layer != bpy.context.view_layer:
+            layer.depsgraph.update()
+
+
+def release(scene: Any, home: Any) -> None:
+    """Take a collection of copies from a scene whose comparison no longer has it."""
+    scenes: Any = bpy.data.scenes
+    is_shared = any(other.rotation_lab.comparison.collection == home for other in scenes if OWNED not in other)
+    if home and is_shared and home in scene.collection.children.values():
+        scene.collection.children.unlink(home)
+    _sweep(home)
+    update_other_layers(scene)

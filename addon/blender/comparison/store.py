@@ -9,9 +9,11 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.comparison import Comparison
+from ...core.errors import RotationError
 from ...core.report import ComparisonRow, Place
+from ..scenes import is_in
 from ..targets import Target, existing
-from .ownership import sweep
+from .ownership import release
 
 UNMEASURED = "-"  # in place of a mark, which no keys have
 ORIGINAL, ORIGINAL_COLOUR = "ORIGINAL", (0.92, 0.92, 0.92)
@@ -36,7 +38,7 @@ def drop_copies(stored: Any) -> None:
     """Following makes them again."""
     if home := stored.collection:
         stored.collection, stored.keys_mark = None, UNMEASURED
-        sweep(home)
+        release(stored.id_data, home)
 
 
 def _put(holder: Any, name: str, array: Array) -> None:
@@ -85,6 +87,20 @@ def store_subject(stored: Any, targets: Sequence[Target], objects: Sequence[Any]
         for target in members:
             entry = entries.add()
             entry.obj, entry.bone = target.obj, target.bone
+    for entry in (entry for entry in stored.members if entry.obj.pose and entry.obj.pose.bones):
+        entry["bones"] = entry.obj.pose.bones.keys()
+
+
+def follow_renames(stored: Any) -> None:
+    """Blender tells nobody when a bone is renamed, but the bone keeps its place among the others."""
+    for member in (entry for entry in stored.members if entry.obj and entry.obj.pose and "bones" in entry):
+        old, new = member["bones"], member.obj.pose.bones.keys()
+        if len(old) == len(new) and (gone := set(old) - set(new)):
+            names = {was: now for was, now in zip(old, new, strict=True) if was in gone and now not in old}
+            for holder, obj in ((stored, stored.source), *((entry, entry.obj) for entry in stored.targets)):
+                if obj == member.obj and holder.bone in names:
+                    holder.bone = names[holder.bone]
+            member["bones"] = new
 
 
 def array_of(holder: Any, name: str, *shape: int) -> Array | None:
@@ -98,9 +114,11 @@ def source_of(stored: Any) -> Target | None:
 
 
 def targets_in(stored: Any) -> list[Target]:
-    """The compared targets that are still there."""
+    """The compared targets that are still in the scene."""
     found = [existing(entry.obj, entry.bone) for entry in stored.targets] or [source_of(stored)]
-    return list(filter(None, found))
+    if targets := [target for target in found if target and is_in(stored.id_data, target.obj)]:
+        return targets
+    raise RotationError("What was compared is no longer in the scene")
 
 
 def _figures(stored: Any, comparison: Comparison, number: int) -> ComparisonRow:

@@ -76,6 +76,11 @@ class Subject:
         ]
         self.shapeless = [obj for obj in turned if _reached([obj], riders).isdisjoint(self.shaped)]
 
+    def with_needs(self) -> list[Any]:
+        """Its objects, and any others that move them, such as a parent or an IK goal."""
+        needed = _reached(self.objects, self._needs)
+        return [obj for obj in self._needs if obj in needed]
+
     def copied(self, owner: Owner, label: str) -> dict[Any, Any]:
         """The copy of each object. They share their data with the originals, and have actions of their own."""
         copies = {obj: owner.copy(bpy.data.objects, obj, label) for obj in self.objects}

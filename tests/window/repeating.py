@@ -1,0 +1,134 @@
+"""Jobs run again, adjusted and undone in a real window, where Blender remembers options and keeps undo steps."""
+
+import tempfile
+from pathlib import Path
+
+import addon_utils
+import bpy
+import numpy as np
+from bl_ext.user_default.rotation_lab.addon import results
+from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
+from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
+from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, select_only
+from window import area_of, context, drive, in_viewport, ops, redraw, run, settled, tap, viewport
+
+SWING = (90, 80, 0), (-60, -10, -150), (40, 70, 60), (-80, 10, 170)
+
+
+def keyed(name, frames, degrees):
+    bpy.ops.mesh.primitive_cube_add()
+    obj = context.view_layer.objects.active
+    obj.name = name
+    for frame, obj.rotation_euler in zip(frames, np.radians(degrees), strict=True):
+        obj.keyframe_insert("rotation_euler", frame=frame)
+    in_viewport(ops.ed.undo_push)
+    return obj
+
+
+def values(name, frames):
+    curves = fcurves_of(bpy.data.objects[name].animation_data.action)
+    return np.degrees([[fcurve.evaluate(frame) for fcurve in curves] for frame in frames])
+
+
+def adjust(**settings):
+    """As Adjust Last Operation does."""
+    for name, value in settings.items():
+        setattr(context.window_manager.operators[-1].properties, name, value)
+    assert in_viewport(ops.ed.undo_redo) == {"FINISHED"}
+    yield from settled()
+
+
+def selected_keys():
+    editor = area_of("DOPESHEET_EDITOR")
+    for name in ("First", "Second"):
+        obj = keyed(name, (1, 21, 41, 61), SWING)
+        for point in (point for fcurve in fcurves_of(obj.animation_data.action) for point in fcurve.keyframe_points):
+            point.select_control_point = point.co.x in (21, 41)
+        before = values(name, (11, 31, 51))
+        with context.temp_override(window=viewport()[0], area=editor):
+            ops.rotation_lab.bake("INVOKE_DEFAULT", True)
+        assert (np.abs(values(name, (11, 31, 51)) - before).max(axis=1) > 0.1).tolist() == [False, True, False]
+        yield
+
+
+def remembered_options():
+    for settings in ({"tolerance": 0.05}, {}):
+        keyed("Converted", (1, 21, 41, 61), SWING)
+        yield from run("convert", mode="QUATERNION", **settings)
+        shown = np.degrees(context.window_manager.operators[-1].properties.tolerance)
+        assert shown / 4 < results.reports["convert"].worst.worst_error <= shown
+    sizes = []
+    with tempfile.TemporaryDirectory() as folder:
+        for settings in ({}, {"tolerance": 0.3, "distance": 1}, {}):
+            path = Path(folder, "take.glb")
+            in_viewport(ops.rotation_lab.export_gltf, "EXEC_DEFAULT", True, filepath=str(path), **settings)
+            sizes.append(path.stat().st_size)
+    assert sizes[0] > sizes[1] == sizes[2]
+
+
+def listed_faults():
+    bpy.data.batch_remove([obj for obj in context.scene.objects if obj.type == "MESH"])
+    frames, random = np.arange(1, 101), np.random.default_rng(1)
+    for name, noise in (("Shaky", 0.6), ("Trembling", 0.4)):
+        keyed(name, frames.tolist(), 20 * np.sin(frames / 20)[:, None] + random.normal(0, noise, (100, 3)))
+    before = [values(name, frames) for name in ("Shaky", "Trembling")]
+    yield from run("scan", whole_file=True)
+    yield from run("smooth", finding=0)
+    yield from adjust(cutoff=2)
+    assert np.abs(values("Shaky", frames) - before[0]).max() > 0.5 and (values("Trembling", frames) == before[1]).all()
+
+    wrapped = [(0, 0, angle) for angle in (150, 170, -170, -150)]
+    keyed("Wrapped", (1, 10, 20, 30), wrapped)
+    yield from run("scan")
+    yield from run("repair", finding=0)
+    yield from adjust(actions="ALL")
+    assert round(values("Wrapped", [30])[0, 2]) == 210
+
+    obj = keyed("By Hand", (1, 10, 20, 30), wrapped)
+    yield from run("scan")
+    yield from run("show_finding", index=0)
+    for point in fcurves_of(obj.animation_data.action)[2].keyframe_points[2:]:
+        point.co_ui.y += 2 * np.pi
+    yield from settled()
+    assert round(store.load(context.scene.rotation_lab.focus)[1][0].travelled) == 60
+
+
+def two_view_layers():
+    in_viewport(ops.scene.view_layer_add, "EXEC_DEFAULT", True, type="COPY")
+    keyed("Layered", (1, 21, 41, 61), SWING)
+    for layout in ("ROW", "GHOST"):
+        yield from run("compare", layout=layout)
+        yield from run("show_difference", row="ORIGINAL")
+    for step in (ops.ed.undo, ops.ed.undo, ops.ed.redo, ops.ed.redo):
+        in_viewport(step)
+        yield from settled()
+        context.scene.frame_set(9)
+    for viewport()[0].view_layer in context.scene.view_layers:
+        yield from redraw()
+        assert context.scene.rotation_lab.comparison.rows[1].stand.visible_get()
+
+
+def disabled():
+    """With copies that are in no undo step."""
+    obj = bpy.data.objects["Layered"]
+    in_viewport(select_only, Target(obj), context.view_layer)
+    for obj.rotation_euler.x in (1, 2):
+        in_viewport(ops.ed.undo_push)
+        tap("I")
+        yield from settled()
+    addon_utils.disable("bl_ext.user_default.rotation_lab")
+    for _ in range(2):
+        tap("Z", ctrl=True)
+        yield from redraw()
+    assert abs(values("Layered", [9])[0, 0] - np.degrees(1)) < 1e-3
+
+
+def steps():
+    tap("ESC")
+    yield
+    for part in (selected_keys, remembered_options, listed_faults, two_view_layers, disabled):
+        yield from part()
+    print("The test of repeating passed.")
+
+
+drive(steps())
