@@ -68,9 +68,9 @@ def before_undo(scene: Any, *_: Any) -> None:
 @bpy.app.handlers.persistent
 def after_undo(scene: Any, *_: Any) -> None:
     if state.had_copies:
-        from .blender.comparison.ownership import update_other_layers
+        from .blender.comparison.ownership import release
 
-        update_other_layers(scene)
+        release(scene, None)
 
 
 def _look(view_layer: Any) -> None:
@@ -99,11 +99,11 @@ def advance(context: Any) -> bool:
         from .blender.comparison.focus import refresh_focus
 
         refresh_focus(scene)
-    if scene.name != state.scene or not scene.rotation_lab.comparison.rows:
+    is_idle = not scene.rotation_lab.comparison.rows or context.mode not in ("OBJECT", "POSE")
+    if is_idle or scene.name != state.scene:
         drop()
-        state.scene = scene.name
-    state.focus_is_due = False
-    if not scene.rotation_lab.comparison.rows or context.mode not in ("OBJECT", "POSE"):
+    state.scene, state.focus_is_due = scene.name, False
+    if is_idle:
         return False
     context.view_layer.update()  # Blender runs timers before it tells of an edit
     if state.is_due:

@@ -30,6 +30,7 @@ class State:
     last_keying: int = 0
     waits: int = 0
     waiting_for: str = ""
+    scenes: dict[int, int] = field(default_factory=dict)  # the last that each window drew
 
 
 state = State()
@@ -80,6 +81,8 @@ def _tick() -> float | None:
     if (shown := running if state.waits > PATIENCE else "") != state.waiting_for:
         state.waiting_for = shown
         _redraw()
+    if not windows:
+        following.drop()
     if running or not windows:
         return WAIT if running else None
     with context.temp_override(window=windows[0]):
@@ -97,6 +100,15 @@ def look_soon(keys: bool = True) -> None:
     following.notice(keys)
     if not bpy.app.timers.is_registered(_tick):
         bpy.app.timers.register(_tick)
+
+
+def notice_scene(context: Any) -> None:
+    """No handler tells that a window has gone to another scene, whose objects may have been edited meanwhile."""
+    window, scene = context.window.as_pointer(), context.scene
+    if state.scenes.get(window) != scene.session_uid:
+        state.scenes[window] = scene.session_uid
+        if _is_followed(scene):
+            look_soon()
 
 
 @bpy.app.handlers.persistent

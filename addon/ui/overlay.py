@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from .. import results
+from .. import live, results
 
 _cache: dict[str, Any] = {}
 
@@ -41,6 +41,7 @@ def draw_in_scene() -> None:
 
 def draw_on_screen() -> None:
     context: Any = bpy.context
+    live.notice_scene(context)
     if drawing := _drawing(context):
         from .chart import draw_chart
         from .trails import draw_labels

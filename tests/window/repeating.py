@@ -9,7 +9,6 @@ import numpy as np
 from bl_ext.user_default.rotation_lab.addon import results
 from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
 from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
-from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, select_only
 from window import area_of, context, drive, in_viewport, ops, redraw, run, settled, tap, viewport
 
 SWING = (90, 80, 0), (-60, -10, -150), (40, 70, 60), (-80, 10, 170)
@@ -34,7 +33,7 @@ def adjust(**settings):
     """As Adjust Last Operation does."""
     for name, value in settings.items():
         setattr(context.window_manager.operators[-1].properties, name, value)
-    assert in_viewport(ops.ed.undo_redo) == {"FINISHED"}
+    assert in_viewport(ops.ed.undo_redo, "EXEC_DEFAULT", True) == {"FINISHED"}
     yield from settled()
 
 
@@ -93,40 +92,66 @@ def listed_faults():
     assert round(store.load(context.scene.rotation_lab.focus)[1][0].travelled) == 60
 
 
-def two_view_layers():
-    in_viewport(ops.scene.view_layer_add, "EXEC_DEFAULT", True, type="COPY")
-    keyed("Layered", (1, 21, 41, 61), SWING)
-    for layout in ("ROW", "GHOST"):
-        yield from run("compare", layout=layout)
-        yield from run("show_difference", row="ORIGINAL")
-    for step in (ops.ed.undo, ops.ed.undo, ops.ed.redo, ops.ed.redo):
+def key_turn(name, angle):
+    """An edit and its undo step. The copies that follow it are in none."""
+    obj = bpy.data.objects[name]
+    obj.rotation_euler.x = angle
+    obj.keyframe_insert("rotation_euler")
+    in_viewport(ops.ed.undo_push)
+    yield from settled()
+
+
+def shows_copies():
+    rows = context.scene.rotation_lab.comparison.rows[1:]
+    shown = {own.parent.original for own in context.evaluated_depsgraph_get().object_instances if own.is_instance}
+    return len(rows) == 3 and shown == {row.stand for row in rows}
+
+
+def another_scene():
+    keyed("Compared", (1, 21, 41, 61), SWING)
+    yield from run("compare")
+    home, stamp = context.scene, context.scene.rotation_lab.comparison.stamp
+    viewport()[0].scene = bpy.data.scenes.new("Other")
+    yield from key_turn("Compared", 3)
+    viewport()[0].scene = home
+    yield from settled()
+    assert home.rotation_lab.comparison.stamp != stamp
+
+
+def undone_copies():
+    yield from key_turn("Compared", 0.5)
+    for step in (ops.ed.undo_push, ops.ed.undo_push, ops.ed.undo):
         in_viewport(step)
-        yield from settled()
-        context.scene.frame_set(9)
+    yield from settled()
+    assert shows_copies()
+
+    in_viewport(ops.scene.view_layer_add, "EXEC_DEFAULT", True, type="COPY")
+    yield from redraw()
+    yield from run("compare")
+    context.scene.frame_set(9)  # which evaluates every view layer
+    yield from run("compare", layout="GHOST")
+    in_viewport(ops.ed.undo)
     for viewport()[0].view_layer in context.scene.view_layers:
-        yield from redraw()
-        assert context.scene.rotation_lab.comparison.rows[1].stand.visible_get()
+        yield from settled()
+        assert shows_copies()
 
 
 def disabled():
-    """With copies that are in no undo step."""
-    obj = bpy.data.objects["Layered"]
-    in_viewport(select_only, Target(obj), context.view_layer)
-    for obj.rotation_euler.x in (1, 2):
-        in_viewport(ops.ed.undo_push)
-        tap("I")
-        yield from settled()
+    yield from run("compare")
+    for angle in (1, 2):
+        yield from key_turn("Compared", angle)
+    in_viewport(ops.ed.undo_push)
+    yield from key_turn("Compared", 3)
     addon_utils.disable("bl_ext.user_default.rotation_lab")
-    for _ in range(2):
-        tap("Z", ctrl=True)
-        yield from redraw()
-    assert abs(values("Layered", [9])[0, 0] - np.degrees(1)) < 1e-3
+    tap("Z", ctrl=True)
+    yield from redraw()
+    assert abs(values("Compared", [context.scene.frame_current])[0, 0] - np.degrees(2)) < 1e-3
 
 
 def steps():
     tap("ESC")
     yield
-    for part in (selected_keys, remembered_options, listed_faults, two_view_layers, disabled):
+    for part in (selected_keys, remembered_options, listed_faults, another_scene, undone_copies, disabled):
         yield from part()
     print("The test of repeating passed.")
 

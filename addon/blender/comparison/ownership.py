@@ -71,18 +71,18 @@ def _sweep(dropped: Any) -> None:
         bpy.data.batch_remove(unused)
 
 
-def update_other_layers(scene: Any) -> None:
-    """Blender 4.3 crashes if node groups are freed and brought back by an undo behind a view layer's back."""
-    for layer in scene.view_layers if len(scene.view_layers) > 1 else ():
-        if layer.depsgraph and layer != bpy.context.view_layer:
+def _update_layers(scene: Any) -> None:
+    """Blender 4.3 crashes if an undo brings back node groups that a view layer has not yet seen go."""
+    for layer in scene.view_layers:
+        if layer.depsgraph:
             layer.depsgraph.update()
 
 
 def release(scene: Any, home: Any) -> None:
-    """Take a collection of copies from a scene whose comparison no longer has it."""
+    """Take any collection of copies from a scene whose comparison no longer has it, and delete what is left over."""
     scenes: Any = bpy.data.scenes
     is_shared = any(other.rotation_lab.comparison.collection == home for other in scenes if OWNED not in other)
     if home and is_shared and home in scene.collection.children.values():
         scene.collection.children.unlink(home)
     _sweep(home)
-    update_other_layers(scene)
+    _update_layers(scene)
