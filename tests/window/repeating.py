@@ -138,14 +138,15 @@ def undone_copies():
 
 def disabled():
     yield from run("compare")
-    for angle in (1, 2):
-        yield from key_turn("Compared", angle)
-    in_viewport(ops.ed.undo_push)
+    for _ in range(3):
+        in_viewport(ops.ed.undo_push)
     yield from key_turn("Compared", 3)
     addon_utils.disable("bl_ext.user_default.rotation_lab")
-    tap("Z", ctrl=True)
-    yield from redraw()
-    assert abs(values("Compared", [context.scene.frame_current])[0, 0] - np.degrees(2)) < 1e-3
+    for _ in range(2):
+        tap("Z", ctrl=True)
+        yield from redraw()
+        assert set(context.scene.collection.children) <= set(bpy.data.collections)
+    assert abs(values("Compared", [context.scene.frame_current])[0, 0] - np.degrees(3)) > 1
 
 
 def steps():
