@@ -105,7 +105,7 @@ def open_file(path: Path) -> None:
     """Replace the open file. Scripts inside it never run."""
     check_readable(path)
     suffix = path.suffix.lower()
-    with quietly(f"cannot be read as {suffix}; it may be cut short or damaged"):
+    with quietly(f"cannot be read as {suffix}; it may be cut short, damaged or of another kind"):
         if suffix == ".blend":
             ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
         else:

@@ -55,6 +55,11 @@ class Edit:
     change: float = 0.0  # how far the motion now is from what played before, at most
     change_frame: float = 0.0
 
+    @staticmethod
+    def keeping_motion(place: Place, mode: str, before: int, after: int, radians: float, frame: float) -> "Edit":
+        """Its error is all of its change."""
+        return Edit(place, mode, before, after, math.degrees(radians), frame, 0.0, math.degrees(radians), frame)
+
 
 class Peak(NamedTuple):
     """The worst of a distance or an angle."""

@@ -125,9 +125,7 @@ class Flattening:
                 write_curves(transaction, clip, target, track.kind.prop, track.curves)
                 error, frame = fitted[target, part][1:] if part == TURN else (0.0, 0.0)
                 keys = sum(len(fcurve.keyframe_points) for fcurve in old), track.key_count
-                outcome.edits.append(
-                    Edit(clip.place_of(target), track.kind.name, *keys, float(np.degrees(error)), frame)
-                )
+                outcome.edits.append(Edit.keeping_motion(clip.place_of(target), track.kind.name, *keys, error, frame))
             outcome.notes += absorbings[-1].notes
             outcome.caveat = absorbings[-1].caveat or outcome.caveat
             clip.action.update_tag()

@@ -1,6 +1,5 @@
 """A glTF file in the course of a job: its clips, what is chosen of them, and their new samplers."""
 
-import math
 from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -46,7 +45,7 @@ def edit_of(nodes: Nodes, clip: Clip, part: Part, new: Sampler | None, error: fl
     """Keys are counted by the component, as in Blender."""
     kind, before = IN_ENGINE[part[1]], len(clip.samplers[part].times)
     keys = before * kind.width, len(new.times) * kind.width if new else 0
-    return Edit(nodes.place_in(clip.name, part[0]), kind.name, *keys, math.degrees(error), frame)
+    return Edit.keeping_motion(nodes.place_in(clip.name, part[0]), kind.name, *keys, error, frame)
 
 
 class Delivery:

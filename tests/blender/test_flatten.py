@@ -60,6 +60,7 @@ def check_flattens(objects, bound=0.002, frames=FRAMES, **options):
     report = run("flatten", **options)
     moved, turned = strayed(objects, before, in_world(objects, frames))
     assert not report.skipped and moved <= bound and turned <= 0.5
+    assert all(edit.change == edit.worst_error for edit in report.edits)
     assert all(
         set(blocks[kind]) <= set(now) if kind == "actions" else blocks[kind] == now
         for kind, now in data_blocks().items()

@@ -40,6 +40,7 @@ def test_real_files_shrink_within_the_bounds_and_are_otherwise_untouched(name, m
     distance, angle = strayed(old, new)
     assert distance <= bounds[0] and angle <= 0.5 and (strayed(old, new, in_three_js=True) <= bounds).all()
     assert entry["glb"]["worst_error"] >= 0.95 * angle - 0.002 and entry["glb"]["distance"] >= 0.95 * distance
+    assert all(edit["change"] == edit["worst_error"] for edit in entry["edits"])
     assert new.animation_bytes <= (most_bytes or old.animation_bytes)
     assert asset_of(new) == asset_of(old) and spare_bytes(new) <= spare_bytes(old)
 
