@@ -10,6 +10,7 @@ import numpy as np
 from ..blender.scenes import is_in, scenes_of
 from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
+from ..blender.unkeyed import keep_unkeyed
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.measuring.world import Strayed
@@ -63,6 +64,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
     check_key_count((span[1] - span[0]) * 3 * sum(map(len, moved.values())))
     work = Flattening(file, moved, span, report)
     with Transaction() as transaction, Scratch() as until:
+        keep_unkeyed(transaction, dict.fromkeys([*(target.obj for target in moved), *file.drivers.animated]))
         film = SceneFilm(until, file, scene, work.watched(scene), span)
         bounds = work.bounds(film, options)
         while moved:

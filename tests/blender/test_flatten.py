@@ -33,6 +33,7 @@ from rigging import (
     keys_of,
     new_limb,
     new_object,
+    new_rig,
     open_sample,
     push_down,
     select,
@@ -438,3 +439,15 @@ def test_far_from_the_origin_rounding_is_neither_motion_nor_shear():
         captured(bone, range(1, LAST + 1), seed)
     check_flattens([rig], 0.004)
     assert {bone.inherit_scale for bone in rig.data.bones} == {"FULL"}
+
+
+def test_a_pose_that_is_not_keyed_yet_stays():
+    rig = new_rig(("Head", "Arm"), "XYZ")
+    for bone in rig.pose.bones:
+        key(bone, CLIP_FRAMES, np.radians(ARM))
+    select_bones(rig, "Arm")
+    go_to(9)
+    rig.pose.bones["Head"].rotation_euler.x = 2
+    run("flatten")
+    bpy.context.view_layer.update()
+    assert rig.pose.bones["Head"].rotation_euler.x == 2
