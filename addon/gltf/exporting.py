@@ -184,4 +184,6 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"
+    if left := [rig for obj in objects if (rig := obj.find_armature()) and rig not in objects]:
+        report.caveat = f'but not the rig "{left[0].name}", so its skin stands still'
     return report

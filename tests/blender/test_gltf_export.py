@@ -28,6 +28,7 @@ from rigging import (
     keyed,
     new_limb,
     new_object,
+    new_rig,
     push_down,
     sample,
     select,
@@ -443,3 +444,12 @@ def test_an_action_that_is_linked_and_not_assigned_is_exported(tmp_path):
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
         wanted.actions = ["Walk"]
     assert exported(tmp_path)[0].clips == ["Walk"]
+
+
+def test_a_skin_without_its_rig_is_named(tmp_path):
+    rig = new_rig(("Arm",), "XYZ")
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.modifiers.new("Armature", "ARMATURE").object = rig
+    assert 'not the rig "Rig"' in exported(tmp_path, selected_only=True)[1].summary
+    rig.select_set(True)
+    assert not exported(tmp_path, selected_only=True)[1].caveat
