@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from .drawing import Colour, Pen, fill, width_of, write
 from .geometry import FAINT, Geometry
-from .viewport import free_span
+from .viewport import free_bottom, free_span
 
 BACKGROUND, INK = (0.09, 0.09, 0.09, 0.86), (0.88, 0.88, 0.88, 1.0)
 WIDTH, PLOT_HEIGHT, LINE, MARGIN, GUTTER = 520, 64, 17, 10, 34  # pixels, before the interface scale
@@ -29,14 +29,14 @@ def _box(x: float, y: float, width: float, height: float) -> Any:
     return Matrix.LocRotScale((x, y, 0), None, (width, height, 1))
 
 
-def _layout_of(geometry: Geometry, first: int, last: int, scale: float) -> Layout:
+def _layout_of(geometry: Geometry, first: int, last: int, bottom: int, scale: float) -> Layout:
     plot_height, line, margin, gutter, gap = (size * scale for size in (PLOT_HEIGHT, LINE, MARGIN, GUTTER, 4))
     width = min(WIDTH * scale, last - first - 2 * margin)
-    left, inner, y = last - margin - width + gutter, width - gutter - margin, margin + line
+    left, inner, y = last - margin - width + gutter, width - gutter - margin, bottom + margin + line
     end, plots = f"{geometry.last:g}", []
     texts: list[tuple[str, float, float, Colour]] = [
-        (f"frame {geometry.first:g}", left, margin + gap, FAINT),
-        (end, left + inner - width_of(end), margin + gap, FAINT),
+        (f"frame {geometry.first:g}", left, y - line + gap, FAINT),
+        (end, left + inner - width_of(end), y - line + gap, FAINT),
     ]
     for plot in reversed(geometry.plots):
         top = f"{plot.top:.{0 if plot.top >= 20 else 1}f}"
@@ -54,20 +54,24 @@ def _layout_of(geometry: Geometry, first: int, last: int, scale: float) -> Layou
         x += width_of(label) + margin
     for label, colour, (offset, own_row) in zip(geometry.labels, geometry.colours, legend, strict=True):
         texts.append((label, left + offset, y + gap + (row - own_row) * line, colour))
-    height = y + (row + 1) * line - gap
+    height = y - bottom + (row + 1) * line - gap
     return Layout(
-        (left - gutter, margin, width, height), plots[::-1], texts, height if inner > 120 * scale else float("inf")
+        (left - gutter, bottom + margin, width, height),
+        plots[::-1],
+        texts,
+        height if inner > 120 * scale else float("inf"),
     )
 
 
 def draw_chart(context: Any, geometry: Geometry) -> None:
     system = context.preferences.system
     blf.size(0, 11 * system.ui_scale)
-    room = *free_span(context.area, context.region, system.use_region_overlap), system.ui_scale
+    overlap = system.use_region_overlap
+    room = *free_span(context.area, context.region, overlap), free_bottom(context.area, overlap), system.ui_scale
     if geometry.layout[0] != room:
         geometry.layout = room, _layout_of(geometry, *room)
     layout = geometry.layout[1]
-    if layout.height > 0.7 * context.region.height:
+    if layout.height > 0.7 * (context.region.height - room[2]):
         return
     share = (context.scene.frame_current_final - geometry.first) / (geometry.last - geometry.first)
     fill(layout.panel, BACKGROUND)

@@ -32,6 +32,12 @@ def free_top(area: Any, region: Any, overlapping: bool) -> int:
     return int(region.height - overlapping * sum(header.height for header in headers))
 
 
+def free_bottom(area: Any, overlapping: bool) -> int:
+    """The first pixel row of the main region above the asset shelf, and any header there."""
+    covering = [own for own in area.regions if own.type.startswith("ASSET_SHELF") or own.alignment == "BOTTOM"]
+    return int(overlapping * sum(own.height for own in covering if own.height > 1))
+
+
 def gizmo_width(context: Any) -> int:
     """Of the navigation gizmo in the top right corner, with its margin."""
     space, preferences = context.space_data, context.preferences
