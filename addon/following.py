@@ -25,7 +25,6 @@ class State:
     is_due: bool = False  # something in the scene has changed
     keys_are_due: bool = False
     focus_is_due: bool = False
-    trouble: str = ""  # why the comparison is out of date
     remade: set[str] = field(default_factory=set)  # the scenes whose copies may be in no undo step
     had_copies: bool = False  # before the latest undo
 
@@ -43,7 +42,7 @@ def drop(*_: Any) -> None:
     if job := state.job:
         with suppress(ReferenceError):  # what the user has purged meanwhile
             job.close()
-    state.job, state.marks, state.trouble = None, None, ""
+    state.job = state.marks = None
     notice(True)
 
 
@@ -85,10 +84,12 @@ def _look(view_layer: Any) -> None:
     marks = keys_mark(members) if state.keys_are_due else known[0], setup_mark(scene, members, source_of(stored))
     if not stored.keys_mark:  # of format 1, and shown as it was stored until its keys change
         stored.keys_mark, stored.setup_mark = marks
-    elif marks != known:
+    elif marks != known and "".join(marks) != stored.trouble_mark:
         drop()
         state.job, state.marks = compare_again(view_layer), marks
         state.remade |= set() if bpy.app.background else {scene.name}  # there it is part of the job's own step
+    if stored.trouble and "".join(marks) != stored.trouble_mark:
+        stored.trouble = stored.trouble_mark = ""
     state.is_due = state.keys_are_due = False
 
 
@@ -119,7 +120,8 @@ def advance(context: Any) -> bool:
         state.job = state.marks = None
         results.record(stop.value)
     except RotationError as error:
-        state.job, state.trouble = None, str(error)
+        stored, state.job = scene.rotation_lab.comparison, None
+        stored.trouble, stored.trouble_mark = str(error), "".join(state.marks or ())
     except ReferenceError:
         drop()
     return bool(state.job) or state.is_due

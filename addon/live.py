@@ -30,6 +30,8 @@ class State:
     last_keying: int = 0
     waits: int = 0
     waiting_for: str = ""
+    unseen: list[int] = field(default_factory=list)  # the other windows that are yet to have their turn
+    serving: int = 0
     scenes: dict[int, int] = field(default_factory=dict)  # the last that each window drew
 
 
@@ -72,6 +74,12 @@ def _is_followed(scene: Any) -> bool:
     return bool(settings.live or settings.comparison.rows or settings.focus.rows)
 
 
+def _serve(window: int) -> None:
+    """Windows may show different scenes, and have a turn each."""
+    state.serving, state.is_due = window, True
+    following.notice(keys=True)
+
+
 def _tick() -> float | None:
     context: Any = bpy.context
     windows = [window for window in context.window_manager.windows if _is_followed(window.scene)]
@@ -85,18 +93,27 @@ def _tick() -> float | None:
         following.drop()
     if running or not windows:
         return WAIT if running else None
-    with context.temp_override(window=windows[0]):
+    by_pointer = {window.as_pointer(): window for window in windows}
+    if state.serving not in by_pointer:
+        _serve(next(iter(by_pointer)))
+    with context.temp_override(window=by_pointer[state.serving]):
         if context.scene.rotation_lab.live and (state.is_due or state.queue or not state.is_queued):
             advance(context)
             return BREATH
         if following.advance(context):
             return BREATH
+    scene = by_pointer[state.serving].scene
+    state.unseen = [own for own in state.unseen if own in by_pointer and by_pointer[own].scene != scene]
+    if state.unseen:
+        _serve(state.unseen[0])
+        return BREATH
     _redraw()
     return None
 
 
 def look_soon(keys: bool = True) -> None:
     state.is_due |= keys
+    state.unseen = [window.as_pointer() for window in bpy.context.window_manager.windows]  # type: ignore[union-attr]
     following.notice(keys)
     if not bpy.app.timers.is_registered(_tick):
         bpy.app.timers.register(_tick)

@@ -133,6 +133,8 @@ class ROTATION_LAB_PG_comparison(PropertyGroup):
     step: props.FloatProperty()
     radius: props.FloatProperty()
     stamp: props.StringProperty()
+    trouble: props.StringProperty()  # why it is out of date
+    trouble_mark: props.StringProperty()  # of what could not be followed
     summary: props.StringProperty()  # the report's headline, and a line for each note
     reference: props.EnumProperty(
         name="Against", description="The row that deviations are measured from", items=_reference_items, options=set()

@@ -134,6 +134,7 @@ class Comparing:
         store.store_motion(stored, played.frames, poses=played.poses, tips=played.tips, worst=played.worst)
         store.store_places(stored, played.places, played.centres)
         stored.keys_mark, stored.setup_mark = self._marks
+        stored.trouble = stored.trouble_mark = ""
         what = self.turned[0].place if len(self.turned) == 1 else counted(len(self.turned), "target")
         report = Report("compare", f"Compared {ways} of turning {what}", changed=True)
         stored.summary = "\n".join([report.headline, *map(str, self.notes)])

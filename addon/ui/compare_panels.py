@@ -42,9 +42,9 @@ class ROTATION_LAB_PT_figures(SidebarPanel):
         from ..blender.comparison.store import load
 
         layout, stored = self.layout, context.scene.rotation_lab.comparison
-        if following.state.trouble:
-            draw_text(layout, context, f"Out of date: {following.state.trouble}", "ERROR")
-        elif following.state.job:
+        if stored.trouble:
+            draw_text(layout, context, f"Out of date: {stored.trouble}", "ERROR")
+        elif following.state.job and following.state.scene == context.scene.name:
             draw_text(layout, context, "Following your edit", "TIME")
         else:
             for number, line in enumerate(stored.summary.splitlines()[: 1 + MOST_MESSAGES]):

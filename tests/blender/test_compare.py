@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 import pytest
 from animating import catch_up, key_pose, retime
-from bl_ext.user_default.rotation_lab.addon import api, following, options, results
+from bl_ext.user_default.rotation_lab.addon import api, options, results
 from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
 from judging import (
     data_blocks,
@@ -335,7 +335,7 @@ def test_the_comparison_follows_a_renamed_bone():
     run("compare")
     rig.data.bones["Arm"].name = "Upper Arm"
     catch_up()
-    assert not following.state.trouble and stored().bone == "Upper Arm"
+    assert not stored().trouble and stored().bone == "Upper Arm"
     ops.use_method(row="SLERP")
     assert [edit.place.bone for edit in results.reports["bake"].edits] == ["Upper Arm"]
 
@@ -365,10 +365,10 @@ def test_a_comparison_that_cannot_follow_says_why():
     run("compare")
     bpy.data.actions.remove(obj.animation_data.action)
     catch_up()
-    assert "no rotation keys" in following.state.trouble
+    assert "no rotation keys" in stored().trouble
     key(obj, (1, 9), np.radians(about_z(0, 40)))
     catch_up()
-    assert not following.state.trouble and stored().rows[0].key_count == 6
+    assert not stored().trouble and stored().rows[0].key_count == 6
 
 
 def test_other_jobs_pass_over_the_copies():
