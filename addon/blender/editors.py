@@ -8,7 +8,9 @@ from .targets import Target, selected_targets, targets_of
 
 
 def in_key_editor(context: Any) -> bool:
-    return bool(context.area) and context.area.type in ("GRAPH_EDITOR", "DOPESHEET_EDITOR")
+    """Whether it is one that shows the keys of objects and bones."""
+    is_editor = context.area and context.area.type in ("GRAPH_EDITOR", "DOPESHEET_EDITOR")
+    return bool(is_editor) and context.area.spaces.active.mode in ("FCURVES", "DOPESHEET", "ACTION", "TIMELINE")
 
 
 def is_hidden(target: Target) -> bool:
@@ -17,6 +19,18 @@ def is_hidden(target: Target) -> bool:
     bone = target.owner.bone
     in_view = not bone.collections or any(collection.is_visible_effectively for collection in bone.collections)
     return bool(getattr(target.owner, "hide", bone.hide)) or not in_view
+
+
+def _passes_filters(dopesheet: Any, target: Target) -> bool:
+    """The search field goes by the names of channels, such as "X Euler Rotation (Head)"."""
+    if (collection := dopesheet.filter_collection) and target.obj.name not in collection.all_objects:
+        return False
+    text, label = dopesheet.filter_text.lower(), target.owner.bl_rna.properties[target.mode.prop].name
+    words = text.split() if dopesheet.use_multi_word_filter else [text]
+    names = [
+        f"{axis} {label}{f' ({target.bone})' * bool(target.bone)}".lower() for axis in "WXYZ"[-target.mode.width :]
+    ]
+    return not text or any(any(word in name for word in words) != dopesheet.use_filter_invert for name in names)
 
 
 def shown_targets(context: Any) -> list[Target]:
@@ -31,6 +45,7 @@ def shown_targets(context: Any) -> list[Target]:
         is_one_action = getattr(space, "mode", "") == "ACTION"
         targets = targets_of(filter(None, [context.object]) if is_one_action else context.visible_objects)
     targets = [t for t in targets if t.obj.animation_data and (space.dopesheet.show_hidden or not is_hidden(t))]
+    targets = [target for target in targets if is_timeline or _passes_filters(space.dopesheet, target)]
     if context.area.type != "GRAPH_EDITOR":
         return targets
     return [

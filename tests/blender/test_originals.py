@@ -1,5 +1,7 @@
 """The stored original: baking again, restoring, updating, and the choices made per segment."""
 
+from functools import partial
+
 import bpy
 import numpy as np
 import pytest
@@ -35,6 +37,7 @@ from rigging import (
     new_rig,
     push_down,
     select,
+    select_bones,
 )
 from scipy.spatial.transform import Slerp
 
@@ -396,6 +399,31 @@ def test_an_editor_bakes_its_selected_keys_and_each_segment_keeps_its_method(edi
     select_keys(obj, frames=())
     with in_editor(editor), pytest.raises(RuntimeError, match="No rotation key is selected"):
         ops.bake()
+
+
+@pytest.mark.parametrize("editor", ["DOPESHEET", "FCURVES"])
+@pytest.mark.parametrize(
+    ("search", "baked"),
+    [
+        ({"filter_text": "head"}, {"Head"}),
+        ({"filter_text": "head", "use_filter_invert": True}, {"Arm", "Leg"}),
+        ({"filter_text": "leg arm", "use_multi_word_filter": True}, {"Arm", "Leg"}),
+        ({"filter_text": "Z Euler"}, {"Head", "Arm", "Leg"}),
+    ],
+)
+def test_an_editor_bakes_no_keys_that_its_search_hides(editor, search, baked, request):
+    rig = new_rig(("Head", "Arm", "Leg"), "XYZ")
+    for bone in rig.pose.bones:
+        key(bone, CLIP_FRAMES, np.radians(ARM))
+    select_bones(rig, "Head", "Arm", "Leg")
+    with in_editor(editor):
+        sheet = bpy.context.space_data.dopesheet
+        for name, value in search.items():
+            request.addfinalizer(partial(setattr, sheet, name, getattr(sheet, name)))  # an editor outlasts its file
+            setattr(sheet, name, value)
+        if editor == "FCURVES":
+            assert {fcurve.data_path.split('"')[1] for fcurve in bpy.context.visible_fcurves} == baked
+        assert {edit.place.bone for edit in run("bake").edits} == baked
 
 
 def test_baking_a_range_leaves_other_edits_for_update():
