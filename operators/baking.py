@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..addon import options
 from ..addon.blender.editors import in_key_editor, shown_targets
-from ..addon.blender.targets import Target
+from ..addon.blender.targets import Target, target_at
 from .base import JobOperator, has_selection, in_working_mode, with_options
 
 if TYPE_CHECKING:
@@ -27,7 +27,12 @@ class SegmentOperator(JobOperator):
         return super().given(context)
 
     def targets(self, context: Any) -> list[Target]:
-        return shown_targets(context) if self.selected_keys and in_key_editor(context) else super().targets(context)
+        # Adjust Last Operation can be opened over any area.
+        if not self.options.is_repeat:
+            self._shown = [target.place for target in shown_targets(context)] if in_key_editor(context) else None
+        if self._shown is None or not self.selected_keys:
+            return super().targets(context)
+        return list(filter(None, map(target_at, self._shown)))
 
 
 @with_options

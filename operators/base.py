@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import bpy
 
 from ..addon import following, results
-from ..addon.blender.targets import Target, selected_targets
+from ..addon.blender.targets import Target, selected_targets, skinned_to
 from ..addon.core.batches import collection_paused
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
@@ -38,7 +38,9 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
             "Select some bones" if context.mode == "POSE" else "Select an object, or bones in Pose mode"
         )
     elif animated and not any(obj.animation_data or obj.pose for obj in objects):
-        cls.poll_message_set(f'"{objects[0].name}" has no rotation keys. Key a rotation first, or open an example')
+        rigs = skinned_to(context)
+        way_out = f'Select its rig, "{rigs[0].name}"' if rigs else "Key a rotation first, or open an example"
+        cls.poll_message_set(f'"{objects[0].name}" has no rotation keys. {way_out}')
     else:
         return True
     return False

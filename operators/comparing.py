@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..addon import following, live, options, results
-from ..addon.blender.targets import Target, active_target, existing, select_only, targets_of
+from ..addon.blender.targets import Target, active_target, existing, select_only, selected_with_rigs, skinned_to
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Report
 from ..addon.properties import panel_bake
@@ -23,12 +23,6 @@ def has_comparison(cls: Any, context: Any) -> bool:
         return False
     cls.poll_message_set("There is no comparison. Press Compare first")
     return bool(context.scene.rotation_lab.comparison.rows)
-
-
-def _skinned_to(context: Any) -> list[Any]:
-    """Clicking on a character selects its skin, which stands for its rig."""
-    objects = context.selected_objects if context.mode == "OBJECT" else ()
-    return [rig for obj in objects if (rig := obj.find_armature())]
 
 
 def _row() -> Any:
@@ -52,10 +46,10 @@ class ROTATION_LAB_OT_compare(JobOperator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return has_selection(cls, context, animated=not _skinned_to(context))
+        return has_selection(cls, context, animated=not skinned_to(context))
 
     def targets(self, context: Any) -> list[Target]:
-        return list(dict.fromkeys([*super().targets(context), *targets_of(_skinned_to(context))]))
+        return selected_with_rigs(context)
 
     def start(self, context: Any, file: "File", options: options.CompareOptions) -> "Job":
         from ..addon.jobs.compare import compare
@@ -71,6 +65,7 @@ class ROTATION_LAB_OT_use_method(JobOperator):
 
     bl_idname = "rotation_lab.use_method"
     bl_label = "Use This Method"
+    bl_options = {"UNDO"}
     row: _row()
     poll = classmethod(has_comparison)
 

@@ -1,11 +1,12 @@
 """The operators that change a target's rotation."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from ..addon import options, results
-from ..addon.blender.targets import Target, existing, selected_targets
+from ..addon.blender.targets import Target, selected_targets, target_at
 from .base import JobOperator, in_working_mode, with_options
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _left_alone() -> list[Target]:
-    return list(filter(None, (existing(bpy.data.objects.get(own.object), own.bone) for own in results.to_flatten())))
+    return list(filter(None, map(target_at, results.to_flatten())))
 
 
 @with_options
@@ -114,6 +115,8 @@ class ROTATION_LAB_OT_aim(JobOperator):
     def start(self, context: Any, file: "File", options: options.AimOptions) -> "Job":
         from ..addon.jobs.aim import aim
 
+        if self.options.is_repeat and not getattr(bpy.data.objects.get(options.target), "pose", None):
+            options = replace(options, bone="")  # its field is hidden
         return aim(file, selected_targets(context, whole_armatures=False), options, context.scene, context.view_layer)
 
 

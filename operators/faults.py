@@ -8,7 +8,7 @@ import bpy
 
 from ..addon import options, results
 from ..addon.blender.owned import users_own
-from ..addon.blender.targets import Target, existing, select_only, selected_targets, targets_of
+from ..addon.blender.targets import Target, select_only, selected_with_rigs, target_at, targets_of
 from ..addon.core.errors import RotationError
 from ..addon.core.report import Finding, Report
 from .base import JobOperator, in_working_mode, with_options
@@ -23,16 +23,22 @@ def _listed(index: int) -> tuple[Finding, Target]:
     if not 0 <= index < len(results.findings.items):
         raise RotationError("That fault is no longer listed. Scan again")
     finding = results.findings.items[index]
-    if not (target := existing(bpy.data.objects.get(finding.place.object), finding.place.bone)):
+    if not (target := target_at(finding.place)):
         raise RotationError(f"{finding.place.target} has been renamed or deleted. Scan again")
     return finding, target
+
+
+def _chosen_by(operator: Any) -> tuple[Finding, Target]:
+    if operator.options.is_repeat_last:  # by now another has its place
+        raise RotationError("Choose the next fault in the list")
+    return _listed(operator.finding)
 
 
 class FaultOperator(JobOperator):
     job_options = options.ScanOptions
 
     def targets(self, context: Any) -> list[Target]:
-        selected = [] if self.properties.whole_file else selected_targets(context)
+        selected = [] if self.properties.whole_file else selected_with_rigs(context)
         return selected or targets_of(users_own(bpy.data.objects))
 
     def done(self, context: Any, report: Report) -> None:
@@ -87,12 +93,12 @@ class ROTATION_LAB_OT_repair(FaultOperator):
     def start(self, context: Any, file: "File", options: options.RepairOptions) -> "Job":
         from ..addon.jobs.repair import repair
 
-        if self.listed:
+        if self.listed and not options.whole_file:
             indices = [index for index, finding in enumerate(results.findings.items) if finding.kind != "JITTER"]
             return repair(file, list(dict.fromkeys(_listed(index)[1] for index in indices)), options)
         if self.finding < 0:
-            return repair(file, self.targets(context) if options.whole_file else selected_targets(context), options)
-        chosen, target = _listed(self.finding)
+            return repair(file, self.targets(context) if options.whole_file else selected_with_rigs(context), options)
+        chosen, target = _chosen_by(self)
         return repair(file, [target], options, chosen)
 
     def done(self, context: Any, report: Report) -> None:
@@ -132,7 +138,7 @@ class ROTATION_LAB_OT_smooth(JobOperator):
 
         if self.finding < 0:
             return smooth(file, self.targets(context), options)
-        finding, target = _listed(self.finding)
+        finding, target = _chosen_by(self)
         return smooth(File((escape(finding.place.action),)), targets_of([target.obj]), replace(options, actions="ALL"))
 
     def done(self, context: Any, report: Report) -> None:
@@ -144,7 +150,7 @@ class ROTATION_LAB_OT_show_finding(bpy.types.Operator):
 
     bl_idname = "rotation_lab.show_finding"
     bl_label = "Show Fault"
-    bl_options = {"INTERNAL"}
+    bl_options = {"UNDO", "INTERNAL"}
     index: bpy.props.IntProperty(description="The place of the fault in the list, or -1 for none")
 
     def execute(self, context: Any) -> set[str]:

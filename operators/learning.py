@@ -50,6 +50,7 @@ class ROTATION_LAB_OT_cross_check(JobOperator):
 
     bl_idname = "rotation_lab.cross_check"
     bl_label = "Cross-Check Rotation Maths"
+    bl_options = {"REGISTER"}
 
     @classmethod
     def poll(cls, context: Any) -> bool:

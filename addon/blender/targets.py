@@ -74,6 +74,10 @@ def existing(obj: Any, bone: str) -> Target | None:
     return Target(obj, bone) if obj and (not bone or (obj.pose and bone in obj.pose.bones)) else None
 
 
+def target_at(place: Place) -> Target | None:
+    return existing(bpy.data.objects.get(place.object), place.bone)
+
+
 def targets_of(objects: Iterable[Any]) -> list[Target]:
     """Objects, each armature standing for itself and all its bones."""
     return [Target(obj, bone) for obj in objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))]
@@ -85,6 +89,16 @@ def selected_targets(context: Any, whole_armatures: bool = True) -> list[Target]
         return [Target(bone.id_data, bone.name) for bone in context.selected_pose_bones or ()]
     objects = context.selected_objects
     return targets_of(objects) if whole_armatures else [Target(obj) for obj in objects]
+
+
+def skinned_to(context: Any) -> list[Any]:
+    """The rigs of the selected skins. Clicking on a character selects its skin."""
+    objects = context.selected_objects if context.mode == "OBJECT" else ()
+    return [rig for obj in objects if (rig := obj.find_armature())]
+
+
+def selected_with_rigs(context: Any) -> list[Target]:
+    return list(dict.fromkeys([*selected_targets(context), *targets_of(skinned_to(context))]))
 
 
 def active_target(context: Any) -> Target | None:

@@ -103,5 +103,6 @@ def repair(file: File, targets: Sequence[Target], options: RepairOptions, chosen
         mended = {item for plan in apply(file, plans, transaction, report) for item in by_target[plan.target]}
         report.repaired = [finding for item, finding in findings.items() if item in mended]
         report.findings = [finding for item, finding in findings.items() if item not in mended]
-        report.sum_up_repair(clean_bill(options))
+        report.sum_up_repair(clean_bill(targets, options))
+        report.headline += f" on {chosen.place.target}" if chosen else ""
     return report

@@ -16,7 +16,7 @@ from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults, seam_fault
 from ..core.filters.samples import has_samples
 from ..core.planning.repairing import modifiers_notice
-from ..core.report import CLEAN_BILL, Finding, Job, Report
+from ..core.report import CLEAN_BILL, Finding, Job, Report, counted
 from ..edits.captures import Settings, sampled_track
 from ..edits.file import File
 from ..edits.planning import no_keys_error
@@ -130,12 +130,14 @@ def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[f
     return sorted(_jitter_by_rig(found, sampled), key=lambda item: -item.fault.size)
 
 
-def clean_bill(options: ScanOptions) -> str:
-    return CLEAN_BILL + " in the active actions" * (options.actions == "ACTIVE")
+def clean_bill(targets: Sequence[Target], options: ScanOptions) -> str:
+    """It says what was read, since a click on a fault leaves one target selected."""
+    what = targets[0].place if len(targets) == 1 else counted(len(targets), "target")
+    return f"{CLEAN_BILL} on {what}" + " in the active actions" * (options.actions == "ACTIVE")
 
 
 def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
     findings = [item.finding for item in (yield from examined(file, targets, options.actions))]
     report = Report("scan", findings=findings)
-    report.sum_up_scan(clean_bill(options))
+    report.sum_up_scan(clean_bill(targets, options))
     return report

@@ -37,7 +37,7 @@ class ROTATION_LAB_PT_faults(SidebarPanel):
         draw_options(layout, context.scene.rotation_lab.scan, ScanOptions, context)
         row = layout.row(align=True)
         job_button(row, context, "scan", text="Scan", icon="VIEWZOOM")
-        job_button(row, context, "repair", "scan", text="Repair Safe").listed = bool(items)
+        job_button(row, context, "repair", "scan", text="Repair Safe").listed = any(f.kind != "JITTER" for f in items)
         if count := sum(finding.kind == "POP" for finding in items):
             button = job_button(layout, context, "repair", "scan", text=f"Bridge {counted(count, 'Pop')}")
             button.listed = button.pops = True

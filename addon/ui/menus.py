@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..blender.editors import in_key_editor
+from ..options import ConvertOptions, declared
 from .forms import job_button
 
 TURNS = {0: "Short Way", -1: "Other Way Round", 1: "One More Turn", 2: "Two More Turns"}
@@ -36,7 +37,8 @@ class ROTATION_LAB_MT_jobs(bpy.types.Menu):
         job_button(layout, context, "reduce")
         job_button(layout, context, "flatten")
         convert = layout.operator_menu_enum("rotation_lab.convert", "mode")
-        convert.animated_only = context.scene.rotation_lab.convert.animated_only
+        for name in (name for name, _, _ in declared(ConvertOptions) if name != "mode"):
+            setattr(convert, name, getattr(context.scene.rotation_lab.convert, name))
         layout.separator()
         job_button(layout, context, "scan")
         job_button(layout, context, "repair", "scan")

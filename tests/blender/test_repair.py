@@ -242,3 +242,21 @@ def test_repair_with_nothing_selected_needs_the_whole_file_asked_for():
     with pytest.raises(RuntimeError, match="Nothing is selected"):
         ops.repair()
     assert len(run("repair", whole_file=True).repaired) == 1
+
+
+def test_a_skin_stands_for_its_rig():
+    rig, skin = new_rig(("Arm",), "XYZ"), new_object(name="Skin", data=bpy.data.meshes.new("Skin"))
+    key(rig.pose.bones["Arm"], (1, 10, 20, 30), np.radians(about_z(150, 170, -170, -150)))
+    skin.modifiers.new("Armature", "ARMATURE").object = rig
+    select(skin)
+    assert [finding.place.bone for finding in run("scan").findings] == ["Arm"] == [run("repair").repaired[0].place.bone]
+    with pytest.raises(RuntimeError, match='Select its rig, "Rig"'):
+        ops.bake()
+
+
+def test_whole_file_reaches_beyond_the_list():
+    for name in ("Unlisted", "Listed"):
+        select(keyed("XYZ", (1, 10, 20, 30), about_z(150, 170, -170, -150), name=name))
+    run("scan")
+    assert len(run("repair", listed=True, whole_file=True).repaired) == 2
+    assert run("scan").headline == 'No rotation faults found on "Listed" in the active actions'

@@ -9,7 +9,7 @@ import numpy as np
 from bl_ext.user_default.rotation_lab.addon import results
 from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
 from bl_ext.user_default.rotation_lab.addon.blender.comparison import store
-from window import area_of, context, drive, in_viewport, ops, redraw, run, settled, tap, viewport
+from window import area_of, context, drive, finished, in_viewport, ops, redraw, run, settled, tap, viewport
 
 SWING = (90, 80, 0), (-60, -10, -150), (40, 70, 60), (-80, 10, 170)
 
@@ -37,17 +37,29 @@ def adjust(**settings):
     yield from settled()
 
 
+def bake_from_the_editor():
+    with context.temp_override(window=viewport()[0], area=area_of("DOPESHEET_EDITOR")):
+        ops.rotation_lab.bake("INVOKE_DEFAULT", True)
+    yield from finished()
+
+
 def selected_keys():
-    editor = area_of("DOPESHEET_EDITOR")
     for name in ("First", "Second"):
         obj = keyed(name, (1, 21, 41, 61), SWING)
         for point in (point for fcurve in fcurves_of(obj.animation_data.action) for point in fcurve.keyframe_points):
             point.select_control_point = point.co.x in (21, 41)
         before = values(name, (11, 31, 51))
-        with context.temp_override(window=viewport()[0], area=editor):
-            ops.rotation_lab.bake("INVOKE_DEFAULT", True)
+        yield from bake_from_the_editor()
         assert (np.abs(values(name, (11, 31, 51)) - before).max(axis=1) > 0.1).tolist() == [False, True, False]
-        yield
+
+
+def adjusted_elsewhere():
+    editor = area_of("DOPESHEET_EDITOR")
+    editor.ui_type = "DOPESHEET"
+    editor.spaces.active.dopesheet.show_only_selected = False
+    yield from bake_from_the_editor()
+    yield from adjust(method="NLERP")
+    assert {edit.place.object for edit in results.reports["bake"].edits} == {"First", "Second"}
 
 
 def remembered_options():
@@ -83,9 +95,24 @@ def listed_faults():
     yield from adjust(actions="ALL")
     assert round(values("Wrapped", [30])[0, 2]) == 210
 
-    obj = keyed("By Hand", (1, 10, 20, 30), wrapped)
+    twice = keyed("Twice", (1, 10, 20, 30, 40, 50), [*wrapped, *wrapped[1::-1]]).name
     yield from run("scan")
+    yield from run("repair", finding=0)
+    once = values(twice, (30, 50))
+    tap("R", shift=True)
+    yield from settled()
+    assert results.findings.items and (values(twice, (30, 50)) == once).all()
+    tap("ESC")
+
+    keyed("By Hand", (1, 10, 20, 30), wrapped)
+    yield from run("scan")
+    in_viewport(ops.object.select_all, "EXEC_DEFAULT", True, action="SELECT")
     yield from run("show_finding", index=0)
+    yield from run("convert", mode="QUATERNION")
+    yield from adjust(mode="XZY")
+    assert [own.name for own in context.scene.objects if own.rotation_mode != "XYZ"] == ["By Hand"]
+    in_viewport(ops.ed.undo)
+    obj = bpy.data.objects["By Hand"]
     for point in fcurves_of(obj.animation_data.action)[2].keyframe_points[2:]:
         point.co_ui.y += 2 * np.pi
     yield from settled()
@@ -116,6 +143,18 @@ def another_scene():
     viewport()[0].scene = home
     yield from settled()
     assert home.rotation_lab.comparison.stamp != stamp
+
+    in_viewport(ops.wm.window_new_main)
+    yield from redraw()
+    second, stamp = context.window_manager.windows[1], home.rotation_lab.comparison.stamp
+    viewport()[0].scene = other = bpy.data.scenes["Other"]
+    other.rotation_lab.live = True
+    yield from key_turn("Compared", 2)
+    assert home.rotation_lab.comparison.stamp != stamp
+    with context.temp_override(window=second):
+        ops.wm.window_close()
+    viewport()[0].scene = home
+    yield from settled()
 
 
 def undone_copies():
@@ -149,10 +188,13 @@ def disabled():
     assert abs(values("Compared", [context.scene.frame_current])[0, 0] - np.degrees(3)) > 1
 
 
+PARTS = selected_keys, adjusted_elsewhere, remembered_options, listed_faults, another_scene, undone_copies, disabled
+
+
 def steps():
     tap("ESC")
     yield
-    for part in (selected_keys, remembered_options, listed_faults, another_scene, undone_copies, disabled):
+    for part in PARTS:
         yield from part()
     print("The test of repeating passed.")
 

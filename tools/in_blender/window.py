@@ -67,12 +67,16 @@ def settled() -> Steps:
         yield
 
 
-def run(job: str, **settings: Any) -> Steps:
-    """Press a button, and wait for all that comes of it."""
-    press(job, **settings)
+def finished() -> Steps:
+    """Until a job is done, and all that comes of it."""
     while viewport()[0].modal_operators:
         yield
     yield from settled()
+
+
+def run(job: str, **settings: Any) -> Steps:
+    press(job, **settings)
+    yield from finished()
 
 
 def sidebar_panels() -> list[Any]:
