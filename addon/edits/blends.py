@@ -118,7 +118,8 @@ def uncovered(file: File, plan: Plan) -> Miss | None:
     top = stack.leaves[-1] if stack.is_layered and stack.leaves else None
     if not (top and top.in_scene_time and top.extrapolation != "HOLD") or plan.extends_range:
         return None
-    if not any(change.clip is top.clip for change in plan.changes) or obj.animation_data.use_tweak_mode:
+    is_touched = any(change.clip is top.clip and not change.follows_edit for change in plan.changes)
+    if not is_touched or obj.animation_data.use_tweak_mode:
         return None
     shown, sides = file.shown_ends(obj), 1 + (top.extrapolation == "NOTHING")
     now = extent(Clip(obj.animation_data.action, slot_of(obj.animation_data)))

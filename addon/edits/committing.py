@@ -63,7 +63,9 @@ def write(
     clips = own_clips(file, plans, transaction, report)
     actions = {own.action: clip.action for (_, clip), own in clips.items() if clip and not own.action.use_frame_range}
     at_risk = any(map(_may_move_an_end, (c for plan in plans if not plan.extends_range for c in plan.changes)))
-    ranges = {own: (keyed_range(own), original.frame_range[:]) for own, original in actions.items() if at_risk}
+    edited = {clips[plan.target.obj, c.clip].action for plan in plans for c in plan.changes if c.follows_edit}
+    kept = [own for own in actions if at_risk and own not in edited]
+    ranges = {own: (keyed_range(own), actions[own].frame_range[:]) for own in kept}
     done: dict[tuple[Clip, str, str], dict[int, Any]] = {}
     written = {}
     for plan in plans:

@@ -53,6 +53,7 @@ class Change:
     notes: tuple[str, ...] = ()
     removed: tuple[int, ...] = ()  # channels whose curves go
     stored: Stored | None = None  # what becomes of the track's record
+    follows_edit: bool = False  # of the animator's, which may have left Generated keys beyond the outermost pose
 
     def same_as(self, other: "Change") -> bool:
         def outline(change: "Change") -> tuple[Any, ...]:

@@ -111,7 +111,8 @@ def _rewritten(file: File, target: Target, clip: Clip, work: Work) -> Planner[Ch
         result, lost = replace(result, track=result.track.completed()), []
         record = record and replace(record, written=result.track)
     change = change_in_place(target, clip, fcurves, track, result)
-    return replace(change, removed=tuple(lost), stored=found.storing(record), notes=change.notes + found.notes)
+    stored, notes = found.storing(record), change.notes + found.notes
+    return replace(change, removed=tuple(lost), stored=stored, notes=notes, follows_edit=found.is_edited)
 
 
 def rewriting_records(file: File, target: Target, clips: Sequence[Clip], work: Work) -> Planner[Plan]:
