@@ -70,6 +70,8 @@ class Comparing:
 
     def __init__(self, file: File, targets: Sequence[Target], view_layer: Any, active: Target | None) -> None:
         self._targets, self._view_layer, self._scene = targets, view_layer, view_layer.id_data
+        if not self._scene.is_editable:
+            raise RotationError("The scene is linked from another file, and cannot hold copies. Compare in a local one")
         self._stored = self._scene.rotation_lab.comparison
         clips, is_playing = _clips(file, targets)
         (turns, self._span), self.turned = _survey(file, clips), list(clips)

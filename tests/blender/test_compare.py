@@ -340,6 +340,18 @@ def test_the_comparison_follows_a_renamed_bone():
     assert [edit.place.bone for edit in results.reports["bake"].edits] == ["Upper Arm"]
 
 
+def test_a_linked_scene_is_refused(tmp_path):
+    keyed("XYZ", CLIP_FRAMES, ARM)
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "library.blend")))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(path, link=True) as (_, linked):
+        linked.scenes = ["Scene"]
+    [bpy.context.window_manager.windows[0].scene] = linked.scenes
+    select(bpy.data.objects["Thing"])
+    with pytest.raises(RuntimeError, match="scene is linked"):
+        ops.compare()
+
+
 def test_a_deleted_subject_is_not_baked():
     keyed("XYZ", CLIP_FRAMES, ARM)
     run("compare")
