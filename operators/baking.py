@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from ..addon import options
-from ..addon.blender.editors import in_key_editor, shown_targets
+from ..addon.blender.editors import in_key_editor, shown_channels
 from ..addon.blender.targets import Target, target_at
+from ..addon.core.errors import RotationError
 from .base import JobOperator, has_selection, in_working_mode, with_options
 
 if TYPE_CHECKING:
@@ -26,13 +27,16 @@ class SegmentOperator(JobOperator):
             self.selected_keys = in_key_editor(context)
         return super().given(context)
 
-    def targets(self, context: Any) -> list[Target]:
-        # Adjust Last Operation can be opened over any area.
-        if not self.options.is_repeat:
-            self._shown = [target.place for target in shown_targets(context)] if in_key_editor(context) else None
+    def shown_in(self, context: Any, file: "File") -> list[Target]:
+        """The targets, after telling the file which of their curves count."""
+        if not self.options.is_repeat:  # Adjust Last Operation can be opened over any area
+            self._shown = shown_channels(context) if in_key_editor(context) else None
         if self._shown is None or not self.selected_keys:
-            return super().targets(context)
-        return list(filter(None, map(target_at, self._shown)))
+            return self.targets(context)
+        file.shown = {target: own for place, own in self._shown.items() if (target := target_at(place))}
+        if not file.shown:
+            raise RotationError("The editor shows no rotation keys. Select an animated target, or clear its filters")
+        return list(file.shown)
 
 
 @with_options
@@ -46,7 +50,7 @@ class ROTATION_LAB_OT_bake(SegmentOperator):
     def start(self, context: Any, file: "File", options: options.BakeOptions) -> "Job":
         from ..addon.jobs.bake import bake
 
-        return bake(file, self.targets(context), options)
+        return bake(file, self.shown_in(context, file), options)
 
 
 @with_options
@@ -60,7 +64,7 @@ class ROTATION_LAB_OT_set_turns(SegmentOperator):
     def start(self, context: Any, file: "File", options: options.TurnsOptions) -> "Job":
         from ..addon.jobs.set_turns import set_turns
 
-        return set_turns(file, self.targets(context), options, context.scene)
+        return set_turns(file, self.shown_in(context, file), options, context.scene)
 
 
 @with_options

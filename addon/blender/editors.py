@@ -4,7 +4,9 @@ from typing import Any
 
 import bpy
 
-from .targets import Target, selected_targets, targets_of
+from ..core.report import Place
+from .owned import users_own
+from .targets import Target, targets_of
 
 
 def in_key_editor(context: Any) -> bool:
@@ -21,39 +23,22 @@ def is_hidden(target: Target) -> bool:
     return bool(getattr(target.owner, "hide", bone.hide)) or not in_view
 
 
-def _passes_filters(dopesheet: Any, target: Target) -> bool:
-    """The search field goes by the names of channels, such as "X Euler Rotation (Head)"."""
-    if (collection := dopesheet.filter_collection) and target.obj.name not in collection.all_objects:
-        return False
-    text, label = dopesheet.filter_text.lower(), target.owner.bl_rna.properties[target.mode.prop].name
-    words = text.split() if dopesheet.use_multi_word_filter else [text]
-    names = [
-        f"{axis} {label}{f' ({target.bone})' * bool(target.bone)}".lower() for axis in "WXYZ"[-target.mode.width :]
-    ]
-    return not text or any(any(word in name for word in words) != dopesheet.use_filter_invert for name in names)
+def shown_channels(context: Any) -> dict[Place, list[int]]:
+    """The rotation channels of each target that the context's editor shows, whatever its filters."""
+    from .clips import Clip, is_set, slot_of
 
-
-def shown_targets(context: Any) -> list[Target]:
-    """The targets whose rotation keys can be seen and selected in the context's editor."""
-    from .usage import Usage
-
-    space, file = context.space_data, Usage()
-    is_timeline = getattr(space, "mode", "") == "TIMELINE"
-    if context.scene.show_keys_from_selected_only if is_timeline else space.dopesheet.show_only_selected:
-        targets = selected_targets(context)
-    else:
-        is_one_action = getattr(space, "mode", "") == "ACTION"
-        targets = targets_of(filter(None, [context.object]) if is_one_action else context.visible_objects)
-    targets = [t for t in targets if t.obj.animation_data and (space.dopesheet.show_hidden or not is_hidden(t))]
-    targets = [target for target in targets if is_timeline or _passes_filters(space.dopesheet, target)]
-    if context.area.type != "GRAPH_EDITOR":
-        return targets
-    return [
-        target
-        for target in targets
-        for clip in file.chosen_clips(target.obj, "ACTIVE")[:1]
-        if not all(fcurve.hide for fcurve in clip.fcurves(target, target.mode.prop).values())
-    ]
+    visible, users = set(context.visible_fcurves or ()), dict[Any, list[Any]]()
+    for obj in users_own(context.scene.objects):
+        if (animation := obj.animation_data) and is_set(animation):
+            users.setdefault((animation.action, slot_of(animation)), []).append(obj)
+    shown = {}
+    for holding, objects in users.items():
+        clip = Clip(*holding)
+        # A curve does not say for which of its users it is shown.
+        for target in targets_of([obj for obj in objects if obj.select_get()] or objects):
+            if own := [i for i, fcurve in clip.fcurves(target, target.mode.prop).items() if fcurve in visible]:
+                shown[target.place] = own
+    return shown
 
 
 def last_keying(context: Any) -> int:

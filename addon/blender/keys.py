@@ -1,7 +1,7 @@
 """The keys of one F-curve, in and out of arrays."""
 
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -112,10 +112,8 @@ def selection_of(fcurve: Any) -> Selection:
     )
 
 
-def selected_frames(fcurves: Collection[Any]) -> Array:
-    """The frames of the selected keys. Curves that are hidden beside others that are not have no say."""
-    selections = map(selection_of, [fcurve for fcurve in fcurves if not fcurve.hide] or fcurves)
-    return np.unique(np.concatenate([own.frames[own.flags[0]] for own in selections])).astype(float)
+def selected_frames(fcurves: Iterable[Any]) -> Array:
+    return np.unique(np.concatenate([np.zeros(0), *(own.frames[own.flags[0]] for own in map(selection_of, fcurves))]))
 
 
 def fingerprint(fcurves: Iterable[Any]) -> int:

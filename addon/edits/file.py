@@ -23,6 +23,7 @@ class File(Timeline):
         """
         super().__init__(patterns)
         self.is_live, self.share = is_live, share
+        self.shown: dict[Target, list[int]] = {}  # the rotation channels in the editor that a job is called from
         self._originals: dict[Clip, Originals] = {}
 
     def originals(self, clip: Clip) -> Originals:

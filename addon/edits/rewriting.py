@@ -9,6 +9,7 @@ from ..blender.keys import selected_frames
 from ..blender.originals import Stored
 from ..blender.reading import live_fcurves, present
 from ..blender.targets import Target
+from ..core.arrays import Array
 from ..core.channels.kind import Rotation
 from ..core.curves.track import Track
 from ..core.errors import RotationError
@@ -20,8 +21,13 @@ from .plans import MUTED_REPLACED, Change, promise_of
 RECORD_DROPPED = "these keys are its original from now on, so the curves from before its bake cannot be restored"
 
 
-def _has_selected_keys(file: File, target: Target, clip: Clip) -> bool:
-    return bool(len(selected_frames(live_fcurves(file, target, clip, target.mode).values())))
+def selected_in(file: File, target: Target, clip: Clip) -> Array:
+    """The frames of the selected rotation keys. An editor shows those of the assigned action alone."""
+    fcurves = live_fcurves(file, target, clip, target.mode)
+    if file.shown:
+        is_assigned = any(use.kind == "ASSIGNED" and use.clip is clip for use in file.animation_uses(target.obj))
+        return selected_frames([fcurves[i] for i in file.shown[target] if is_assigned and i in fcurves])
+    return selected_frames([fcurve for fcurve in fcurves.values() if not fcurve.hide] or fcurves.values())
 
 
 def turning_clips(file: File, targets: Sequence[Target], clips: dict[Any, list[Clip]]) -> dict[Target, list[Clip]]:
@@ -38,7 +44,7 @@ def keyed_clips(
     if not clips:
         raise no_keys_error(targets, actions)
     if selected_keys:
-        clips = {t: own for t in clips if (own := [clip for clip in clips[t] if _has_selected_keys(file, t, clip)])}
+        clips = {t: own for t in clips if (own := [clip for clip in clips[t] if len(selected_in(file, t, clip))])}
         if not clips:
             raise RotationError("No rotation key is selected. Select the keys at both ends of a segment")
     return clips, {target: workload(target, own)[0] + 1 for target, own in clips.items()}

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ..blender.clips import Clip
 from ..blender.facing import horizon_of
-from ..blender.keys import selected_frames
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Span
@@ -24,7 +23,7 @@ from ..edits.mode_change import changing_mode, sources_of
 from ..edits.planning import no_keys_error, planned
 from ..edits.plans import Plan
 from ..edits.recording import Recorded, rewriting_records
-from ..edits.rewriting import keyed_clips
+from ..edits.rewriting import keyed_clips, selected_in
 from ..options import BakeOptions
 
 
@@ -56,7 +55,7 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
 
         def follow(found: Recorded, to: Conversion) -> Planner[Baked]:
             span = _clip_frames(file, target, found.clip, frames)
-            selected = selected_frames(found.fcurves.values()) if options.selected_keys else None
+            selected = selected_in(file, target, found.clip) if options.selected_keys else None
             own, writing = replace(recipe, tolerance=to.tolerance), Writing(to.mode, to.seen, to.keeps_values, to.turn)
             return (yield from baked(found.own_record(to.tolerance), found.track, own, writing, span, selected))
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.keys import selected_frames
 from ..blender.scenes import present_frame
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -21,7 +20,7 @@ from ..edits.file import File
 from ..edits.planning import planned
 from ..edits.plans import Plan
 from ..edits.recording import Recorded, rewriting_records
-from ..edits.rewriting import keyed_clips
+from ..edits.rewriting import keyed_clips, selected_in
 from ..options import BakeOptions, TurnsOptions
 
 
@@ -42,9 +41,7 @@ def set_turns(file: File, targets: Sequence[Target], options: TurnsOptions, scen
     def planner_for(target: Target) -> Planner[Plan]:
         def work(found: Recorded) -> Planner[Baked | None]:
             frames = (
-                selected_frames(found.fcurves.values())
-                if options.selected_keys
-                else _under_playhead(file, found, scene)
+                selected_in(file, target, found.clip) if options.selected_keys else _under_playhead(file, found, scene)
             )
             writing = Writing(target.mode, file.seen(target.obj, found.clip), file.values_matter(target))
             record = found.own_record(BakeOptions.tolerance)

@@ -1,5 +1,6 @@
 """The stored original: baking again, restoring, updating, and the choices made per segment."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import bpy
@@ -403,27 +404,43 @@ def test_an_editor_bakes_its_selected_keys_and_each_segment_keeps_its_method(edi
 
 @pytest.mark.parametrize("editor", ["DOPESHEET", "FCURVES"])
 @pytest.mark.parametrize(
-    ("search", "baked"),
+    ("filters", "baked"),
     [
+        ({}, {"", "Head", "Arm"}),
         ({"filter_text": "head"}, {"Head"}),
-        ({"filter_text": "head", "use_filter_invert": True}, {"Arm", "Leg"}),
-        ({"filter_text": "leg arm", "use_multi_word_filter": True}, {"Arm", "Leg"}),
-        ({"filter_text": "Z Euler"}, {"Head", "Arm", "Leg"}),
+        ({"filter_text": "head", "use_filter_invert": True}, {"", "Arm"}),
+        ({"show_only_selected": False}, {"", "Head", "Arm", "Leg"}),
+        ({"show_only_errors": True}, set()),
+        ({"show_transforms": False}, set()),
     ],
 )
-def test_an_editor_bakes_no_keys_that_its_search_hides(editor, search, baked, request):
+def test_an_editor_bakes_the_curves_that_it_shows(editor, filters, baked, request):
     rig = new_rig(("Head", "Arm", "Leg"), "XYZ")
-    for bone in rig.pose.bones:
-        key(bone, CLIP_FRAMES, np.radians(ARM))
-    select_bones(rig, "Head", "Arm", "Leg")
+    push_down(key(rig, CLIP_FRAMES, np.radians(MILD)))
+    for owner in (rig, *rig.pose.bones):
+        key(owner, CLIP_FRAMES, np.radians(ARM))
+    rig.animation_data.nla_tracks[0].mute = True
+    select_bones(rig, "Head", "Arm")
+    bpy.ops.object.mode_set(mode="OBJECT")
     with in_editor(editor):
         sheet = bpy.context.space_data.dopesheet
-        for name, value in search.items():
+        for name, value in ({"show_only_selected": True} | filters).items():
             request.addfinalizer(partial(setattr, sheet, name, getattr(sheet, name)))  # an editor outlasts its file
             setattr(sheet, name, value)
-        if editor == "FCURVES":
-            assert {fcurve.data_path.split('"')[1] for fcurve in bpy.context.visible_fcurves} == baked
-        assert {edit.place.bone for edit in run("bake").edits} == baked
+        with nullcontext() if baked else pytest.raises(RuntimeError, match="shows no rotation keys"):
+            places = [edit.place for edit in run("bake", actions="ALL").edits]
+            assert {(place.bone, place.action) for place in places} == {(bone, "RigAction.001") for bone in baked}
+
+
+@pytest.mark.parametrize("job", ["update", "restore", "bake"])
+def test_the_range_of_an_action_follows_its_last_pose(job):
+    obj = keyed("XYZ", (1, 21, 41), [(90, 80, 0), (-60, -10, -150), (40, 70, 60)])
+    run("bake")
+    for fcurve in curves_of(obj):
+        fcurve.keyframe_points.remove(fcurve.keyframe_points[-1])
+    assert obj.animation_data.action.frame_range[1] > 21
+    run(job)
+    assert obj.animation_data.action.frame_range[:] == (1, 21)
 
 
 def test_baking_a_range_leaves_other_edits_for_update():
