@@ -116,6 +116,10 @@ def selected_frames(fcurves: Iterable[Any]) -> Array:
     return np.unique(np.concatenate([np.zeros(0), *(own.frames[own.flags[0]] for own in map(selection_of, fcurves))]))
 
 
+def is_locked(fcurve: Any) -> bool:
+    return bool(fcurve.lock or (fcurve.group and fcurve.group.lock))
+
+
 def fingerprint(fcurves: Iterable[Any]) -> int:
     """A number that changes with any edit of these curves' keys, and is the same in every run of Blender."""
     total = 0

@@ -8,6 +8,7 @@ from typing import TypeVar
 import bpy
 
 from ..blender.clips import Clip
+from ..blender.keys import is_locked
 from ..blender.targets import Target
 from ..core.batches import batches, collection_paused
 from ..core.errors import RotationError
@@ -51,9 +52,7 @@ def check_writable(file: File, plan: Plan) -> None:
             if not change.clip.action.is_editable:
                 raise RotationError("the action is linked from another file. Make it local")
             for prop in (change.prop, *change.drop):
-                if any(
-                    fc.lock or (fc.group and fc.group.lock) for fc in change.clip.fcurves(change.target, prop).values()
-                ):
+                if any(map(is_locked, change.clip.fcurves(change.target, prop).values())):
                     raise RotationError("its curves are locked. Unlock them in the Graph Editor")
             obj = plan.target.obj
             is_tweaked = obj.animation_data and obj.animation_data.use_tweak_mode

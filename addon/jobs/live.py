@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.clips import RECORDS, Clip
-from ..blender.keys import fingerprint, read_keys
+from ..blender.keys import fingerprint, is_locked, read_keys
 from ..blender.scenes import present_frame
 from ..blender.scratch import keep_scratch
 from ..blender.targets import Target, existing
@@ -79,7 +79,7 @@ class Follower:
     """Knows which tracks have not been edited since it last looked."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[str, str, str], int] = {}
+        self._seen: dict[tuple[str, str, str], tuple[int, bool]] = {}
 
     def _edited(self, file: File, target: Target) -> list[Clip]:
         """A track counts as seen from here on, so that one which cannot be updated is not tried again and again."""
@@ -87,7 +87,8 @@ class Follower:
         for clip in _clips(file, target.obj):
             if file.originals(clip).may_have(target.bone):
                 key = clip.action.name, clip.slot_name, target.bone
-                now = fingerprint(clip.fcurves(target, target.mode.prop).values())
+                fcurves = clip.fcurves(target, target.mode.prop).values()
+                now = fingerprint(fcurves), any(map(is_locked, fcurves))
                 edited += [clip] * (self._seen.get(key) != now)
                 self._seen[key] = now
         return edited

@@ -125,6 +125,17 @@ def unkeyed_pose():
     assert bone().rotation_euler.x == np.float32(curves()[0].evaluate(context.scene.frame_current))
 
 
+def unlocking():
+    curves()[1].lock = True
+    next(point for point in curves()[0].keyframe_points if point.co[0] == 30).co_ui[1] -= 0.6
+    edited = keys()
+    yield from settled()
+    assert keys() == edited
+    curves()[1].lock = False
+    yield from settled()
+    assert keys() != edited and detour() < 0.5
+
+
 def playback_and_loading():
     in_viewport(ops.screen.animation_play)
     next(point for point in curves()[2].keyframe_points if point.co[0] == 30).co_ui[1] += 0.9
@@ -154,6 +165,7 @@ def steps():
     yield from undo_and_redo(states)
     yield from keying_in_place()
     yield from unkeyed_pose()
+    yield from unlocking()
     yield from playback_and_loading()
     context.scene.frame_set(7)
     yield
