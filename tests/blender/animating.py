@@ -51,6 +51,14 @@ def retime(owner, to_frame, first=-np.inf, last=np.inf):
         fcurve.update()
 
 
+def scale_time(owner, factor, about=1, first=-np.inf, last=np.inf):
+    """S in the Dope Sheet, which snaps keys to frames and merges those that meet."""
+    select_keys(owner, first, last)
+    go_to(about)
+    with in_editor():
+        assert bpy.ops.transform.transform(mode="TIME_SCALE", value=(factor, 0, 0, 0)) == {"FINISHED"}
+
+
 def move(owner, frame, by):
     delete(owner, frame + by)
     retime(owner, lambda old: old + by, frame, frame)

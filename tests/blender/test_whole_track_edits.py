@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from animating import in_editor, key_pose, paste, poses_of, retime, select_keys, set_handles
+from animating import delete, in_editor, key_pose, paste, poses_of, retime, scale_time, select_keys, set_handles
 from judging import file_state, go_to, ops, playback, run, subframes, travel, worst
 from rigging import (
     ARM,
@@ -84,6 +84,58 @@ def test_an_edit_after_a_bake_is_the_same_edit_before_it(mode, edit, angles):
         played.append((baked, playback(obj, frames)))
         bpy.data.objects.remove(obj)
     assert np.less([worst(*pair) for pair in zip(*played, strict=True)], (0.24, 0.01)).all()
+
+
+HELD = ((0, 0, 0), (0, 0, 0), (100, 75, 60), (100, 75, 60), (30, -40, 200))
+SHORTENINGS = {
+    "halved": lambda obj: scale_time(obj, 0.5),
+    "a little": lambda obj: scale_time(obj, 0.8, 49),
+    "to a tenth": lambda obj: scale_time(obj, 0.1),
+    "twice": lambda obj: (scale_time(obj, 0.7), scale_time(obj, 0.7)),
+    "in part": lambda obj: scale_time(obj, 0.3, 25, 25),
+    "and posed": lambda obj: (scale_time(obj, 0.5), key_pose(obj, 40, (10, 20, 150))),
+}
+
+
+@pytest.mark.parametrize("angles", [ARM, HELD], ids=["moving", "held"])
+@pytest.mark.parametrize("edit", SHORTENINGS)
+@pytest.mark.parametrize(("mode", "job", "options"), [*JOBS[:3], ("XYZ", "bake", {"mode": "QUATERNION"})])
+def test_keys_that_merge_when_a_track_is_shortened_change_no_pose(mode, job, options, edit, angles):
+    frames, wanted = subframes(1, 49, 300), keyed(mode, CLIP_FRAMES, angles)
+    SHORTENINGS[edit](wanted)
+    poses, original = poses_of(wanted), playback(wanted, frames)
+    run(job, **options)
+    baked = playback(wanted, frames)
+    select(obj := keyed(mode, CLIP_FRAMES, angles))
+    run(job, **options)
+    SHORTENINGS[edit](obj)
+    run("update")
+    assert poses_of(obj) == poses and worst(playback(obj, frames), baked) < 0.24
+    run("restore")
+    assert frames_of(obj) == poses and worst(playback(obj, frames), original) < 0.01
+
+
+@pytest.mark.parametrize("factor", [0.62, 1.5])
+def test_generated_keys_between_frames_go_along_with_a_scaling(factor):
+    obj = keyed("XYZ", (1, 5, 21), [(-52, -67, 0), (-249, -46, 150), (-208, -62, 120)])
+    run("bake")
+    assert any(frame % 1 for frame in frames_of(obj))
+    scale_time(obj, factor)
+    poses = poses_of(obj)
+    run("update")
+    assert poses_of(obj) == poses and len(poses) == 3
+
+
+def test_a_breakdown_half_way_between_two_keys_is_not_taken_for_their_mean():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    run("bake", keys="EVERY_FRAME")
+    for frame in (5, 30, 31):
+        delete(obj, frame)
+    go_to(13.5)
+    obj.keyframe_insert("rotation_euler", frame=13.5)
+    shown = playback(obj, [13.5])
+    run("update")
+    assert poses_of(obj) == sorted([*CLIP_FRAMES, 13.5]) and worst(playback(obj, [13.5]), shown) < 0.002
 
 
 @pytest.mark.parametrize("merge", ["MIX", "OVER_ALL"])

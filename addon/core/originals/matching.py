@@ -10,13 +10,14 @@ from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, TRACED, is_adde
 from ..curves.differences import same_values
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
+from .columns import Columns
 from .handle_edits import dragged
 from .mirroring import Posed, reversals
 
 # What speaks for a key being an old one: its place in the order, its frame, and above all its values.
 IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
 MOST_PAIRS = 16_000_000  # of old and new poses to weigh; beyond that, order and frames decide
-SNAPPING = 1.0  # frames: scaling rounds a key, and the poses on either side of it, to whole frames
+SNAPPING = 1.0  # frames: scaling rounds the move of a key, and those of the poses on either side of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,47 +29,12 @@ class Match:
     reversed: Array  # for each gap, whether it is an old one mirrored in time
 
 
-@dataclass(frozen=True, eq=False)
-class _Columns:
-    """The keys on some frames of a track."""
-
-    frames: Array
-    types: Array
-    values: Array  # NaN where a channel has no key
-
-    @staticmethod
-    def of(track: Track) -> "_Columns":
-        values = np.full((len(track.frames), track.kind.width), np.nan)
-        for channel, curve in enumerate(track.curves):
-            if curve:
-                rows = slice(None) if track.spans(curve) else nearest(track.frames, curve.frames)
-                # An added key that shares its frame with one of the animator's says nothing of which that is.
-                values[rows, channel] = np.where(
-                    is_added(curve.types) > is_added(track.types[rows]), np.nan, curve.values
-                )
-        return _Columns(track.frames, track.types, values)
-
-    def __getitem__(self, index: Array | slice) -> "_Columns":
-        return _Columns(self.frames[index], self.types[index], self.values[index])
-
-    def __len__(self) -> int:
-        return len(self.frames)
-
-    def are_among(self, others: "_Columns") -> Array:
-        """Which have the type and values of one of the others."""
-        if not len(others):
-            return np.zeros(len(self), dtype=bool)
-        weights = np.sqrt(np.arange(2, 2 + self.values.shape[1]) + 0.1)
-        ours, theirs = ((np.nan_to_num(own.values) * weights).sum(axis=1) + np.pi * own.types for own in (self, others))
-        return np.isin(ours, theirs)
-
-
 def _likeness(values: Array, old: Array) -> Array:
     """The share of one column's keys that have each old column's values."""
     return (old == values).sum(axis=1) / max(np.count_nonzero(values == values), 1)
 
 
-def _aligned(new: _Columns, old: _Columns) -> Array:
+def _aligned(new: Columns, old: Columns) -> Array:
     """The old column for each new one, or −1: the pairing that keeps their order and has most to speak for it."""
     sources = np.full(len(new), -1)
     if len(new) * len(old) > MOST_PAIRS:
@@ -85,7 +51,7 @@ def _aligned(new: _Columns, old: _Columns) -> Array:
     return sources
 
 
-def _sources(new: _Columns, old: _Columns) -> Array:
+def _sources(new: Columns, old: Columns) -> Array:
     def untouched(rows: slice, step: int) -> int:
         ours, theirs = new[rows][::step], old[rows.start : rows.stop][::step]
         count = min(len(ours), len(theirs))
@@ -113,19 +79,18 @@ def _sources(new: _Columns, old: _Columns) -> Array:
     return sources
 
 
-def _former_places(frames: Array, now: _Columns, then: _Columns) -> Iterator[tuple[Array, Array, Array, Array]]:
+def _former_places(frames: Array, now: Columns, then: Columns) -> Iterator[tuple[Array, Array, Array, Array]]:
     """Where keys were if they moved with poses near them: the frames, their slack, and the two poses that tell."""
     after = now.frames.searchsorted(frames)
     for reach in (-1, 0, -2, 1):
         first, last = (after + reach).clip(0, len(now) - 1), (after + reach + 1).clip(0, len(now) - 1)
         yield frames - now.frames[first] + then.frames[first], np.full(len(frames), MERGE_DISTANCE), first, first
         stretch = ratio(then.frames[last] - then.frames[first], now.frames[last] - now.frames[first], 1.0)
-        snapped = (stretch != 1) & (frames % 1 == 0)
-        slack = MERGE_DISTANCE + snapped * SNAPPING * np.maximum(np.abs(stretch), 1)
+        slack = MERGE_DISTANCE + (stretch != 1) * SNAPPING * np.maximum(np.abs(stretch), 1)
         yield then.frames[first] + (frames - now.frames[first]) * stretch, slack, first, last
 
 
-def _unchanged(keys: _Columns, old: _Columns, now: _Columns, then: _Columns) -> Array:
+def _unchanged(keys: Columns, old: Columns, now: Columns, then: Columns) -> Array:
     """Which added keys are old ones that were left alone, or moved and scaled along with the poses `then` to `now`."""
     if not (len(keys) and len(old)):
         return np.zeros(len(keys), dtype=bool)
@@ -136,8 +101,8 @@ def _unchanged(keys: _Columns, old: _Columns, now: _Columns, then: _Columns) -> 
     moved = keys[others]
     for frames, slack, first, last in _former_places(moved.frames, now, then) if len(others) and len(now) else ():
         gain = ratio(now.values[last] - now.values[first], then.values[last] - then.values[first], 1.0)
-        for step in (0, -1, 1):
-            was = old[(nearest(old.frames, frames) + step).clip(0, len(old) - 1)]
+        for rows in (*(nearest(old.frames, frames) + step for step in (0, -1, 1)), moved.rows_in(old)):
+            was = old[rows.clip(0, len(old) - 1)]
             carried = now.values[first] + (was.values - then.values[first]) * gain
             same = (was.values == moved.values) | same_values(carried, moved.values)
             explained[others] |= same & ((np.abs(was.frames - frames) <= slack) & (was.types == moved.types))[:, None]
@@ -170,24 +135,25 @@ def _with_reversals(new: Posed, old: Posed, sources: Array) -> tuple[Array, Arra
     return sources, backwards
 
 
-def matched(track: Track, written: Track, stops: Array) -> Match:
-    """How a track came from the written one, which had poses on these stops."""
-    new, old = _Columns.of(track), _Columns.of(written)
+def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
+    """How a track came from the written one, which had poses on these stops. On `merged` frames it has added keys."""
+    new, old = Columns.of(track), Columns.of(written)
     stop_rows = nearest(old.frames, stops)
     old_poses, old_added = old[stop_rows], old[np.delete(np.arange(len(old)), stop_rows)]
     # A Breakdown may be ours, to carry a spin, and an added key may have stood in for a pose.
-    own = ~(is_added(new.types) | new.are_among(old_added[old_added.types == BREAKDOWN]))
-    own |= new.are_among(old_poses[is_added(old_poses.types)])
+    own = ~(is_added(new.types) | (new.rows_in(old_added[old_added.types == BREAKDOWN]) >= 0))
+    own |= new.rows_in(old_poses[is_added(old_poses.types)]) >= 0
+    own &= (is_unmerged := rows_on(merged, new.frames) < 0)
     own[[0, -1]] |= new.types[[0, -1]] == TRACED
 
     telling = [channel for channel, curve in enumerate(written.curves) if curve in written.moving] or slice(None)
     sources = np.full(len(new), -1)
-    sources[own] = _sources(*(_Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
+    sources[own] = _sources(*(Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
     posed = Posed(track, np.nan_to_num(new.values), np.flatnonzero(own))
     sources, backwards = _with_reversals(posed, Posed(written, np.nan_to_num(old.values), stop_rows), sources)
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
     changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
-    changed &= ~backwards | (new.types == TRACED)
+    changed &= (~backwards & is_unmerged) | (new.types == TRACED)
     changed[nearest(new.frames, _reshaped(track, written))] = True
     retraced = changed & ~own & (new.types == TRACED)
     adopted = changed & ~own & ~retraced

@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..curves.curve import is_manual
 from ..curves.gaps import nearest
 from ..curves.track import Track
+from .columns import marks_of
 from .handle_edits import LEFT, RIGHT, offsets_of_handles
 
 SAME_SHAPE = 1e-3  # of a gap's time, and in channel values
@@ -32,7 +33,7 @@ class Posed:
     @cached_property
     def go_both_ways(self) -> Array:
         """Per gap, whether another leads back between the same two poses."""
-        marks = self.values[self.poses] @ np.sqrt(np.arange(2, 2 + self.values.shape[1]) + 0.1)
+        marks = marks_of(self.values[self.poses])
         return np.isin(marks[1:] + np.pi * marks[:-1], marks[:-1] + np.pi * marks[1:]) & (np.diff(marks) != 0)
 
     def shape_of(self, gap: int, is_mirrored: bool = False) -> Array:

@@ -10,6 +10,7 @@ from ..curves.differences import same_values, unlike
 from ..curves.gaps import rows_on
 from ..curves.track import Track
 from ..planning.pacing import follow_their_arcs
+from .merging import unmerged
 from .record import AS_KEYED, Record
 
 MOST = 0.7  # of a channel's keys. A rest pose or a level handle may be the same by chance
@@ -68,6 +69,9 @@ def pasted_over(record: Record, track: Track) -> Record | None:
         pasted.append(new := curve and _without_leftovers(curve, old))
         if new and curve in track.moving and not _is_foreign(new, old):
             return None
+    shortened, merged = unmerged(record, track)
+    if shortened is not track or len(merged):
+        return None
     own = Record.of(original := track.with_curves(pasted), record.tolerance)
     # A slerp that was pasted stays just as it is. Anything else is fitted again.
     stale = unlike(track, original, own.stops) | ~follow_their_arcs(own.gaps, record.tolerance)

@@ -29,6 +29,7 @@ from ..rotation.vector import length
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
 from .handle_edits import offsets_of_handles
 from .matching import Match, matched
+from .merging import unmerged
 from .record import AS_KEYED, Record
 
 UNRELATED = TURN / 4
@@ -256,7 +257,8 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
     unkeyed = [curve is None for curve in track.curves]
     if is_as_written(track, record.written) and same_values(track.static, record.written.static)[unkeyed].all():
         return replace(record, written=track)
-    match = matched(track, record.written, record.stops)
+    track, merged = unmerged(record, track)
+    match = matched(track, record.written, record.stops, merged)
     if not len(stops := match.stops) or (len(match.retraced) and record.original.kind is not track.kind):
         return None
     edits, track = _Edits(record, track, match), _retyped(track, stops[match.adopted])
