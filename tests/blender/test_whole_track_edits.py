@@ -126,6 +126,43 @@ def test_generated_keys_between_frames_go_along_with_a_scaling(factor):
     assert poses_of(obj) == poses and len(poses) == 3
 
 
+def _in_graph_editor(operator, **settings):
+    def edit(obj):
+        select_keys(obj)
+        with in_editor("FCURVES"):
+            assert operator(**settings) == {"FINISHED"}
+
+    return edit
+
+
+OVER_THE_POLE = ((11, -52, -39), (58, -99, -80), (108, -86, -94), (100, -40, -60), (60, -20, -30))
+NEAR_THE_POLE = (*MILD[:3], (70, 100, -70), (70, 106, -50))
+
+
+@pytest.mark.parametrize(
+    ("edit", "angles", "keys"),
+    [
+        (_in_graph_editor(bpy.ops.graph.euler_filter), OVER_THE_POLE, "FITTED"),
+        (_in_graph_editor(bpy.ops.graph.snap, type="NEAREST_FRAME"), NEAR_THE_POLE, "FITTED"),
+        (_in_graph_editor(bpy.ops.transform.resize, value=(1.3, 1, 1)), ARM, "EVERY_FRAME"),
+        (lambda obj: delete(obj, 13), HELD, "EVERY_FRAME"),
+    ],
+    ids=["filter", "snap", "stretch", "end of a hold"],
+)
+def test_the_original_gets_no_more_than_the_edit(edit, angles, keys):
+    edit(wanted := keyed("XYZ", CLIP_FRAMES, angles))
+    poses, original = poses_of(wanted), playback(wanted, FRAMES)
+    bpy.data.objects.remove(wanted)
+    select(obj := keyed("XYZ", CLIP_FRAMES, angles))
+    run("bake", keys=keys)
+    state = file_state()
+    edit(obj)
+    assert file_state() != state
+    run("update")
+    run("restore")
+    assert frames_of(obj) == poses and worst(playback(obj, FRAMES), original) < 0.01
+
+
 def test_a_breakdown_half_way_between_two_keys_is_not_taken_for_their_mean():
     obj = keyed("XYZ", CLIP_FRAMES, ARM)
     run("bake", keys="EVERY_FRAME")

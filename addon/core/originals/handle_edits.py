@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..curves.curve import Curve, is_manual
+from ..curves.curve import BEZIER, Curve, is_manual
 
 LEFT, RIGHT = 0, 1
 _SIDES = np.array([[-1], [1]])
@@ -49,7 +49,9 @@ def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
     now, then, points = offsets_of_handles(curve, rows), offsets_of_handles(old, origins), points_of(curve, rows)
     manual, was_manual = (is_manual(c.handle_types[index].T) for c, index in ((curve, rows), (old, origins)))
     same = alike(now, then, points)
-    changed = manual & ~(was_manual & same.all(axis=-1))
+    # Scaling in the Graph Editor makes automatic handles manual, even those that it does not show.
+    is_shown = curve.interpolation[np.array([rows - 1, rows]).clip(0)] == BEZIER
+    changed = manual & is_shown & ~(was_manual & same.all(axis=-1))
     if not changed.any():
         return changed
     same_step = alike(steps_beside(curve, rows), steps_beside(old, origins), points)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ratio
+from ..arrays import TURN, Array, ratio
+from ..channels import Channels, Euler
 from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, TRACED, is_added
 from ..curves.differences import same_values
 from ..curves.gaps import nearest, rows_on
@@ -17,6 +18,7 @@ from .mirroring import Posed, reversals
 # What speaks for a key being an old one: its place in the order, its frame, and above all its values.
 IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
 MOST_PAIRS = 16_000_000  # of old and new poses to weigh; beyond that, order and frames decide
+SAME_POSE = 1e-4  # radians
 SNAPPING = 1.0  # frames: scaling rounds the move of a key, and those of the poses on either side of it
 
 
@@ -111,6 +113,21 @@ def _unchanged(keys: Columns, old: Columns, now: Columns, then: Columns) -> Arra
     return explained.all(axis=1)
 
 
+def respelled(kind: Channels, values: Array, old: Array) -> Array:
+    """Which rows are other Euler angles for the old row's pose."""
+    found = (np.abs(values - old) > 1).any(axis=1) & isinstance(kind, Euler)
+    return found & (kind.apart(kind.poses(values), kind.poses(old)) < SAME_POSE) if found.any() else found
+
+
+def _tidied(track: Track, written: Track, frames: Array) -> Array:
+    """Which of these keys hold an old one's pose, and were only snapped to a frame or put through the Euler filter."""
+    rows, own = nearest(written.frames, frames), nearest(track.frames, frames)
+    was, values, old = written.frames[rows], track.key_values[own], written.key_values[rows]
+    is_snapped = (frames % 1 == 0) & (was % 1 != 0) & (np.abs(frames - was) <= 0.5) & (values == old).all(axis=1)
+    follows_on = (np.abs(values - track.key_values[(own - 1).clip(0)]) <= TURN / 2).all(axis=1)
+    return is_snapped | ((frames == was) & follows_on & respelled(track.kind, values, old))
+
+
 def _reshaped(track: Track, written: Track) -> Array:
     """The frames of added keys whose handles the animator has dragged."""
     found = [np.zeros(0)]
@@ -153,6 +170,8 @@ def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
     sources, backwards = _with_reversals(posed, Posed(written, np.nan_to_num(old.values), stop_rows), sources)
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
     changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
+    if changed.any():
+        changed[changed] = (new.types[changed] == TRACED) | ~_tidied(track, written, new.frames[changed])
     changed &= (~backwards & is_unmerged) | (new.types == TRACED)
     changed[nearest(new.frames, _reshaped(track, written))] = True
     retraced = changed & ~own & (new.types == TRACED)

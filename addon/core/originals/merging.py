@@ -6,7 +6,7 @@ from itertools import starmap
 
 import numpy as np
 
-from ..arrays import Array, ratio
+from ..arrays import Array, offsets_of, ratio
 from ..curves.curve import KEY_FIELDS, TRACED, Curve, is_added
 from ..curves.differences import SAME_VALUE, same_values
 from ..curves.editing import joined
@@ -95,15 +95,18 @@ def _runs_of(new: Columns, old: Columns, is_pose: Array) -> Iterator[tuple[float
     head = _untouched(ours, theirs)
     tail = _untouched(ours[head:][::-1], theirs[head:][::-1])
     edited, end = new[head : len(new) - tail], len(old) - tail
-    poses_before, choices = np.append(0, np.cumsum(is_pose)), []
+    poses_before, choices = offsets_of(is_pose), []
+    changes_before = offsets_of(np.count_nonzero(np.diff(theirs[:, 1:], axis=0), axis=1))
     for key_type, runs in zip(edited.types, _runs_behind(edited.values, old.values[head:end]), strict=True):
         runs = runs + head
         has_pose, begins_alike = np.diff(poses_before[runs])[:, 0] > 0, old.types[runs[:, 0]] == key_type
         choices.append(runs[begins_alike | (has_pose & ~is_added(key_type))])
     for row, chain in _chains(choices):
-        if len(chain) > 1 or len(new) == 1:  # one key alone may be a mean by chance, as a breakdown is
-            frames = edited.frames[row : row + len(chain)]
-            yield from zip(frames.tolist(), starmap(slice, _paced(chain, frames, old.frames, end)), strict=True)
+        frames = edited.frames[row : row + len(chain)]
+        runs = _paced(chain, frames, old.frames, end)
+        # One key alone may be a mean by chance, as a breakdown is, and a key that is missing from a hold was deleted.
+        if (len(chain) > 1 or len(new) == 1) and np.diff(changes_before[runs - [0, 1]]).any():
+            yield from zip(frames.tolist(), starmap(slice, runs), strict=True)
 
 
 def _meeting(new: Columns, old: Columns) -> Iterator[tuple[Columns, Columns]]:

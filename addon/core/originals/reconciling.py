@@ -28,7 +28,7 @@ from ..planning.splicing import keyed_on, spliced
 from ..rotation.vector import length
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
 from .handle_edits import offsets_of_handles
-from .matching import Match, matched
+from .matching import Match, matched, respelled
 from .merging import unmerged
 from .record import AS_KEYED, Record
 
@@ -84,7 +84,11 @@ class _Edits:
             return originals, originals, np.zeros(len(originals), dtype=bool)
         scale, shift = self.track.kind.rescaling_towards(self.once_seen, originals)
         scale = np.where(same_values(np.abs(scale), np.ones(1)), np.sign(scale), scale)
-        return scale, shift, np.asarray(same_values(self.once_seen * scale + shift, originals).all(axis=1))
+        related = np.asarray(same_values(self.once_seen * scale + shift, originals).all(axis=1))
+        # An animator types whole turns. Only the Euler filter goes over to a pose's other angles, and means no edit.
+        is_respelled = respelled(self.track.kind, self.seen, self.once_seen) & (self.match.sources >= 0)
+        is_filtered = (np.cos(self.seen - self.once_seen)[is_respelled] < 0).any()
+        return scale, shift, related & ~(is_respelled & is_filtered)
 
     @cached_property
     def values(self) -> Array:
