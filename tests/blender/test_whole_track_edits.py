@@ -136,6 +136,7 @@ def _in_graph_editor(operator, **settings):
 
 
 OVER_THE_POLE = ((11, -52, -39), (58, -99, -80), (108, -86, -94), (100, -40, -60), (60, -20, -30))
+SPINNING = ((10, 12, -172), (7, 8, -559), (7, -1, -814), (-3, -11, -1198), (-6, -19, -1583))
 NEAR_THE_POLE = (*MILD[:3], (70, 100, -70), (70, 106, -50))
 
 
@@ -145,9 +146,11 @@ NEAR_THE_POLE = (*MILD[:3], (70, 100, -70), (70, 106, -50))
         (_in_graph_editor(bpy.ops.graph.euler_filter), OVER_THE_POLE, "FITTED"),
         (_in_graph_editor(bpy.ops.graph.snap, type="NEAREST_FRAME"), NEAR_THE_POLE, "FITTED"),
         (_in_graph_editor(bpy.ops.transform.resize, value=(1.3, 1, 1)), ARM, "EVERY_FRAME"),
+        (_in_graph_editor(bpy.ops.transform.translate, value=(3, 0, 0)), SPINNING, "FITTED"),
+        (_in_graph_editor(bpy.ops.transform.resize, value=(1.3, 1, 1)), SPINNING, "FITTED"),
         (lambda obj: delete(obj, 13), HELD, "EVERY_FRAME"),
     ],
-    ids=["filter", "snap", "stretch", "end of a hold"],
+    ids=["filter", "snap", "stretch", "moved spin", "stretched spin", "end of a hold"],
 )
 def test_the_original_gets_no_more_than_the_edit(edit, angles, keys):
     edit(wanted := keyed("XYZ", CLIP_FRAMES, angles))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..curves.curve import is_added
+from ..curves.differences import same_values
 from ..curves.gaps import nearest
 from ..curves.track import Track
 
@@ -39,6 +40,15 @@ class Columns:
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    def unrounded(self, old: "Columns") -> "Columns":
+        """With the old values where these differ by rounding alone. The Graph Editor rounds all that it moves."""
+        values = self.values.copy()
+        for ours, theirs in zip(values.T, old.values.T, strict=True):
+            if len(known := np.sort(theirs[theirs == theirs])):
+                near = known[nearest(known, ours)]
+                np.copyto(ours, near, where=same_values(ours, near))
+        return Columns(self.frames, self.types, values)
 
     def rows_in(self, others: "Columns") -> Array:
         """For each, one of the others that has its type and values, or −1."""

@@ -4,10 +4,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..curves.curve import BEZIER, Curve, is_manual
+from ..curves.differences import SAME_VALUE
 
 LEFT, RIGHT = 0, 1
 _SIDES = np.array([[-1], [1]])
 SAME_SLOPE = 1e-3  # the sine of the angle between two handles
+ROUNDING = np.array([4e-7, SAME_VALUE])  # per frame and per unit of value, which is scaled about a far pivot
 CLAMPED = 0.002  # frames: Blender pulls a handle that points backwards this near to its key
 
 
@@ -27,8 +29,8 @@ def steps_beside(curve: Curve, rows: Array) -> Array:
 
 
 def alike(a: Array, b: Array, points: Array) -> Array:
-    """Whether offsets from these points differ by no more than float32 rounds them, in frame and in value."""
-    return np.abs(a - b) <= 4e-7 * (np.abs(points) + np.abs(a) + 1)
+    """Whether offsets from these points differ by no more than a transform rounds them, in frame and in value."""
+    return np.abs(a - b) <= ROUNDING * (np.abs(points) + np.abs(a) + 1)
 
 
 def mirrored(offsets: Array) -> Array:

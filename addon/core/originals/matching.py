@@ -154,7 +154,7 @@ def _with_reversals(new: Posed, old: Posed, sources: Array) -> tuple[Array, Arra
 
 def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
     """How a track came from the written one, which had poses on these stops. On `merged` frames it has added keys."""
-    new, old = Columns.of(track), Columns.of(written)
+    new = Columns.of(track).unrounded(old := Columns.of(written))
     stop_rows = nearest(old.frames, stops)
     old_poses, old_added = old[stop_rows], old[np.delete(np.arange(len(old)), stop_rows)]
     # A Breakdown may be ours, to carry a spin, and an added key may have stood in for a pose.
