@@ -14,7 +14,10 @@ from random_scenes import LAST_FRAME, build, pick
 from rigging import MODES, containers, curves_of, select
 
 SCENES = int(os.environ.get("ROTATION_LAB_SCENES", 120))
-HARD_SEEDS = (1835,)  # a range that ends where Circular easing is vertical
+HARD_SEEDS = (
+    1835,  # a range that ends where Circular easing is vertical
+    20003,  # a still channel whose Cycles repeats a Generator
+)
 METHODS = ("SLERP", "SLERP", "NLERP", "SQUAD", "BEZIER", "EULER_CUBIC", "EULER_BEZIER")
 
 

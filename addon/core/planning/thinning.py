@@ -55,6 +55,11 @@ def reaching(new: Track, old: Track) -> Track:
     return new.with_curves(curves)
 
 
+def _repeats_modifiers(curve: Curve) -> bool:
+    """Cycles also folds the time that the modifiers after it are given."""
+    return bool(curve.modified and (curve.cycles or curve.modified.repeats))
+
+
 def _moving_part(track: Track) -> Track:
     """Still channels are set aside, so that their keys neither count nor stretch a cycle."""
     return Track(track.kind, tuple(c if c and not c.is_still else None for c in track.curves), track.held_values)
@@ -120,16 +125,19 @@ class Thinning(Thinner):
         for (channel, old), [new] in zip(lone.items(), splines, strict=True):
             # A channel that all but stands still may yet add up to something beyond its keys.
             drifts = any(old.outer_slopes) or (old.cycles and old.cycles.has_offset)
-            if len(new) < len(old) and (len(new) > 1 or not drifts):
+            needs_ends = drifts or _repeats_modifiers(self.track.curves[channel] or old)
+            if len(new) < len(old) and (len(new) > 1 or not needs_ends):
                 new = with_outer_slopes(new, *old.outer_slopes) if old.extrapolates else new
                 curves[channel] = replace(new, cycles=old.cycles)
         return moving.with_curves(curves)
 
     def _completed(self, thinned: Track) -> Track:
-        """Each still channel shrinks to one key."""
-        old = self.reference.track
-        pairs = zip(old.curves, thinned.curves, strict=True)
-        curves = [new or (before if not before or len(before) == 1 else level(before)) for before, new in pairs]
+        """Each still channel shrinks to one key, or to its two ends where modifiers repeat with them."""
+        old, curves = self.reference.track, list(thinned.curves)
+        for channel, (before, own) in enumerate(zip(old.curves, self.track.curves, strict=True)):
+            if not curves[channel]:
+                ends = np.array([0, -1]) if own and _repeats_modifiers(own) else slice(1)
+                curves[channel] = before if not before or len(before) == 1 else level(before, ends)
         return old.with_curves(curves).under_modifiers_of(self.track)
 
     @cached_property
