@@ -21,7 +21,7 @@ from ..curves.curve import (
 )
 from ..curves.evaluation import evaluate
 from ..curves.gaps import rows_on
-from .handle_edits import SAME_SLOPE, alike, dragged, mirrored, offsets_of_handles, points_of, steps_beside
+from .handle_edits import SAME_SLOPE, alike, are_as_cut, dragged, mirrored, offsets_of_handles, points_of, steps_beside
 from .matching import Match
 
 NUDGE = 0.01  # frames over which a slope is read
@@ -101,7 +101,7 @@ class KeyEdits:
             slopes = np.diff(evaluate(self.written, (frames[:, None] + [-NUDGE, NUDGE]).ravel()))[::2] / (2 * NUDGE)
             along = np.abs(ratio(offsets[..., 1], offsets[..., 0]) - slopes) <= 10 * SAME_SLOPE * np.abs(slopes) + 1e-4
             types = curve.handle_types[rows[new]].T
-            found[:, new] = (types == FREE) | ((types == ALIGNED) & ~along.all(axis=0))
+            found[:, new] = (types == FREE) | ((types == ALIGNED) & ~(along.all(axis=0) | are_as_cut(curve, rows[new])))
         return found
 
     def as_in(self, original: Curve) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, ratio
 from ..curves.curve import BEZIER, Curve, is_manual
 from ..curves.differences import SAME_VALUE
 
@@ -44,6 +44,20 @@ def _is_copy(curve: Curve, row: int, old: Curve) -> bool:
     now, then = offsets_of_handles(curve, np.array([row])), offsets_of_handles(old, others)
     points = np.maximum(np.abs(points_of(curve, np.array([row]))), np.abs(points_of(old, others)))
     return any(alike(now, own, points).all(axis=(0, 2)).any() for own in (then, mirrored(then)))
+
+
+def are_as_cut(curve: Curve, rows: Array) -> Array:
+    """Whether these keys have the handles that Blender gave them on cutting their segments, however retimed since."""
+    if len(curve) < 3:
+        return np.zeros(len(rows), dtype=bool)
+    inner = rows.clip(1, len(curve) - 2)
+    own, start, end = offsets_of_handles(curve, inner), curve.values[inner - 1], curve.values[inner + 1]
+    t = ratio(-own[LEFT, :, 0], own[RIGHT, :, 0] - own[LEFT, :, 0])
+    # De Casteljau's construction, backwards from the handles that it shortened on either side.
+    first, last = curve.right[inner - 1, 1], curve.left[inner + 1, 1]
+    middle = (1 - t) * (start + ratio(first - start, t)) + t * (end + ratio(last - end, 1 - t))
+    rise = (1 - t) * (middle - first) + t * (last - middle)
+    return (inner == rows) & (np.abs(own[RIGHT, :, 1] - own[LEFT, :, 1] - rise) <= SAME_SLOPE * np.abs(rise) + 1e-5)
 
 
 def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:

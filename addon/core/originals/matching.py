@@ -113,6 +113,18 @@ def _unchanged(keys: Columns, old: Columns, now: Columns, then: Columns) -> Arra
     return explained.all(axis=1)
 
 
+def _beside_retimed(keys: Columns, old: Columns, stops: Array, frames: Array, sources: Array) -> Array:
+    """Which added keys have the values of an old one beside a pose that has moved, and are no further copies of it.
+
+    A key that one retiming leaves behind and the next takes along may end up anywhere.
+    """
+    rows, copies = keys.rows_in(old), np.bincount(sources, minlength=len(stops))
+    moved = np.bincount(sources, frames != stops[sources], len(stops)) > 0
+    sides = (stops.searchsorted(old.frames[rows]) - np.array([[1], [0]])).clip(0, len(stops) - 1)
+    now, then = (np.bincount(own.rows_in(old) + 1, minlength=len(old) + 1)[rows + 1] for own in (keys, old))
+    return (rows >= 0) & moved[sides].any(axis=0) & (now <= then * copies[sides].max(axis=0))
+
+
 def respelled(kind: Channels, values: Array, old: Array) -> Array:
     """Which rows are other Euler angles for the old row's pose."""
     found = (np.abs(values - old) > 1).any(axis=1) & isinstance(kind, Euler)
@@ -170,8 +182,11 @@ def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
     sources, backwards = _with_reversals(posed, Posed(written, np.nan_to_num(old.values), stop_rows), sources)
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
     changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
-    if changed.any():
-        changed[changed] = (new.types[changed] == TRACED) | ~_tidied(track, written, new.frames[changed])
+    if (changed & (new.types != TRACED)).any() and len(old_added):
+        is_ours = np.zeros(len(new), dtype=bool)
+        is_ours[~own] = _beside_retimed(new[~own], old_added, old_poses.frames, new.frames[known], sources[known])
+        is_ours[changed] |= _tidied(track, written, new.frames[changed])
+        changed &= ~is_ours | (new.types == TRACED)
     changed &= (~backwards & is_unmerged) | (new.types == TRACED)
     changed[nearest(new.frames, _reshaped(track, written))] = True
     retraced = changed & ~own & (new.types == TRACED)
