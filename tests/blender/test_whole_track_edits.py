@@ -150,7 +150,7 @@ NEAR_THE_POLE = (*MILD[:3], (70, 100, -70), (70, 106, -50))
         (_in_graph_editor(bpy.ops.transform.resize, value=(1.3, 1, 1)), SPINNING, "FITTED"),
         (lambda obj: (retime(obj, lambda f: f + 3, 25), key_pose(obj, 20, (60, 20, 10))), ARM, "FITTED"),
         (lambda obj: (key_pose(obj, 45, (60, 20, 150)), retime(obj, lambda f: f + 3, 25)), ARM, "FITTED"),
-        (lambda obj: (retime(obj, lambda f: f + 9, 25), scale_time(obj, 1.7)), ARM, "FITTED"),
+        (lambda obj: (retime(obj, lambda f: f + 19, 13), scale_time(obj, 1.7)), OVER_THE_POLE, "FITTED"),
         (lambda obj: delete(obj, 13), HELD, "EVERY_FRAME"),
     ],
     ids=[
