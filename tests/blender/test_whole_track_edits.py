@@ -310,3 +310,23 @@ def test_the_cuts_of_an_open_cycle_that_was_keyed_out_are_no_faults():
     cycle(obj)
     run("bake")
     assert not any(finding.safe for finding in run("scan").findings)
+
+
+def test_a_smooth_method_follows_the_turns_that_are_chosen_beside_it():
+    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    run("bake", method="SQUAD")
+    go_to(20)
+    run("set_turns", turns=1)
+    before = playback(obj, FRAMES)
+    run("bake", method="SQUAD")
+    assert worst(playback(obj, FRAMES), before) < 0.24
+
+
+def test_keys_on_every_frame_are_updated_beside_a_segment_that_plays_as_keyed():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    run("bake", keys="EVERY_FRAME")
+    select_keys(obj, 1, 13)
+    run("bake", method="EULER_BEZIER", selected_keys=True)
+    retime(obj, lambda frame: frame + 0.5)
+    run("update")
+    assert frames_of(obj, "GENERATED") == list(range(14, 50))

@@ -222,18 +222,6 @@ class _Edits:
         return turns
 
 
-def _spread(record: Record, stale: Array) -> Array:
-    """The stale gaps, and those whose method listens to them."""
-    spread = stale.copy()
-    for recipe, own in record.groups(np.ones(len(stale), dtype=bool)) if stale.any() else ():
-        heard, count = np.flatnonzero(stale)[:, None], len(stale)
-        if recipe and (reach := count if recipe.easing != "NONE" and record.gaps.breakdowns.any() else recipe.reach):
-            near = heard[: None if reach < count else 1] + np.arange(-reach, reach + 1)
-            near = near % count if record.original.cycles or reach == count else near.clip(0, count - 1)
-            spread[near] |= own[near]
-    return spread
-
-
 def _in_order_of(record: Record, track: Track) -> Record | None:
     """An Euler order that was changed by hand reads the same angles anew."""
     if record.written.kind is track.kind:
@@ -288,4 +276,4 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
         stale[end] |= not (goes_on_alike and is_outermost and match.sources[end] == source)
     record = replace(record.on(stops, edits.gap_guides), original=original, written=track, turns=edits.turns(original))
     record = replace(record, choices=np.where(np.append(record.gaps.traced, False), AS_KEYED, record.choices))
-    return replace(record, stale=np.append(_spread(record, stale), not len(stale)))
+    return replace(record, stale=np.append(record.with_listeners(stale), not len(stale)))

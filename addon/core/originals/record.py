@@ -94,3 +94,13 @@ class Record:
                 if not (own := own & ~chosen).any():
                     continue
             yield recipe, own
+
+    def with_listeners(self, gaps: Array) -> Array:
+        """These gaps, and those whose method listens to them."""
+        spread, heard, count = gaps.copy(), np.flatnonzero(gaps)[:, None], len(gaps)
+        for recipe, own in self.groups(np.ones(count, dtype=bool)) if len(heard) else ():
+            if recipe and (reach := count if recipe.easing != "NONE" and self.gaps.breakdowns.any() else recipe.reach):
+                near = heard[: None if reach < count else 1] + np.arange(-reach, reach + 1)
+                near = near % count if self.original.cycles or reach == count else near.clip(0, count - 1)
+                spread[near] |= own[near]
+        return spread

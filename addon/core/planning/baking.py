@@ -19,7 +19,7 @@ from .paths import turns_as_seen
 from .planner import Planner
 from .playback import playback_of
 from .recipes import Recipe
-from .refitting import VALUES_NOTE, Writing, left_notes, refitted, through_pins
+from .refitting import VALUES_NOTE, Writing, holds_a_tolerance, left_notes, refitted, through_pins
 from .tracing import is_pose
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
@@ -46,7 +46,7 @@ def _refit(record: Record, gaps: Array, writing: Writing, share: float = 1.0) ->
     recipes = tuple(recipe or Recipe(tolerance=record.tolerance) for recipe, _ in record.groups(gaps))
     fitted = [recipe for recipe in recipes if not recipe.every_frame]
     tolerance = max((recipe.tolerance for recipe in fitted or recipes), default=record.tolerance)
-    return _judged(lambda: refitted(record, gaps, writing), tolerance, bool(fitted or not recipes))
+    return _judged(lambda: refitted(record, gaps, writing), tolerance, holds_a_tolerance(record, gaps))
 
 
 def _after(record: Record, gaps: Array, result: Measured) -> Baked:
@@ -199,7 +199,7 @@ def with_turns(record: Record, track: Track, turns: int, writing: Writing, selec
                 raise RotationError(*left_notes(spans_between(record.stops)[gaps], why))
             gaps &= ~left
         record = replace(record, turns=np.where(np.append(gaps, False), turns, record.turns))
-        baked = yield from rewritten(record, gaps, track, writing)
+        baked = yield from rewritten(record, record.with_listeners(gaps), track, writing)
         if any(note.endswith(VALUES_NOTE) for note in baked.result.notes):
             raise RotationError(
                 "other turns would change its keyed values, which a blend, a driver, a modifier or an offset cycle "

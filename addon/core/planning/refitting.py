@@ -237,6 +237,11 @@ def _asked(record: Record, chosen: Array) -> Array:
     return record.stops[stretches(chosen)]
 
 
+def holds_a_tolerance(record: Record, gaps: Array) -> bool:
+    """Unless all these gaps have a key on every frame."""
+    return not gaps.any() or not all(recipe and recipe.every_frame for recipe, _ in record.groups(gaps))
+
+
 def refitted(record: Record, gaps: Array, writing: Writing) -> Planner[Draft]:
     """A new mode needs every gap."""
     refit, stops = _Refit((yield from through_pins(record)), writing, record.pins), record.stops
@@ -256,13 +261,14 @@ def refitted(record: Record, gaps: Array, writing: Writing) -> Planner[Draft]:
             fitted & ~left,
             dense & ~left,
         )
+    is_bounded = holds_a_tolerance(record, gaps)
     goal = Goal(
         base,
         writing.seen,
-        asked=_asked(record, fitted if fitted.any() else dense),
+        asked=_asked(record, fitted if is_bounded else dense),
         motion=_motion_of(pieces, stops),
         # Keys on every frame hold no tolerance, and must not keep the others from holding theirs.
-        free=spans_between(stops)[dense & fitted.any()],
+        free=spans_between(stops)[dense & is_bounded],
         longest_step=min(piece.longest_step for piece in pieces),
         turn=writing.turn,
     )
