@@ -330,3 +330,16 @@ def test_keys_on_every_frame_are_updated_beside_a_segment_that_plays_as_keyed():
     retime(obj, lambda frame: frame + 0.5)
     run("update")
     assert frames_of(obj, "GENERATED") == list(range(14, 50))
+
+
+def test_a_range_cuts_only_the_selected_segments_and_the_others_keep_their_turns():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    go_to(5)
+    run("set_turns", turns=-1)
+    before = playback(obj, FRAMES)
+    select_keys(obj, 25, 49)
+    run("bake", selected_keys=True, frame_start=3, frame_end=44)
+    assert 44 in frames_of(obj, "BREAKDOWN") and 3 not in frames_of(obj, "BREAKDOWN")
+    retime(obj, lambda frame: frame + 0.5)
+    run("update")
+    assert worst(playback(obj, FRAMES + 0.5)[FRAMES < 13], before[FRAMES < 13]) < 0.24

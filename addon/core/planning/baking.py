@@ -124,8 +124,8 @@ def on_one_cycle(
     return noting(replace(baked, result=result), note)
 
 
-def _pinned(record: Record, frames: Span) -> Planner[tuple[Record, Array]]:
-    """The record with a stop on each end of the range, which holds the pose that plays there, and the gaps between."""
+def _pinned(record: Record, frames: Span, gaps: Array) -> Planner[tuple[Record, Array]]:
+    """The record with a stop wherever the range cuts these gaps, on the pose that plays there, and the gaps inside."""
     track, stops = record.written, record.stops
     first, last = max(frames[0], stops[0]), min(frames[1], stops[-1])
     if last <= first + MERGE_DISTANCE:
@@ -134,16 +134,17 @@ def _pinned(record: Record, frames: Span) -> Planner[tuple[Record, Array]]:
     ends = np.where(rows_on(track.frames, ends) < 0, ends, track.frames[nearest(track.frames, ends)])
     # The very middle of a flip has no orientation to pin.
     ends += track.kind.without_pose(track.values_at(ends))[0] * np.array([FINEST_STEP, -FINEST_STEP])
-    pins = ends[(rows_on(stops, ends) < 0) & ~within(spans_between(stops)[record.gaps.traced], ends)]
+    pins = ends[(rows_on(stops, ends) < 0) & within(spans_between(stops)[gaps & ~record.gaps.traced], ends)]
     if len(pins):
         stops = np.union1d(stops, pins)
-        record = record.on(stops, record.stops.searchsorted(stops, side="right") - 1)
+        rows = record.stops.searchsorted(stops, side="right") - 1
+        record, gaps = record.on(stops, rows), gaps[rows[:-1]]
         if record.is_baked:
             cut, turns = np.flatnonzero(np.isin(stops[1:], pins) | np.isin(stops[:-1], pins)), record.turns.copy()
             keyed = (yield from through_pins(record)).gaps
             turns[cut] = turns_as_seen(keyed, Gaps(track, stops), cut, ~np.isnan(turns[cut]))
             record = replace(record, turns=turns)
-    return record, (stops[:-1] >= ends[0] - MERGE_DISTANCE) & (stops[1:] <= ends[1] + MERGE_DISTANCE)
+    return record, gaps & (stops[:-1] >= ends[0] - MERGE_DISTANCE) & (stops[1:] <= ends[1] + MERGE_DISTANCE)
 
 
 def _unpinned(record: Record, gaps: Array) -> tuple[Record, Array]:
@@ -160,11 +161,9 @@ def baked(
     """The recipe in the gaps of a range, or between the keys on the `selected` frames, or else everywhere."""
 
     def work(record: Record) -> Planner[Baked]:
-        gaps = np.ones(len(record.stops) - 1, dtype=bool)
+        gaps = np.ones(len(record.stops) - 1, dtype=bool) if selected is None else selected_gaps(record.stops, selected)
         if frames:
-            record, gaps = yield from _pinned(record, frames)
-        if selected is not None:
-            gaps &= selected_gaps(record.stops, selected)
+            record, gaps = yield from _pinned(record, frames, gaps)
         traced = gaps & record.gaps.traced
         notes = left_notes(spans_between(record.stops)[traced], TRACED_NOTE) if traced.any() else ()
         record, chosen = _unpinned(record, gaps & ~traced)
