@@ -101,7 +101,8 @@ class KeyEdits:
             slopes = np.diff(evaluate(self.written, (frames[:, None] + [-NUDGE, NUDGE]).ravel()))[::2] / (2 * NUDGE)
             along = np.abs(ratio(offsets[..., 1], offsets[..., 0]) - slopes) <= 10 * SAME_SLOPE * np.abs(slopes) + 1e-4
             types = curve.handle_types[rows[new]].T
-            found[:, new] = (types == FREE) | ((types == ALIGNED) & ~(along.all(axis=0) | are_as_cut(curve, rows[new])))
+            is_blenders = along.all() or along.all(axis=0) | are_as_cut(curve, rows[new])
+            found[:, new] = (types == FREE) | ((types == ALIGNED) & ~is_blenders)
         return found
 
     def as_in(self, original: Curve) -> Array:
