@@ -193,6 +193,19 @@ def test_keys_in_a_layer_make_the_stack_play_what_was_asked(mode, blend_type, in
     assert edit.mode == mode
 
 
+@pytest.mark.parametrize("has_keys", [False, True])
+@pytest.mark.parametrize(("mode", "blend_type"), [("XYZ", "COMBINE"), ("AXIS_ANGLE", "ADD"), ("QUATERNION", "ADD")])
+def test_a_layer_leaves_the_later_motion_alone_however_it_came_round(mode, blend_type, has_keys):
+    obj = keyed(mode, (1, 25, 49), [(0, 10, 0), (5, 110, 10), (40, 170, -30)])
+    push_down(obj)
+    if has_keys:
+        key_pose(obj, 1, (5, 10, 0)), key_pose(obj, 49, (-10, 0, 15))
+    obj.animation_data.action_blend_type = blend_type
+    outside = playback(obj, OUTSIDE)
+    run("rotate_about_axis", blend="ADD", angle=np.radians(70 if mode == "XYZ" else 340), axis=AXIS, **RANGE)
+    assert worst(playback(obj, OUTSIDE), outside) < 0.002
+
+
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
 def test_an_aim_in_a_layer_stays_on_its_target(mode):
     mark = key(new_object(name="Mark"), (1, 49), [(-6, 8, 1), (6, 9, 3)], prop="location")

@@ -66,6 +66,12 @@ class Layer:
         at = np.array([frame])
         return Track(self.own_kind, track.curves, self._solved(self.played(at), at)[0])
 
+    def apart_on_any(self, values: Array, others: Array) -> float:
+        """How far two rows of the layer's values part the stack over a pose that has no symmetry of its own."""
+        below, share = self.kind.rest[None] + GOLDEN ** np.arange(self.kind.width), np.full(1, self.influence)
+        poses = (self.kind.poses(blended(self.kind, self.blend_type, below, own, share)) for own in (values, others))
+        return float(self.kind.apart(*poses)[0])
+
     def furthest(self, track: Track, poses: Sampler, first: float, last: float) -> tuple[float, float]:
         """How far the stack plays from some poses with this track in the layer, and on which frame."""
 

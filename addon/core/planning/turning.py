@@ -152,7 +152,7 @@ class Keyed:
         return kind.poses(motion(at))
 
     @cached_property
-    def _own(self) -> tuple[Sampler, Channels]:
+    def _unbroken(self) -> tuple[Sampler, Channels]:
         """The same for the track's own curves."""
         (motion, kind), layer = self._locked, self._around.layer
         if not layer:
@@ -164,6 +164,25 @@ class Keyed:
         if kind is not self._kind or kind is QUATERNION:
             motion = unwound(self._kind, self.poses, self._grid, self._before(self.span[:1])[0])
         return layer.keys_for(motion, self.old), layer.own_kind
+
+    @cached_property
+    def _has_to_step_back(self) -> bool:
+        """Whether a layer ends on other values for the old pose, which would not do for the poses after it."""
+        if not (layer := self._around.layer) or layer.own_kind is self._kind:
+            return False
+        reached, old = self._unbroken[0](self.span[1:]), self.old.values_at(self.span[1:])
+        if len(self.old.frames) and self.old.frames[-1] > self.span[1]:
+            return bool(length(reached - old) > self._around.tolerance)
+        return layer.apart_on_any(reached, old) > self._around.tolerance
+
+    @cached_property
+    def _own(self) -> tuple[Sampler, Channels]:
+        motion, kind = self._unbroken
+
+        def stepping_back(at: Array) -> Array:
+            return np.where(at[:, None] < self.span[1] - SAME_FRAME, motion(at), self.old.values_at(at))
+
+        return stepping_back if self._has_to_step_back else motion, kind
 
     def _kept(self) -> tuple[Curve, Array]:
         """The keys that must be there, and the joints."""
@@ -187,7 +206,8 @@ class Keyed:
         joints = np.union1d(
             frames, joints[(rows_on(frames, joints) < 0) & (joints > frames[0]) & (joints < frames[-1])]
         )
-        return with_steps(self._own[0], kept, joints, self._around.tolerance) if old.steps[0].any() else (kept, joints)
+        has_steps = old.steps[0].any() or self._has_to_step_back
+        return with_steps(self._own[0], kept, joints, self._around.tolerance) if has_steps else (kept, joints)
 
     def _drafted(self, tolerance: float) -> Planner[Draft]:
         old, move, (motion, given), (kept, joints) = self._keys, self._move, self._own, self._kept()
