@@ -217,6 +217,14 @@ def test_an_aim_in_a_layer_stays_on_its_target(mode):
         assert np.degrees(obj.matrix_world.col[1].xyz.angle(mark.location)) <= 0.11
 
 
+def test_a_turn_can_follow_a_last_key_that_is_stepped():
+    obj = keyed("XYZ", (1, 7, 14), MILD[:3])
+    curves_of(obj)[0].keyframe_points[-1].interpolation = "CONSTANT"
+    before = playback(obj, [20])
+    run("rotate_about_axis", frame_start=16, frame_end=28, angle=1, blend="OFFSET")
+    assert worst(playback(obj, [20]), before) == pytest.approx(np.degrees(1), abs=0.1)
+
+
 def test_keys_that_would_hide_the_strips_are_refused():
     obj = keyed("XYZ", CLIP_FRAMES, MILD)
     push_down(obj)

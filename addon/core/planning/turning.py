@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import LOCATION, QUATERNION, Channels, Euler
-from ..curves.curve import BEZIER, BREAKDOWN, FINEST_STEP, KEYFRAME, LINEAR, SAME_FRAME, Curve, plain_curve
+from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, FINEST_STEP, KEYFRAME, LINEAR, SAME_FRAME, Curve, plain_curve
 from ..curves.editing import with_key_at, with_keys_at
 from ..curves.gaps import rows_on
 from ..curves.joints import joints_between
@@ -206,7 +206,7 @@ class Keyed:
         joints = np.union1d(
             frames, joints[(rows_on(frames, joints) < 0) & (joints > frames[0]) & (joints < frames[-1])]
         )
-        has_steps = old.steps[0].any() or self._has_to_step_back
+        has_steps = old.steps[0].any() or CONSTANT in kept.interpolation[:-1] or self._has_to_step_back
         return with_steps(self._own[0], kept, joints, self._around.tolerance) if has_steps else (kept, joints)
 
     def _drafted(self, tolerance: float) -> Planner[Draft]:
