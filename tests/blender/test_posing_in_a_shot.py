@@ -5,7 +5,20 @@ import bpy
 import numpy as np
 import pytest
 from animating import in_editor, key_pose, poses_of
-from judging import errors, file_state, go_to, in_world, ops, playback, quarters, run, steps, subframes, worst
+from judging import (
+    errors,
+    file_state,
+    go_to,
+    in_world,
+    ops,
+    playback,
+    quarters,
+    rotations_of,
+    run,
+    steps,
+    subframes,
+    worst,
+)
 from mathutils import Vector
 from rigging import (
     ARM,
@@ -215,6 +228,16 @@ def test_an_aim_in_a_layer_stays_on_its_target(mode):
     for frame in INSIDE[::4]:
         go_to(frame)
         assert np.degrees(obj.matrix_world.col[1].xyz.angle(mark.location)) <= 0.11
+
+
+@pytest.mark.parametrize("options", [{}, {"blend": "OFFSET", **RANGE}], ids=["pose", "range"])
+def test_a_lock_does_not_bend_a_quaternion_that_is_short_between_its_keys(options):
+    obj = keyed("QUATERNION", (1, 49), [(90, 0, 0), (60, 70, 150)], "LINEAR")
+    obj.lock_rotation[0] = obj.lock_rotations_4d = True
+    before = playback(obj, [25])
+    run("rotate_about_axis", angle=np.radians(1), **options)
+    bpy.context.view_layer.update()
+    assert 0.1 < worst(rotations_of(np.array(obj.matrix_basis)), before) < 1.1
 
 
 def test_a_turn_can_follow_a_last_key_that_is_stepped():

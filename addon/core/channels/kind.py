@@ -77,6 +77,15 @@ class Channels(ABC):
     def _reflection_towards(self, values: Array, reference: Array) -> tuple[Array, Array]:
         return np.ones_like(values), np.zeros_like(values)
 
+    def as_long_as(self, values: Array, old: Array) -> Array:
+        """The same poses, with a quaternion or an axis of the old one's length."""
+        if self.direction(self.rest).size:
+            values = values.copy()
+            self.direction(values)[:] *= ratio(length(self.direction(old)), length(self.direction(values)), 1.0)[
+                :, None
+            ]
+        return values
+
     def direction(self, values: Array) -> Array:
         """A view of the channels that Blender normalises, if any."""
         return values[..., :0]

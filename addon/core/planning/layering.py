@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ratio
+from ..arrays import Array
 from ..channels import AS_NUMBERS, LOCATION, QUATERNION, Channels
 from ..curves.curve import as_played
 from ..curves.track import Track
 from ..interpolation.keys import Sampler
 from ..measuring.nodes import GOLDEN
 from ..measuring.peaks import find_peaks
-from ..rotation.vector import length
 from ..stack import blended, upper_for
 
 NUMBERS_SHARE = 0.4  # of the tolerance: no offset of the channels turns a pose by more than 2.5 times its length
@@ -46,18 +45,12 @@ class Layer:
         """A quaternion or axis keeps the length that it had, so that the new keys join the old."""
         kind = self.kind
 
-        def as_long_as(values: Array, old: Array) -> Array:
-            kind.direction(values)[:] *= ratio(length(kind.direction(old)), length(kind.direction(values)), 1.0)[
-                :, None
-            ]
-            return values
-
         def values(at: Array) -> Array:
             if not kind.direction(kind.rest).size or self.own_kind is kind:
                 return self._solved(wanted(at), at)
-            solved = self._solved(as_long_as(wanted(at), self.played(at)), at)
+            solved = self._solved(kind.as_long_as(wanted(at), self.played(at)), at)
             is_turn = kind is QUATERNION and self.blend_type == "COMBINE"
-            return as_long_as(solved, own.values_at(at)) if is_turn else solved
+            return kind.as_long_as(solved, own.values_at(at)) if is_turn else solved
 
         return values
 

@@ -37,4 +37,4 @@ class Locks:
             else unwound(self.kind, lambda at: kind.poses(before(at)), frames, self.kind.rest)
         )
         new = unwound(self.kind, poses, frames, self._start(poses(frames[:1])[0], old(frames[:1])[0]))
-        return lambda at: np.where(self.locked, old(at), new(at))
+        return lambda at: np.where(self.locked, kept := old(at), self.kind.as_long_as(new(at), kept))

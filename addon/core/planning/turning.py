@@ -168,10 +168,10 @@ class Keyed:
     @cached_property
     def _has_to_step_back(self) -> bool:
         """Whether a layer ends on other values for the old pose, which would not do for the poses after it."""
-        if not (layer := self._around.layer) or layer.own_kind is self._kind:
+        if not (layer := self._around.layer) or self._kind is LOCATION:
             return False
         reached, old = self._unbroken[0](self.span[1:]), self.old.values_at(self.span[1:])
-        if len(self.old.frames) and self.old.frames[-1] > self.span[1]:
+        if layer.own_kind is not self._kind and len(self.old.frames) and self.old.frames[-1] > self.span[1]:
             return bool(length(reached - old) > self._around.tolerance)
         return layer.apart_on_any(reached, old) > self._around.tolerance
 
@@ -223,7 +223,8 @@ class Keyed:
         if len(old.frames) and any(sides := (bool(old.frames[0] < ends[0]), bool(old.frames[-1] > ends[1]))):
             cut = yield from keyed_on(old, ends[list(sides)], tolerance, BREAKDOWN)
             new = in_same_mode(old, spliced(cut, [new], self._around.keeps_values), sides)
-        if (locks := self._around.locks) and locks.kind is old.kind and given is old.kind:
+        # A fitted quaternion has a length of its own, which the old curve of a locked channel would not suit.
+        if (locks := self._around.locks) and locks.kind is old.kind is given is not QUATERNION:
             new = new.with_curves(
                 [a if locked else b for a, b, locked in zip(old.curves, new.curves, locks.locked, strict=True)]
             )
