@@ -192,10 +192,11 @@ def test_an_order_that_a_library_override_cannot_keep_is_refused(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
         wanted.objects = ["Follower", "Dial"]
+    for obj in wanted.objects:
+        bpy.context.scene.collection.objects.link(obj)
     follower, dial = (obj.override_create(remap_local_usages=True) for obj in wanted.objects)
     for obj in (follower, dial):
         obj.override_library.is_system_override = False
-        bpy.context.scene.collection.objects.link(obj)
     key(dial, CLIP_FRAMES, np.radians(MILD))
     bpy.context.view_layer.update()
     assert follower.animation_data.drivers[0].driver.variables[0].targets[0].id == dial
