@@ -246,7 +246,7 @@ def test_shear_and_bad_keys_are_named_and_the_rest_is_written(tmp_path):
     assert glb.clips == ["ChildAction"] and [place.action for place in report.glb.missing] == ["BrokenAction"]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(20), 5159])  # the last has Elastic keys after a flip
 def test_random_motion_holds_both_bounds(seed, tmp_path):
     random = np.random.default_rng(seed)
     rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 1, 1)], random_scenes.pick(random, MODES))
