@@ -343,3 +343,11 @@ def test_a_range_cuts_only_the_selected_segments_and_the_others_keep_their_turns
     retime(obj, lambda frame: frame + 0.5)
     run("update")
     assert worst(playback(obj, FRAMES + 0.5)[FRAMES < 13], before[FRAMES < 13]) < 0.24
+
+
+def test_a_long_track_with_a_long_hold_can_be_shortened():
+    obj = keyed("XYZ", (1, 301, 3301, 3601), (ARM[0], ARM[2], ARM[2], ARM[4]))
+    run("bake", keys="EVERY_FRAME")
+    scale_time(obj, 0.31)
+    run("update")
+    assert poses_of(obj) == [1, 94, 1024, 1117]

@@ -16,7 +16,8 @@ from .columns import Columns, marks_of
 from .record import Record
 
 MERGED_AGAIN = 5  # up to this many keys, a mean is known even if several shortenings led to it
-CROWDING = 6  # times the mean number of keys to a frame: the most that are looked for on one
+CROWDING, MOST_MERGED = 6, 64  # the most keys looked for on one frame: times their mean number, and at all
+MOST_RUNS = 512  # on either side of an even pace, since any run of a long hold has its values
 SAME_MEAN = SAME_VALUE / 10
 Shares = tuple[float, ...]
 
@@ -38,20 +39,25 @@ def _means(count: int) -> list[Shares]:
 
 def _runs_behind(new: Array, old: Array) -> Iterator[Array]:
     """For each new row of values, the starts and ends of the runs of old rows whose mean it is."""
-    longest = min(len(old), CROWDING * max(len(old) // len(new), 1))
+    longest = min(len(old), MOST_MERGED, CROWDING * max(len(old) // len(new), 1))
     is_keyed, keyed = (old == old).astype(float), np.nan_to_num(old)
     means, runs = [], []
     for count in range(1, longest + 1):
         windows = [np.lib.stride_tricks.sliding_window_view(own, count, axis=0) for own in (keyed, is_keyed)]
         for shares in _means(count):
             means.append(ratio(*(window @ shares for window in windows)))
-            runs.append(np.arange(len(means[-1]))[:, None] + [0, count])
-    every, spans, new = np.concatenate(means), np.concatenate(runs), np.nan_to_num(new)
+            runs.append(np.arange(len(means[-1])) * (MOST_MERGED + 1) + count)  # as one number, to sort by
+    every, codes, new = np.concatenate(means), np.concatenate(runs), np.nan_to_num(new)
     order, slack = (marks := marks_of(every)).argsort(), SAME_MEAN * marks_of(1 + np.abs(new))
     bounds = marks[order].searchsorted(marks_of(new) + [-slack, slack])
-    for values, (first, last) in zip(new, bounds.T.tolist(), strict=True):
-        rows = order[first:last]
-        yield spans[rows[same_values(every[rows], values, SAME_MEAN).all(axis=1)]]
+    known: dict[bytes, Array] = {}
+    for row, (values, (first, last)) in enumerate(zip(new, bounds.T.tolist(), strict=True)):
+        if (key := values.tobytes()) not in known:
+            rows = order[first:last]
+            known[key] = np.unique(codes[rows[same_values(every[rows], values, SAME_MEAN).all(axis=1)]])
+        even = known[key].searchsorted(row * len(old) // len(new) * (MOST_MERGED + 1))
+        starts, counts = np.divmod(known[key][max(even - MOST_RUNS, 0) : even + MOST_RUNS], MOST_MERGED + 1)
+        yield np.column_stack([starts, starts + counts])
 
 
 def _chains(choices: list[Array]) -> Iterator[tuple[int, list[Array]]]:
@@ -89,8 +95,7 @@ def _untouched(new: Array, old: Array) -> int:
 def _runs_of(new: Columns, old: Columns, is_pose: Array) -> Iterator[tuple[float, slice]]:
     """Frames of new keys, each with the run of old ones that it holds."""
     ours, theirs = (np.column_stack([own.frames, np.nan_to_num(own.values)]) for own in (new, old))
-    # Merging leaves fewer keys. Where others were keyed since, it still leaves values that are new.
-    if len(new) >= len(old) and np.isin(ours[:, 1:], theirs[:, 1:]).all():
+    if np.isin(ours[:, 1:], theirs[:, 1:]).all():  # merging leaves values that are new
         return
     head = _untouched(ours, theirs)
     tail = _untouched(ours[head:][::-1], theirs[head:][::-1])
@@ -112,9 +117,10 @@ def _runs_of(new: Columns, old: Columns, is_pose: Array) -> Iterator[tuple[float
 def _meeting(new: Columns, old: Columns) -> Iterator[tuple[Columns, Columns]]:
     """The keys that can have met. The Dope Sheet moves each by whole frames, and the Graph Editor onto one."""
     ours, theirs = new.frames % 1, old.frames % 1
-    for fraction in np.unique(ours).tolist():
-        if (among := (theirs == fraction) | (~np.isin(theirs, ours) & (fraction == 0))).sum() > 1:
-            yield new[ours == fraction], old[among]
+    theirs = np.where(np.isin(theirs, ours), theirs, 0)
+    fractions, counts = np.unique(theirs, return_counts=True)
+    for fraction in np.intersect1d(fractions[counts > 1], ours).tolist():
+        yield new[ours == fraction], old[theirs == fraction]
 
 
 def _with_poses(curve: Curve, poses: dict[float, Array], written: Curve) -> Curve:
