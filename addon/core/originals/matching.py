@@ -1,25 +1,20 @@
 """What became of the written keys. A key has no identity, but retiming keeps its values, and posing its frame."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import TURN, Array, ratio
-from ..channels import Channels, Euler
-from ..curves.curve import BREAKDOWN, GENERATED, MERGE_DISTANCE, TRACED, is_added
-from ..curves.differences import same_values
+from ..arrays import Array
+from ..curves.curve import BREAKDOWN, TRACED, is_added
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
+from .added_keys import beside_retimed, reshaped, tidied, unchanged
 from .columns import Columns
-from .handle_edits import dragged
 from .mirroring import Posed, reversals
 
 # What speaks for a key being an old one: its place in the order, its frame, and above all its values.
 IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
 MOST_PAIRS = 16_000_000  # of old and new poses to weigh; beyond that, order and frames decide
-SAME_POSE = 1e-4  # radians
-SNAPPING = 1.0  # frames: scaling rounds the move of a key, and those of the poses on either side of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,78 +76,6 @@ def _sources(new: Columns, old: Columns) -> Array:
     return sources
 
 
-def _former_places(frames: Array, now: Columns, then: Columns) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Where keys were if they moved with poses near them: the frames, their slack, and the two poses that tell."""
-    after = now.frames.searchsorted(frames)
-    for reach in (-1, 0, -2, 1):
-        first, last = (after + reach).clip(0, len(now) - 1), (after + reach + 1).clip(0, len(now) - 1)
-        yield frames - now.frames[first] + then.frames[first], np.full(len(frames), MERGE_DISTANCE), first, first
-        stretch = ratio(then.frames[last] - then.frames[first], now.frames[last] - now.frames[first], 1.0)
-        slack = MERGE_DISTANCE + (stretch != 1) * SNAPPING * np.maximum(np.abs(stretch), 1)
-        yield then.frames[first] + (frames - now.frames[first]) * stretch, slack, first, last
-
-
-def _unchanged(keys: Columns, old: Columns, now: Columns, then: Columns) -> Array:
-    """Which added keys are old ones that were left alone, or moved and scaled along with the poses `then` to `now`."""
-    if not (len(keys) and len(old)):
-        return np.zeros(len(keys), dtype=bool)
-    rows = nearest(old.frames, keys.frames)
-    in_place = (old.frames[rows] == keys.frames) & (old.types[rows] == keys.types)
-    explained = np.isnan(keys.values) | (in_place[:, None] & (old.values[rows] == keys.values))
-    others = np.flatnonzero(~explained.all(axis=1))
-    moved = keys[others]
-    for frames, slack, first, last in _former_places(moved.frames, now, then) if len(others) and len(now) else ():
-        gain = ratio(now.values[last] - now.values[first], then.values[last] - then.values[first], 1.0)
-        for rows in (*(nearest(old.frames, frames) + step for step in (0, -1, 1)), moved.rows_in(old)):
-            was = old[rows.clip(0, len(old) - 1)]
-            carried = now.values[first] + (was.values - then.values[first]) * gain
-            same = (was.values == moved.values) | same_values(carried, moved.values)
-            explained[others] |= same & ((np.abs(was.frames - frames) <= slack) & (was.types == moved.types))[:, None]
-        if explained[others].all():
-            break
-    return explained.all(axis=1)
-
-
-def _beside_retimed(keys: Columns, old: Columns, stops: Array, frames: Array, sources: Array) -> Array:
-    """Which added keys have the values of an old one beside a pose that has moved, and are no further copies of it.
-
-    A key that one retiming leaves behind and the next takes along may end up anywhere.
-    """
-    rows, copies = keys.rows_in(old), np.bincount(sources, minlength=len(stops))
-    moved = np.bincount(sources, frames != stops[sources], len(stops)) > 0
-    sides = (stops.searchsorted(old.frames[rows]) - np.array([[1], [0]])).clip(0, len(stops) - 1)
-    now, then = (np.bincount(own.rows_in(old) + 1, minlength=len(old) + 1)[rows + 1] for own in (keys, old))
-    return (rows >= 0) & moved[sides].any(axis=0) & (now <= then * copies[sides].max(axis=0))
-
-
-def respelled(kind: Channels, values: Array, old: Array) -> Array:
-    """Which rows are other Euler angles for the old row's pose."""
-    found = (np.abs(values - old) > 1).any(axis=1) & isinstance(kind, Euler)
-    return found & (kind.apart(kind.poses(values), kind.poses(old)) < SAME_POSE) if found.any() else found
-
-
-def _tidied(track: Track, written: Track, frames: Array) -> Array:
-    """Which of these keys hold an old one's pose, and were only snapped to a frame or put through the Euler filter."""
-    rows, own = nearest(written.frames, frames), nearest(track.frames, frames)
-    was, values, old = written.frames[rows], track.key_values[own], written.key_values[rows]
-    is_snapped = (frames % 1 == 0) & (was % 1 != 0) & (np.abs(frames - was) <= 0.5) & (values == old).all(axis=1)
-    follows_on = (np.abs(values - track.key_values[(own - 1).clip(0)]) <= TURN / 2).all(axis=1)
-    return is_snapped | ((frames == was) & follows_on & respelled(track.kind, values, old))
-
-
-def _reshaped(track: Track, written: Track) -> Array:
-    """The frames of added keys whose handles the animator has dragged."""
-    found = [np.zeros(0)]
-    for curve, old in zip(track.curves, written.curves, strict=True):
-        is_shaped = curve and not (curve.is_straight or curve.has_automatic_handles)
-        if curve and old and is_shaped and len(rows := np.flatnonzero(curve.types == GENERATED)):
-            origins = rows_on(old.frames, curve.frames[rows])
-            in_place = (origins >= 0) & (old.values[origins] == curve.values[rows])
-            rows, origins = rows[in_place], origins[in_place]
-            found.append(curve.frames[rows[dragged(curve, rows, old, origins).any(axis=0)]])
-    return np.concatenate(found)
-
-
 def _with_reversals(new: Posed, old: Posed, sources: Array) -> tuple[Array, Array]:
     """The sources with those of mirrored gaps put right, and whether the step from each key is in such a gap."""
     own, backwards, sources = sources[new.poses], np.zeros(len(sources), dtype=bool), sources.copy()
@@ -181,14 +104,14 @@ def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
     posed = Posed(track, np.nan_to_num(new.values), np.flatnonzero(own))
     sources, backwards = _with_reversals(posed, Posed(written, np.nan_to_num(old.values), stop_rows), sources)
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)
-    changed[~own] = ~_unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
+    changed[~own] = ~unchanged(new[~own], old_added, new[known], old_poses[sources[known]])
     if (changed & (new.types != TRACED)).any() and len(old_added):
         is_ours = np.zeros(len(new), dtype=bool)
-        is_ours[~own] = _beside_retimed(new[~own], old_added, old_poses.frames, new.frames[known], sources[known])
-        is_ours[changed] |= _tidied(track, written, new.frames[changed])
+        is_ours[~own] = beside_retimed(new[~own], old_added, old_poses.frames, new.frames[known], sources[known])
+        is_ours[changed] |= tidied(track, written, new.frames[changed])
         changed &= ~is_ours | (new.types == TRACED)
     changed &= (~backwards & is_unmerged) | (new.types == TRACED)
-    changed[nearest(new.frames, _reshaped(track, written))] = True
+    changed[nearest(new.frames, reshaped(track, written))] = True
     retraced = changed & ~own & (new.types == TRACED)
     adopted = changed & ~own & ~retraced
     own |= adopted

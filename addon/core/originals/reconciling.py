@@ -26,9 +26,10 @@ from ..planning.paths import short_arcs, turns_as_seen
 from ..planning.planner import Planner
 from ..planning.splicing import keyed_on, spliced
 from ..rotation.vector import length
+from .added_keys import respelled
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
 from .handle_edits import offsets_of_handles
-from .matching import Match, matched, respelled
+from .matching import Match, matched
 from .merging import unmerged
 from .record import AS_KEYED, Record
 
