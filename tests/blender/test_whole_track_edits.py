@@ -55,11 +55,18 @@ def test_keys_that_are_mirrored_in_time_play_backwards(mode, job, options):
         assert worst(playback(obj, 50 - FRAMES), original) < 0.01
 
 
+def _in_graph_editor(operator, **settings):
+    def edit(obj):
+        select_keys(obj)
+        with in_editor("FCURVES"):
+            assert operator(**settings) == {"FINISHED"}
+
+    return edit
+
+
 def _to_30_fps(obj):
     retime(obj, lambda frame: frame * 1.25)
-    select_keys(obj)
-    with in_editor("FCURVES"):
-        bpy.ops.graph.snap(type="NEAREST_FRAME")
+    _in_graph_editor(bpy.ops.graph.snap, type="NEAREST_FRAME")(obj)
 
 
 def _loop(obj):
@@ -124,15 +131,6 @@ def test_generated_keys_between_frames_go_along_with_a_scaling(factor):
     poses = poses_of(obj)
     run("update")
     assert poses_of(obj) == poses and len(poses) == 3
-
-
-def _in_graph_editor(operator, **settings):
-    def edit(obj):
-        select_keys(obj)
-        with in_editor("FCURVES"):
-            assert operator(**settings) == {"FINISHED"}
-
-    return edit
 
 
 OVER_THE_POLE = ((11, -52, -39), (58, -99, -80), (108, -86, -94), (100, -40, -60), (60, -20, -30))
@@ -252,9 +250,7 @@ def test_mirroring_reverses_the_eases_where_a_pose_recurs(mode):
 def test_smoothing_all_the_keys_is_followed(mode):
     obj = keyed("XYZ", CLIP_FRAMES, ARM)
     run("bake", mode=mode)
-    select_keys(obj)
-    with in_editor("FCURVES"):
-        bpy.ops.graph.smooth()
+    _in_graph_editor(bpy.ops.graph.smooth)(obj)
     run("update")
     updated = playback(obj, FRAMES)
     run("bake")

@@ -77,25 +77,24 @@ class Channels(ABC):
     def _reflection_towards(self, values: Array, reference: Array) -> tuple[Array, Array]:
         return np.ones_like(values), np.zeros_like(values)
 
-    def as_long_as(self, values: Array, old: Array) -> Array:
-        """The same poses, with a quaternion or an axis of the old one's length."""
-        if self.direction(self.rest).size:
-            values = values.copy()
-            self.direction(values)[:] *= ratio(length(self.direction(old)), length(self.direction(values)), 1.0)[
-                :, None
-            ]
-        return values
-
     def direction(self, values: Array) -> Array:
         """A view of the channels that Blender normalises, if any."""
         return values[..., :0]
 
+    def _lengthened(self, array: Array, values: Array, reference: Array) -> Array:
+        """The array, scaled in place by what gives the values' direction the length of the reference's."""
+        lengths = length(self.direction(reference)), length(self.direction(values))
+        self.direction(array)[:] *= ratio(*lengths, 1.0)[..., None]
+        return array
+
+    def as_long_as(self, values: Array, old: Array) -> Array:
+        """The same poses, with a quaternion or an axis of the old one's length."""
+        return self._lengthened(values.copy(), values, old)
+
     def rescaling_towards(self, values: Array, reference: Array) -> tuple[Array, Array]:
         """Like `symmetry_towards`, but a quaternion or axis also takes on the length of the reference's."""
         scale, shift = self.symmetry_towards(values, reference)
-        lengths = length(self.direction(reference)), length(self.direction(values))
-        self.direction(scale)[:] *= ratio(*lengths, 1.0)[..., None]
-        return scale, shift
+        return self._lengthened(scale, values, reference), shift
 
     def without_pose(self, values: Array, shortest: float = NO_LENGTH) -> tuple[Array, str]:
         """Which rows of finite values stand for nothing, and what such a row is called."""

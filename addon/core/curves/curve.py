@@ -138,6 +138,11 @@ class Curve:
         return uses_only(self.interpolation[:-1], LINEAR)
 
     @property
+    def is_elastic(self) -> bool:
+        """Whether some segment swings by an amplitude of its own, which would not follow rescaled keys."""
+        return ELASTIC in self.interpolation[:-1].tobytes()
+
+    @property
     def has_automatic_handles(self) -> bool:
         """Whether Blender places every one."""
         return uses_only(self.handle_types, AUTO, AUTO_CLAMPED, VECTOR)

@@ -36,10 +36,14 @@ def unchanged(keys: Columns, old: Columns, now: Columns, then: Columns) -> Array
     in_place = (old.frames[rows] == keys.frames) & (old.types[rows] == keys.types)
     explained = np.isnan(keys.values) | (in_place[:, None] & (old.values[rows] == keys.values))
     others = np.flatnonzero(~explained.all(axis=1))
+    if not (len(others) and len(now)):
+        return explained.all(axis=1)
     moved = keys[others]
-    for frames, slack, first, last in _former_places(moved.frames, now, then) if len(others) and len(now) else ():
+    by_value = moved.rows_in(old)
+    for frames, slack, first, last in _former_places(moved.frames, now, then):
         gain = ratio(now.values[last] - now.values[first], then.values[last] - then.values[first], 1.0)
-        for rows in (*(nearest(old.frames, frames) + step for step in (0, -1, 1)), moved.rows_in(old)):
+        near = nearest(old.frames, frames)
+        for rows in (near, near - 1, near + 1, by_value):
             was = old[rows.clip(0, len(old) - 1)]
             carried = now.values[first] + (was.values - then.values[first]) * gain
             same = (was.values == moved.values) | same_values(carried, moved.values)

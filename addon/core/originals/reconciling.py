@@ -26,7 +26,7 @@ from ..planning.paths import short_arcs, turns_as_seen
 from ..planning.planner import Planner
 from ..planning.splicing import keyed_on, spliced
 from ..rotation.vector import length
-from .added_keys import respelled
+from .added_keys import SAME_POSE, respelled
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
 from .handle_edits import offsets_of_handles
 from .matching import Match, matched
@@ -234,7 +234,7 @@ def _in_order_of(record: Record, track: Track) -> Record | None:
     original, written = (replace(own, kind=track.kind) for own in (record.original, record.written))
     # Angles that were one pose in the old order may be two in the new. There the keys count as posed since.
     theirs, ours = (Gaps(own, record.stops).values for own in (original, written))
-    is_other = track.kind.apart(track.kind.poses(theirs), track.kind.poses(ours)) > 10 * SAME_VALUE
+    is_other = track.kind.apart(track.kind.poses(theirs), track.kind.poses(ours)) > SAME_POSE
     shifts = np.vstack([(theirs - ours) * is_other[:, None], np.zeros(track.kind.width)]).T
     pairs = zip(written.curves, shifts, strict=True)
     posed = written.with_curves([c and rescaled(c, 1.0, own[rows_on(record.stops, c.frames)]) for c, own in pairs])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array, Span, joined_ranges, segment_of
-from ..curves.curve import ELASTIC, LINEAR, SAMPLE_SPACING
+from ..curves.curve import LINEAR, SAMPLE_SPACING
 from ..curves.track import Track
 from ..diagnosis.decision import LARGE_STEP
 from ..diagnosis.jumps import find_jumps
@@ -56,8 +56,7 @@ def reference_for(track: Track, seen: Span, keeps_values: bool, turn: Array | No
         and not track.stepped[segment_of(track.frames, np.array(fault.frame))]
         and all(track.spans(curve) or np.isin([fault.frame, fault.end], curve.frames).all() for curve in track.moving)
     ]
-    # Elastic swings by an amplitude of its own, which would not follow mended keys.
-    if not faults or any(ELASTIC in curve.interpolation[:-1] for curve in track.moving):
+    if not faults or any(curve.is_elastic for curve in track.moving):
         return Reference(track, goal, notes)
     spans = np.unique([(fault.frame, fault.end) for fault in faults], axis=0)
     # Handles that were placed across a flip would overshoot, so those gaps become straight.

@@ -10,7 +10,6 @@ from ..channels import SCALAR
 from ..curves.curve import (
     BEZIER,
     CONSTANT,
-    ELASTIC,
     GENERATED,
     MERGE_DISTANCE,
     Curve,
@@ -121,8 +120,7 @@ def spliced(old: Track, new: Sequence[Track], keeps_values: bool) -> Track:
     whole, *pieces = _pieces(old, new)
     for piece in pieces:
         reached = whole.values(-1)
-        # Elastic swings by an amplitude of its own, which would not follow its keys.
-        is_elastic = any(ELASTIC in curve.interpolation[:-1].tobytes() for curve in piece.curves)
+        is_elastic = any(curve.is_elastic for curve in piece.curves)
         if not (keeps_values or is_elastic or _same_values(piece.values(0), reached)):
             piece = piece.rescaled(*old.kind.rescaling_towards(piece.values(0), reached))
         pairs = list(zip(whole.curves, piece.curves, strict=True))

@@ -224,7 +224,7 @@ class Keyed:
             cut = yield from keyed_on(old, ends[list(sides)], tolerance, BREAKDOWN)
             new = in_same_mode(old, spliced(cut, [new], self._around.keeps_values), sides)
         # A fitted quaternion has a length of its own, which the old curve of a locked channel would not suit.
-        if (locks := self._around.locks) and locks.kind is old.kind is given is not QUATERNION:
+        if (locks := self._around.locks) and locks.kind is old.kind and given is old.kind and given is not QUATERNION:
             new = new.with_curves(
                 [a if locked else b for a, b, locked in zip(old.curves, new.curves, locks.locked, strict=True)]
             )
