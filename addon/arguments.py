@@ -14,7 +14,7 @@ from .options import Option, built, declared
 JOBS: dict[str, tuple[type, str]] = {
     "bake": (options.BakeOptions, "Join the rotation keys with an interpolation method"),
     "update": (options.RecordOptions, "Refit baked and converted tracks whose keys have been edited since"),
-    "restore": (options.RecordOptions, "Bring back the curves from before a bake, with later edits"),
+    "restore": (options.RestoreOptions, "Bring back the curves from before a bake, with later edits"),
     "compare": (options.CompareOptions, "Add a copy of the subject for each method"),
     "convert": (options.ConvertOptions, "Change the rotation mode without changing the motion"),
     "smooth": (options.SmoothOptions, "Take the jitter out of captures, after bridging their pops"),

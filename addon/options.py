@@ -155,6 +155,11 @@ class RecordOptions:
 
 
 @dataclass(frozen=True)
+class RestoreOptions(RecordOptions):
+    selected_keys: bool = _selected_keys()
+
+
+@dataclass(frozen=True)
 class TurnsOptions:
     turns: int = _option(
         0, "Turns", "0 is the short way, -1 the other way round, and each step further adds a turn", "INTEGER",

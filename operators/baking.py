@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ..addon.edits.file import File
 
 
-class SegmentOperator(JobOperator):
-    """From an animation editor, it acts on the selected keys that the editor shows."""
+class EditorOperator(JobOperator):
+    """From an animation editor, it acts on the curves that the editor shows."""
 
     needs_keys = True
 
@@ -22,21 +22,25 @@ class SegmentOperator(JobOperator):
     def poll(cls, context: Any) -> bool:
         return in_working_mode(cls, context) if in_key_editor(context) else has_selection(cls, context, True)
 
-    def given(self, context: Any) -> dict[str, Any]:
-        if not self.properties.is_property_set("selected_keys"):
-            self.selected_keys = in_key_editor(context)
-        return super().given(context)
-
     def shown_in(self, context: Any, file: "File") -> list[Target]:
         """The targets, after telling the file which of their curves count."""
         if not self.options.is_repeat:  # Adjust Last Operation can be opened over any area
             self._shown = shown_channels(context) if in_key_editor(context) else None
-        if self._shown is None or not self.selected_keys:
+        if self._shown is None:
             return self.targets(context)
         file.shown = {target: own for place, own in self._shown.items() if (target := target_at(place))}
         if not file.shown:
             raise RotationError("The editor shows no rotation keys. Select an animated target, or clear its filters")
         return list(file.shown)
+
+
+class SegmentOperator(EditorOperator):
+    """From an animation editor, it acts on the selected keys."""
+
+    def given(self, context: Any) -> dict[str, Any]:
+        if not self.properties.is_property_set("selected_keys"):
+            self.selected_keys = in_key_editor(context)
+        return super().given(context)
 
 
 @with_options
@@ -68,33 +72,31 @@ class ROTATION_LAB_OT_set_turns(SegmentOperator):
 
 
 @with_options
-class ROTATION_LAB_OT_update(JobOperator):
+class ROTATION_LAB_OT_update(EditorOperator):
     """Refit baked and converted curves where you have keyed or retimed them since"""
 
     bl_idname = "rotation_lab.update"
     bl_label = "Update Baked Rotation"
     job_options = options.RecordOptions
-    needs_keys = True
 
     def start(self, context: Any, file: "File", options: options.RecordOptions) -> "Job":
         from ..addon.jobs.update import update
 
-        return update(file, self.targets(context), options)
+        return update(file, self.shown_in(context, file), options)
 
 
 @with_options
-class ROTATION_LAB_OT_restore(JobOperator):
+class ROTATION_LAB_OT_restore(SegmentOperator):
     """Bring back your own curves from before the bake, with the poses and times that you have edited since"""
 
     bl_idname = "rotation_lab.restore"
     bl_label = "Restore Original Rotation"
-    job_options = options.RecordOptions
-    needs_keys = True
+    job_options = options.RestoreOptions
 
-    def start(self, context: Any, file: "File", options: options.RecordOptions) -> "Job":
+    def start(self, context: Any, file: "File", options: options.RestoreOptions) -> "Job":
         from ..addon.jobs.restore import restore
 
-        return restore(file, self.targets(context), options)
+        return restore(file, self.shown_in(context, file), options)
 
 
 CLASSES = (ROTATION_LAB_OT_bake, ROTATION_LAB_OT_set_turns, ROTATION_LAB_OT_update, ROTATION_LAB_OT_restore)

@@ -63,10 +63,10 @@ Work = Callable[[Recorded], Planner[Baked | None]]
 
 
 def recorded_clips(
-    file: File, targets: Sequence[Target], actions: str
+    file: File, targets: Sequence[Target], actions: str, selected_keys: bool = False
 ) -> tuple[dict[Target, list[Clip]], dict[Target, float]]:
     """Like `keyed_clips`, for the clips that keep any original."""
-    keyed, weights = keyed_clips(file, targets, actions)
+    keyed, weights = keyed_clips(file, targets, actions, selected_keys)
     clips = {target: own for target in keyed if (own := [c for c in keyed[target] if RECORDS in c.action])}
     if not clips:
         raise RotationError(NOT_BAKED)

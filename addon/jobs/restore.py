@@ -6,7 +6,7 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import Channels
 from ..core.errors import RotationError
-from ..core.planning.baking import Baked, restored
+from ..core.planning.baking import Baked, restored, restored_in, selected_gaps
 from ..core.planning.converting import Conversion
 from ..core.planning.planner import Planner
 from ..core.planning.refitting import Writing
@@ -17,11 +17,12 @@ from ..edits.mode_change import changing_mode, sources_of
 from ..edits.planning import planned
 from ..edits.plans import Plan
 from ..edits.recording import NOT_BAKED, Recorded, recorded_clips, rewriting_records
-from ..options import RecordOptions
+from ..edits.rewriting import selected_in
+from ..options import RestoreOptions
 
 
-def restore(file: File, targets: Sequence[Target], options: RecordOptions) -> Job:
-    clips, weights = recorded_clips(file, targets, options.actions)
+def restore(file: File, targets: Sequence[Target], options: RestoreOptions) -> Job:
+    clips, weights = recorded_clips(file, targets, options.actions, options.selected_keys)
 
     def planner_for(target: Target) -> Planner[Plan]:
         homes: set[Channels] = set()
@@ -32,10 +33,17 @@ def restore(file: File, targets: Sequence[Target], options: RecordOptions) -> Jo
             return (yield from restored(found.record, Writing(mode, file.seen(target.obj, found.clip))))
 
         def in_place(found: Recorded) -> Planner[Baked | None]:
+            if not (record := found.record):
+                return None
+            if options.selected_keys:
+                gaps, baked = selected_gaps(record.stops, selected_in(file, target, found.clip)), record.baked[:-1]
+                if (baked & ~gaps).any():
+                    homes.add(target.mode)
+                    writing = Writing(target.mode, file.seen(target.obj, found.clip), file.values_matter(target))
+                    return (yield from restored_in(record, gaps, found.track, writing)) if baked[gaps].any() else None
             # Modifiers that were added since belong to the present mode.
-            if found.record:
-                homes.add(target.mode if found.track.is_modified else found.record.home)
-            return bring_back(found, target.mode)
+            homes.add(target.mode if found.track.is_modified else record.home)
+            return (yield from bring_back(found, target.mode))
 
         def at_home(found: Recorded, to: Conversion) -> Planner[Baked | None]:
             return bring_back(found, to.mode)
@@ -51,7 +59,8 @@ def restore(file: File, targets: Sequence[Target], options: RecordOptions) -> Jo
     report = Report("restore")
     plans = yield from planned(file, report, planner_for, weights)
     if not (report.skipped or any(plan.changes for plan in plans)):
-        raise RotationError(NOT_BAKED)
+        raise RotationError("No segment between the selected keys is baked" if options.selected_keys else NOT_BAKED)
     with Transaction() as transaction:
-        report.headline = f"Restored {counted(len(apply(file, plans, transaction, report)), 'target')}"
+        done = counted(len(apply(file, plans, transaction, report)), "target")
+        report.headline = f"Restored {'the selected keys of ' * options.selected_keys}{done}"
     return report

@@ -27,10 +27,11 @@ class ROTATION_LAB_MT_jobs(bpy.types.Menu):
     def draw(self, context: Any) -> None:
         layout = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        job_button(layout, context, "bake", **({"text": "Bake Selected Keys"} if in_key_editor(context) else {}))
+        on_keys = in_key_editor(context)
+        job_button(layout, context, "bake", **({"text": "Bake Selected Keys"} if on_keys else {}))
         layout.menu(ROTATION_LAB_MT_turns.__name__)
-        for job in ("update", "restore"):
-            job_button(layout, context, job, "bake")
+        job_button(layout, context, "update", "bake")
+        job_button(layout, context, "restore", "bake", **({"text": "Restore Selected Keys"} if on_keys else {}))
         layout.prop(context.scene.rotation_lab, "live")
         layout.separator()
         job_button(layout, context, "smooth")

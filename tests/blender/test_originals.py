@@ -432,6 +432,41 @@ def test_an_editor_bakes_the_curves_that_it_shows(editor, filters, baked, reques
             assert {(place.bone, place.action) for place in places} == {(bone, "RigAction.001") for bone in baked}
 
 
+@pytest.mark.parametrize("options", [{}, {"mode": "QUATERNION"}, {"method": "SQUAD"}, {"keys": "EVERY_FRAME"}])
+def test_an_editor_restores_the_segments_between_its_selected_keys(options):
+    obj, frames = keyed("XYZ", CLIP_FRAMES, ARM), subframes(1, 49)
+    before, curves = playback(obj, frames), action_state(obj.animation_data.action)
+    run("bake", **options)
+    go_to(15)
+    run("set_turns", turns=1)
+    baked, inside = playback(obj, frames), (frames > 13) & (frames < 25)
+    select_keys(obj, 13, 25)
+    with in_editor():
+        assert "selected keys" in run("restore").headline
+        with pytest.raises(RuntimeError, match="No segment between the selected keys is baked"):
+            ops.restore()
+    played = playback(obj, frames)
+    assert worst(played[inside], before[inside]) <= 0.1 and worst(played[frames > 37], baked[frames > 37]) <= 0.2
+    assert worst(played[~inside], before[~inside]) > 5 and not run("update").changed
+    select_keys(obj)
+    with in_editor():
+        run("restore")
+    assert obj.rotation_mode == "XYZ" and action_state(obj.animation_data.action) == curves
+
+
+def test_an_editor_updates_and_restores_what_it_shows_with_nothing_selected_in_the_viewport(request):
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    run("bake")
+    key_pose(obj, 13, (10, 20, 30))
+    obj.select_set(False)
+    with in_editor():
+        sheet = bpy.context.space_data.dopesheet
+        request.addfinalizer(partial(setattr, sheet, "show_only_selected", sheet.show_only_selected))
+        sheet.show_only_selected = False
+        assert run("update").changed and run("restore", selected_keys=False).changed
+    assert list(frames_of(obj)) == list(CLIP_FRAMES)
+
+
 @pytest.mark.parametrize("job", ["update", "restore", "bake"])
 def test_the_range_of_an_action_follows_its_last_pose(job):
     obj = keyed("XYZ", (1, 21, 41), [(90, 80, 0), (-60, -10, -150), (40, 70, 60)])

@@ -15,7 +15,15 @@ from rigging import MODES, curves_of, cycle, euler, frames_of, key, new_object, 
 
 SEQUENCES = int(os.environ.get("ROTATION_LAB_SEQUENCES", 60))
 METHODS = ("SLERP",) * 5 + ("NLERP", "AXIS_ANGLE", "SQUAD", "BEZIER", "SPLINE", "EULER_LINEAR", "EULER_BEZIER")
-EXPECTED = ("no stored original", "no keyed motion", "are stepped", "no axis", "only record", "too fast to key")
+EXPECTED = (
+    "is baked",
+    "no stored original",
+    "no keyed motion",
+    "are stepped",
+    "no axis",
+    "only record",
+    "too fast to key",
+)
 
 
 def subject():
@@ -81,6 +89,8 @@ def random_job(random, owner, poses):
     options = {"method": pick(random, METHODS)} if job == "bake" else {}
     first, last = sorted(random.uniform(min(poses), max(poses), 2))
     select_keys(owner, frames=[pose for pose in poses if pose >= first] or poses)
+    if job == "restore":
+        return job, {"selected_keys": bool(last > np.median(list(poses)))}
     for more in (
         {"keys": "EVERY_FRAME"},
         {"mode": pick(random, MODES)},

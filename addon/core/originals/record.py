@@ -47,8 +47,13 @@ class Record:
         return Gaps(self.original, self.stops)
 
     @property
+    def baked(self) -> Array:
+        """Per stop, whether its gap has a recipe or chosen turns."""
+        return (self.choices != AS_KEYED) | ~np.isnan(self.turns)
+
+    @property
     def is_baked(self) -> bool:
-        return bool((self.choices != AS_KEYED).any() or not np.isnan(self.turns).all())
+        return bool(self.baked.any())
 
     @property
     def is_own_original(self) -> bool:
@@ -72,12 +77,13 @@ class Record:
             return None
         return replace(self, written=track, tolerance=result.tolerance)
 
-    def following(self, recipe: Recipe, gaps: Array) -> "Record":
-        """With this recipe in these gaps. Recipes that no gap follows any more are dropped."""
-        if gaps.all():
+    def following(self, recipe: Recipe | None, gaps: Array) -> "Record":
+        """With this recipe, or none, in these gaps. Recipes that no gap follows any more are dropped."""
+        if recipe and gaps.all():
             return replace(self, recipes=(recipe,), choices=np.zeros_like(self.choices))
-        recipes = self.recipes if recipe in self.recipes else (*self.recipes, recipe)
-        choices = np.where(np.append(gaps, gaps[-1:].all()), recipes.index(recipe), self.choices)
+        recipes = (*self.recipes, recipe) if recipe and recipe not in self.recipes else self.recipes
+        choice = recipes.index(recipe) if recipe else AS_KEYED
+        choices = np.where(np.append(gaps, gaps[-1:].all()), choice, self.choices)
         used = np.flatnonzero(np.bincount(choices + 1)[1:])
         choices = np.where(choices == AS_KEYED, AS_KEYED, used.searchsorted(choices))
         return replace(self, recipes=tuple(recipes[i] for i in used), choices=choices)

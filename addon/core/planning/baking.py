@@ -232,3 +232,10 @@ def restored(record: Record, writing: Writing) -> Planner[Baked]:
     # To the file, this is new motion on every frame.
     goal = replace(result.goal, asked=np.array([[-np.inf, np.inf]]), motion=result.goal.motion or original.poses_at)
     return Baked(replace(result, goal=goal), kept)
+
+
+def restored_in(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
+    """The original's curves in these gaps alone."""
+    record, gaps = _unpinned(record, gaps)
+    record = replace(record, turns=np.where(np.append(gaps, False), np.nan, record.turns)).following(None, gaps)
+    return rewritten(record, record.with_listeners(gaps), track, writing)
