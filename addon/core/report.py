@@ -191,6 +191,8 @@ class Report:
     caveat: str = ""  # why the edit may not show
     world: World | None = None
     glb: Delivered | None = None
+    # By object and action that a strip plays: the scale and offset from its frames to the scene's.
+    strip_times: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
 
     @property
     def worst(self) -> Edit | None:
@@ -214,6 +216,11 @@ class Report:
     def needs_attention(self) -> bool:
         return bool(self.skipped or self.findings or not all(check.passed for check in self.checks))
 
+    def _at(self, place: Place, frame: float) -> str:
+        """The frame as the Timeline shows it."""
+        scale, offset = self.strip_times.get((place.object, place.action), (1, 0))
+        return f"at frame {round(frame * scale + offset, 1):g}"
+
     @property
     def facts(self) -> list[str]:
         """The summary, in pieces short enough for the sidebar."""
@@ -225,11 +232,11 @@ class Report:
         elif edit:
             who = f" on {edit.place.target}" if len(self.edits) > 1 else ""
             angle = f"{edit.change:.2f}°" if edit.change < 1 else f"{edit.change:.1f}°"
-            facts.append(f"motion changed by up to {angle}{who} at frame {round(edit.change_frame, 1):g}")
+            facts.append(f"motion changed by up to {angle}{who} {self._at(edit.place, edit.change_frame)}")
         if worst := self.worst:
             before, after = (sum(getattr(edit, name) for edit in self.edits) for name in ("keys_before", "keys_after"))
-            error, frame, _ = self.worst_angle
-            where = f" at frame {round(frame, 1):g}" if error >= 0.0005 else ""
+            error, frame, place = self.worst_angle
+            where = f" {self._at(place, frame)}" if error >= 0.0005 else ""
             facts += [
                 f"{before:,} → {counted(after, 'key')}",
                 f"worst error {error:.3f}°{where}",
@@ -237,7 +244,7 @@ class Report:
             if (between := max(edit.between_samples for edit in self.edits)) > worst.worst_error:
                 facts.append(f"{between:.1f}° between samples")
         if (world := self.world) and world.distance > LEAST_DISTANCE:
-            where = f"{world.distance_place.target} at frame {round(world.distance_frame, 1):g}"
+            where = f"{world.distance_place.target} {self._at(world.distance_place, world.distance_frame)}"
             what = "worst distance" if self.job in KEEPING_MOTION else "moved by up to"
             facts.append(f"{what} {world.shown} on {where}")
         if self.glb:
@@ -294,7 +301,8 @@ class Report:
         self.notes += [Message(Place(""), text)] * bool(count and self.changed)
 
     def as_json(self) -> dict[str, Any]:
-        return {"summary": self.summary, **{name: own for name, own in asdict(self).items() if own or name != "glb"}}
+        left_out = ("strip_times",) if self.glb else ("strip_times", "glb")
+        return {"summary": self.summary, **{name: own for name, own in asdict(self).items() if name not in left_out}}
 
 
 Job = Generator[float, None, Report]  # yields its progress

@@ -29,7 +29,10 @@ TIGHTEST = 0.04  # of the tolerance: an error that this cannot cure is no error 
 def _changes(promises: Sequence[Promise]) -> dict[Promise, tuple[float, float]]:
     """How far each moves what played, and on which frame."""
     rewrites = [
-        Rewrite(p.old.unmodified() if p.beneath_modifiers else p.old, p.result.track, p.result.goal) for p in promises
+        Rewrite(
+            p.old.unmodified() if p.beneath_modifiers else p.old, p.result.track, p.result.goal, p.result.reading.frame
+        )
+        for p in promises
     ]
     return dict(zip(promises, greatest_changes(rewrites), strict=True))
 
@@ -145,6 +148,13 @@ def _name_constraints(plans: Sequence[Plan], report: Report) -> None:
         report.caveat = f"but {who} {counted(len(hidden), 'target')}"
 
 
+def _note_strip_times(file: File, plans: Sequence[Plan], report: Report) -> None:
+    written = {(plan.target.obj, clip): own for plan in plans for clip, own in plan.written.items()}
+    for (obj, clip), own in written.items():
+        if clip and file.under_nla(obj):
+            report.strip_times[obj.name, own.action.name] = file.clock(obj, clip).first_pass
+
+
 def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> list[Plan]:
     """Write the plans and add them to the report. Gives those that changed something."""
     plans = [plan for plan in plans if plan.does_anything]
@@ -165,5 +175,6 @@ def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: R
     for plan in trial.plans if unkeyed else ():
         _carry_unkeyed_pose(plan, unkeyed, transaction)
     _name_constraints(trial.plans, report)
+    _note_strip_times(file, trial.plans, report)
     report.changed |= bool(trial.plans)
     return trial.plans

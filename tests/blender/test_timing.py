@@ -1,9 +1,11 @@
 """The pace and the way round of a bake."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
-from animating import set_handles
+from animating import interpolate, set_handles
 from judging import action_state, errors, playback, quarters, run, steps, subframes, travel, worst
 from rigging import (
     ARM,
@@ -14,10 +16,12 @@ from rigging import (
     cycle,
     euler,
     frames_of,
+    in_nla_editor,
     key,
     keyed,
     keys_of,
     new_object,
+    push_down,
     values_of,
 )
 from scipy.spatial.transform import Rotation, Slerp
@@ -248,3 +252,27 @@ def test_the_reported_change_covers_the_repeats_of_an_offset_cycle():
     obj, frames = cycle(keyed("XYZ", CLIP_FRAMES, ARM), "REPEAT_OFFSET"), quarters(1, 250)
     before = playback(obj, frames)
     assert run("bake").edits[0].change == pytest.approx(worst(before, playback(obj, frames)), abs=0.2)
+
+
+@pytest.mark.parametrize("tweaked", [False, True])
+def test_the_summary_gives_frames_as_the_timeline_shows_them(tweaked):
+    obj = keyed("XYZ", (1, 21), [(90, 80, 0), (-60, -10, -150)])
+    strip = push_down(obj, start=101, scale=2)
+    obj.animation_data.nla_tracks.active, strip.select = obj.animation_data.nla_tracks[0], True
+    if tweaked:
+        in_nla_editor(bpy.ops.nla.tweakmode_enter, strip)
+    frames = subframes(101, 141)
+    before = playback(obj, frames)
+    report = run("bake", actions="ALL")
+    peak = frames[errors(playback(obj, frames), before).argmax()]
+    changed, erred, moved = map(float, re.findall(r"at frame ([\d.]+)", report.summary))
+    assert abs(changed - peak) < 1 and 101 < erred < 141 and 101 < moved < 141
+    assert abs(101 + 2 * (report.edits[0].change_frame - 1) - peak) < 1
+
+
+def test_the_change_of_an_every_frame_bake_covers_its_error_between_keys():
+    obj, frames = keyed("XYZ", (1, 130), [(0, 0, 0), (0, 0, 170)]), subframes(1, 130, 3000)
+    interpolate(obj, 1, "CIRC")
+    before = playback(obj, frames)
+    [edit] = run("bake", keys="EVERY_FRAME").edits
+    assert edit.change >= 0.95 * worst(playback(obj, frames), before) > 1

@@ -24,6 +24,7 @@ class Rewrite:
     old: Track
     new: Track
     goal: Goal
+    worst_frame: float  # of the new track against the goal
 
 
 def _stretches(rewrite: Rewrite) -> tuple[Array, Array]:
@@ -80,7 +81,11 @@ def _changes(rewrites: Sequence[Rewrite]) -> list[tuple[float, float]]:
 
     nodes, runs = _nodes(rewrites)
     peaks = find_peaks(apart, nodes, runs, np.full(len(rewrites), np.inf))
-    return list(zip(peaks.errors[peaks.worst].tolist(), peaks.frames[peaks.worst].tolist(), strict=True))
+    found = zip(peaks.errors[peaks.worst].tolist(), peaks.frames[peaks.worst].tolist(), strict=True)
+    # Where the goal is what played before, the change is the new keys' error, which may peak between the nodes.
+    frames = np.array([rewrite.worst_frame for rewrite in rewrites])
+    at_worst = zip(apart(frames, np.arange(len(frames) + 1)).tolist(), frames.tolist(), strict=True)
+    return list(map(max, found, at_worst))
 
 
 def greatest_changes(rewrites: Sequence[Rewrite]) -> list[tuple[float, float]]:
