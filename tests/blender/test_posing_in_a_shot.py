@@ -381,3 +381,23 @@ def test_an_orbit_allows_for_a_keyed_delta_location():
     before = in_world([obj], INSIDE)[:, 0, :3, 3]
     run("rotate_about_axis", axis=(1, 0, 0), pivot=(0, 0, 0), blend="OFFSET", frame_start=15, frame_end=35)
     assert np.abs(euler([(90, 0, 0)]).apply(before) - in_world([obj], INSIDE)[:, 0, :3, 3]).max() < 0.01
+
+
+@pytest.mark.parametrize("layered", [False, True])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+@pytest.mark.parametrize("degrees", [200, 290, -420])
+def test_a_large_turn_against_a_lock_glides_back_to_the_later_keys(degrees, mode, layered):
+    obj, later = keyed(mode, CLIP_FRAMES, MILD), subframes(38, 49)
+    if layered:
+        push_down(obj)
+    obj.lock_rotation[2], before = True, playback(obj, later)
+    run("rotate_about_axis", angle=np.radians(degrees), axis=(0.2, 1, 0.3), frame_start=10, frame_end=30)
+    assert worst(playback(obj, later), before) < 0.1 and steps(playback(obj, np.arange(30, 39, 0.01))).max() < 3
+
+
+def test_a_layer_with_too_little_influence_for_a_turn_is_named():
+    obj = keyed("QUATERNION", CLIP_FRAMES, MILD)
+    push_down(obj)
+    obj.animation_data.action_blend_type, obj.animation_data.action_influence = "COMBINE", 0.3
+    with pytest.raises(RuntimeError, match="at an influence of 0.3, its active action cannot turn so far"):
+        ops.rotate_about_axis(angle=3, frame_start=10, frame_end=30)

@@ -8,12 +8,14 @@ from ..arrays import Array
 from ..channels import AS_NUMBERS, LOCATION, QUATERNION, Channels
 from ..curves.curve import as_played
 from ..curves.track import Track
+from ..errors import RotationError
 from ..interpolation.keys import Sampler
 from ..measuring.nodes import GOLDEN
 from ..measuring.peaks import find_peaks
 from ..stack import blended, upper_for
 
 NUMBERS_SHARE = 0.4  # of the tolerance: no offset of the channels turns a pose by more than 2.5 times its length
+OUT_OF_REACH = 1e-3
 NODES_PER_FRAME, MOST_NODES = 6, 200_000
 
 
@@ -41,6 +43,10 @@ class Layer:
     def _solved(self, wanted: Array, at: Array) -> Array:
         return upper_for(self.kind, self.blend_type, self.below(at), wanted, self.influence)
 
+    def _poses_with(self, own: Array, at: Array) -> Array:
+        shares = np.full(len(at), self.influence)
+        return self.kind.poses(blended(self.kind, self.blend_type, self.below(at), own, shares))
+
     def keys_for(self, wanted: Sampler, own: Track) -> Sampler:
         """A quaternion or axis keeps the length that it had, so that the new keys join the old."""
         kind = self.kind
@@ -49,8 +55,13 @@ class Layer:
             if not kind.direction(kind.rest).size or self.own_kind is kind:
                 return self._solved(wanted(at), at)
             solved = self._solved(kind.as_long_as(wanted(at), self.played(at)), at)
-            is_turn = kind is QUATERNION and self.blend_type == "COMBINE"
-            return kind.as_long_as(solved, own.values_at(at)) if is_turn else solved
+            if kind is not QUATERNION or self.blend_type != "COMBINE":
+                return solved
+            if (kind.apart(self._poses_with(solved, at), kind.poses(wanted(at))) > OUT_OF_REACH).any():
+                raise RotationError(
+                    f"at an influence of {self.influence:.2g}, its active action cannot turn so far. Give it more"
+                )
+            return kind.as_long_as(solved, own.values_at(at))
 
         return values
 
@@ -69,10 +80,7 @@ class Layer:
         """How far the stack plays from some poses with this track in the layer, and on which frame."""
 
         def apart(at: Array, _runs: Array) -> Array:
-            values = blended(
-                self.kind, self.blend_type, self.below(at), track.values_at(at), np.full(len(at), self.influence)
-            )
-            return np.nan_to_num(self.kind.apart(self.kind.poses(values), poses(at)), nan=np.pi)
+            return np.nan_to_num(self.kind.apart(self._poses_with(track.values_at(at), at), poses(at)), nan=np.pi)
 
         count = int(min(NODES_PER_FRAME * (last - first), MOST_NODES))
         nodes = as_played(first + (last - first) * (np.arange(count) + GOLDEN) / count)

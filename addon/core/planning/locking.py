@@ -7,7 +7,9 @@ import numpy as np
 from ..arrays import Array
 from ..channels import Channels, Euler
 from ..interpolation.keys import Sampler
+from ..interpolation.polynomial import hermite
 from ..rotation.euler import other_solution, wrap_angles
+from .paths import NO_ARC
 
 
 def unwound(kind: Channels, poses: Sampler, frames: Array, start: Array) -> Sampler:
@@ -29,12 +31,35 @@ class Locks:
         steps = [wrap_angles(angles - old) for angles in (near, other_solution(near, self.kind.name))]
         return old + min(steps, key=lambda step: np.abs(step[self.locked]).sum().round(6))
 
-    def on(self, poses: Sampler, kind: Channels, before: Sampler, frames: Array) -> Sampler:
-        """The poses as values of the locks' kind, with what is locked as in `before`, which gives those of `kind`."""
+    def _led_back(self, new: Sampler, old: Sampler, margin: Array) -> Sampler:
+        """The poses may return to the old one by its other values, of which the locks make another pose."""
+        if self.kind.apart(*(self.kind.poses(own(margin[1:])) for own in (new, old)))[0] < NO_ARC:
+            return new
+        offset = (new(margin[:1]) - old(margin[:1]))[0]
+        fading = np.append(wrap_angles(self.kind.angles(offset)), offset[self.kind.angle_count :])
+
+        def values(at: Array) -> Array:
+            shares = ((at - margin[0]) / np.ptp(margin)).clip(0, 1)
+            faded = old(at) + hermite(offset, 0 * offset, 0 * offset, offset - fading, shares)
+            return np.where(shares[:, None] > 0, faded, new(at))
+
+        return values
+
+    def on(
+        self, poses: Sampler, kind: Channels, before: Sampler, frames: Array, margin: Array | None = None
+    ) -> Sampler:
+        """The poses as values of the locks' kind, with what is locked as in `before`, which gives those of `kind`.
+
+        Over a `margin` of two frames, they go back to `before`.
+        """
         old = (
             before
             if kind is self.kind
             else unwound(self.kind, lambda at: kind.poses(before(at)), frames, self.kind.rest)
         )
         new = unwound(self.kind, poses, frames, self._start(poses(frames[:1])[0], old(frames[:1])[0]))
-        return lambda at: np.where(self.locked, kept := old(at), self.kind.as_long_as(new(at), kept))
+
+        def locked(at: Array) -> Array:
+            return np.where(self.locked, kept := old(at), self.kind.as_long_as(new(at), kept))
+
+        return locked if margin is None else self._led_back(locked, old, margin)

@@ -144,7 +144,8 @@ class Keyed:
     def _locked(self) -> tuple[Sampler, Channels]:
         """What is to play, and the kind of the values that say so."""
         if locks := self._around.locks:
-            return locks.on(self._blended, self._kind, self._before, self._grid), locks.kind
+            margin = np.array([self._move.last, self.span[1]]) if self.span[1] > self._move.last else None
+            return locks.on(self._blended, self._kind, self._before, self._grid, margin), locks.kind
         return self._blended, LOCATION if self._kind is LOCATION else QUATERNION
 
     def poses(self, at: Array) -> Array:
