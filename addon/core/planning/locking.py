@@ -9,6 +9,7 @@ from ..channels import Channels, Euler
 from ..interpolation.keys import Sampler
 from ..interpolation.polynomial import hermite
 from ..rotation.euler import other_solution, wrap_angles
+from .pacing import NUDGE
 from .paths import NO_ARC
 
 
@@ -32,15 +33,16 @@ class Locks:
         return old + min(steps, key=lambda step: np.abs(step[self.locked]).sum().round(6))
 
     def _led_back(self, new: Sampler, old: Sampler, margin: Array) -> Sampler:
-        """The poses may return to the old one by its other values, of which the locks make another pose."""
-        if self.kind.apart(*(self.kind.poses(own(margin[1:])) for own in (new, old)))[0] < NO_ARC:
+        """The poses may go back past gimbal lock, or to other values of which the locks make another pose."""
+        arrives = self.kind.apart(*(self.kind.poses(own(margin[1:])) for own in (new, old)))[0] < NO_ARC
+        if arrives and not isinstance(self.kind, Euler):
             return new
-        offset = (new(margin[:1]) - old(margin[:1]))[0]
-        fading = np.append(wrap_angles(self.kind.angles(offset)), offset[self.kind.angle_count :])
+        offset, soon = new(start := margin[0] + np.array([0, NUDGE * np.ptp(margin)])) - old(start)
+        turns = offset - np.append(wrap_angles(self.kind.angles(offset)), offset[self.kind.angle_count :])
 
         def values(at: Array) -> Array:
             shares = ((at - margin[0]) / np.ptp(margin)).clip(0, 1)
-            faded = old(at) + hermite(offset, 0 * offset, 0 * offset, offset - fading, shares)
+            faded = old(at) + hermite(offset, (soon - offset) / NUDGE, turns, 0 * turns, shares)
             return np.where(shares[:, None] > 0, faded, new(at))
 
         return values
