@@ -202,6 +202,17 @@ def test_a_cycle_is_smooth_across_its_seam(mode, repeat):
     assert np.abs(np.diff(misses, 2, axis=0)).max() < 0.5 and worst(playback(obj, range(61, 122)), truth) < 2.5
 
 
+def test_a_walk_with_an_offset_on_one_axis_keeps_its_stride_and_its_seam():
+    phase, noise = np.linspace(0, 2 * np.pi, 49)[:, None], np.random.default_rng(0).normal(0, 0.004, (48, 3))
+    places = 0.1 * np.sin(phase + [0, 1, 2]) + phase * [0.25, 0, 0] + noise[np.arange(49) % 48]
+    obj = key(new_object(), list(range(1, 50)), places, "LINEAR", "location")
+    for fcurve, mode in zip(curves_of(obj, "location"), ("REPEAT_OFFSET", "REPEAT", "REPEAT"), strict=True):
+        fcurve.modifiers.new("CYCLES").mode_after = mode
+    assert "rotation unchanged" in run("smooth").summary
+    strides = [own.keyframe_points[-1].co.y - own.keyframe_points[0].co.y for own in curves_of(obj, "location")]
+    assert strides == pytest.approx(places[-1] - places[0], abs=1e-6)
+
+
 def test_pops_and_cuts_do_not_ring_and_a_fast_spin_keeps_its_pace():
     angles = sway(FRAMES / 2, 3, 20) + (FRAMES > 80)[:, None] * [0, 0, 70]
     obj = sampled(euler(angles + (FRAMES == 30)[:, None] * [90, 0, 0]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import QUATERNION
-from ..curves.curve import SAMPLE_SPACING
+from ..curves.curve import SAMPLE_SPACING, Curve
 from ..curves.track import Track
 from ..diagnosis.jumps import find_jumps
 from ..diagnosis.mending import mended
@@ -46,10 +46,17 @@ class Smoothed:
     cutoff: float  # Hz, or zero if there were too few samples to choose one by
 
 
+def _repeats(curve: Curve) -> bool:
+    """A walk has an offset on its way forward alone."""
+    return bool(curve.cycles and {"REPEAT", "REPEAT_OFFSET"} & {curve.cycles.mode_before, curve.cycles.mode_after})
+
+
 def _loops(track: Track, setting: Setting, poses: Array) -> bool:
-    cycles = track.cycles if track.cycles_as_one else None
-    modes = (cycles.mode_before, cycles.mode_after) if cycles else ()
-    if len(poses) < len(track.frames) or not (setting.is_looped or {"REPEAT", "REPEAT_OFFSET"} & set(modes)):
+    is_cycled = all(
+        _repeats(curve) and track.frames[0] == curve.frames[0] and track.frames[-1] == curve.frames[-1]
+        for curve in track.moving
+    )
+    if len(poses) < len(track.frames) or not (setting.is_looped or is_cycled):
         return False
     steps = length(offsets(poses[:-1], poses[1:]))
     return track.has_offset or bool(length(offsets(poses[0], poses[-1])) <= SEAM * steps.max())
