@@ -13,7 +13,7 @@ from .transaction import Transaction
 RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
 RECORDS = "rotation_lab"  # the custom property in which an action keeps its originals
 ABSORBED = "rotation_lab_flattened"  # marks an action whose motion has gone into a flattened one
-TAKE = "rotation_lab_take"  # on a flattened action: the name of the one whose other slots play along with it
+TAKE = "rotation_lab_take"  # the name under which a flattened action, or a part of an FBX take, is exported
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from .clips import Clip, parsed_path
+from .drivers import drivers_of, sources_in
 from .keys import read_keys
 from .spaces import parent_of
 from .targets import Target, existing, targets_of
@@ -39,19 +40,19 @@ def driven_target(obj: Any, fcurve: Any) -> Target | None:
     return existing(obj, bone if isinstance(bone, str) else "".join(obj.pose.bones.keys()[bone : bone + 1]))
 
 
-def drivers_of(obj: Any) -> list[Any]:
-    return obj.animation_data.drivers[:] if obj.animation_data else []
-
-
-def _reads_the_time(driver: Any) -> bool:
-    paths = (source.data_path for variable in driver.variables for source in variable.targets)
-    return any(map(_TIME.search, (driver.expression * (driver.type == "SCRIPTED"), *paths)))
+def _reads_the_time(fcurve: Any) -> bool:
+    """Or an animated property of something that is no object, and so has no strips to end with."""
+    driver, sources = fcurve.driver, list(sources_in([fcurve]))
+    texts = driver.expression * (driver.type == "SCRIPTED"), *(source.data_path for source in sources)
+    others = (own.id for own in sources if own.id != fcurve.id_data.data and not isinstance(own.id, bpy.types.Object))
+    is_keyed = any(getattr(getattr(block, "animation_data", None), "action", None) for block in others)
+    return is_keyed or any(map(_TIME.search, texts))
 
 
 def moves_with_time(obj: Any) -> bool:
     """Whether it goes on moving where no action of an object does: by a simulation, a driver or a path's own time."""
     is_timed_path = obj.type == "CURVE" and obj.data.use_path and obj.data.animation_data
-    is_driven = any(_reads_the_time(fcurve.driver) for fcurve in drivers_of(obj) if not fcurve.mute)
+    is_driven = any(_reads_the_time(fcurve) for fcurve in drivers_of(obj) if not fcurve.mute)
     return bool(is_simulated(obj) or is_timed_path or is_driven)
 
 
@@ -137,6 +138,10 @@ class Dependencies:
                 found.add(target)
                 waiting += filter(None, (parent_of(target), *self._sources[target]))
         return found
+
+    def objects_behind(self, objects: Iterable[Any]) -> Iterator[Any]:
+        """These objects, and all whose motion is known to reach them."""
+        yield from dict.fromkeys(target.obj for target in self.feeding(targets_of(list(objects))))
 
     def steering(self, objects: Iterable[Any]) -> set[Target]:
         """All that reaches these objects from others, through their constraints and drivers."""

@@ -1,7 +1,7 @@
 """Drivers whose result depends on how a rotation is represented."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from .clips import parsed_path
 from .owned import users_own
 from .targets import Target
 
+_NO_MOTION = ("modifiers", "hide_", "color")  # an object's properties that move no node
 _ROTATION = re.compile(
     r"(?:(.*)\.)?((?:delta_)?rotation_(?:euler|quaternion|axis_angle|mode))(?:\[\d+\]|\.\w+)?", re.DOTALL
 )
@@ -27,6 +28,37 @@ def _animated_data() -> Iterator[Any]:
                 # Embedded node trees have drivers of their own.
                 yield from (
                     owner for owner in (block, getattr(block, "node_tree", None)) if owner and owner.animation_data
+                )
+
+
+def drivers_of(block: Any) -> list[Any]:
+    animation = getattr(block, "animation_data", None)
+    return animation.drivers[:] if animation else []
+
+
+def sources_in(fcurves: Iterable[Any]) -> Iterator[Any]:
+    """The targets of these drivers' variables."""
+    return (source for fcurve in fcurves for variable in fcurve.driver.variables for source in variable.targets)
+
+
+def variables_reading(scene: Any) -> list[Any]:
+    users = bpy.data.user_map(subset=[scene])[scene]
+    return [source for block in users for source in sources_in(drivers_of(block)) if source.id == scene]
+
+
+def _is_python(driver: Any) -> bool:
+    return driver.type == "SCRIPTED" and not driver.is_simple_expression
+
+
+def blocked_drivers(objects: Iterable[Any]) -> Iterator[str]:
+    """A message for each whose script may not run. It stands still, which is not what its author sees."""
+    holders: Iterator[Any] = (own for obj in objects for own in (obj, obj.data, getattr(obj.data, "shape_keys", None)))
+    for block in holders if bpy.app.autoexec_fail else ():
+        for fcurve in (own for own in drivers_of(block) if not (own.mute or own.data_path.startswith(_NO_MOTION))):
+            if _is_python(fcurve.driver) and not fcurve.driver.is_valid:
+                yield (
+                    f'the driver of {fcurve.data_path} on "{block.name}" is a script, which may not run. '
+                    "Open the file in a window, allow its scripts, and flatten it there"
                 )
 
 
@@ -74,7 +106,7 @@ class Drivers:
     def run_python(self) -> bool:
         """Whether any expression could read the file in ways that Blender does not know of."""
         drivers = (fcurve.driver for block in self.driven for fcurve in block.animation_data.drivers)
-        return any(driver.type == "SCRIPTED" and not driver.is_simple_expression for driver in drivers)
+        return any(map(_is_python, drivers))
 
     @cached_property
     def _index(self) -> dict[tuple[Any, str], list[tuple[str, str, Any]]]:

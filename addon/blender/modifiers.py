@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.curves.curve import INSTANT, Curve
 from ..core.curves.track import QUARTER
-from .keys import evaluated, plain_cycles
+from .keys import evaluated, plain_cycles, read_keys
 from .scratch import scratch_curve
 
 # Blender clamps each end of a range to the other, and sizes the coefficients by the order, so settings go on twice.
@@ -93,3 +93,12 @@ class CurveModifiers:
             elif modifier.type == "ENVELOPE":
                 found.append([point.frame for point in modifier.control_points])
         return np.concatenate(found)
+
+
+def goes_on(fcurve: Any) -> bool:
+    """Whether it makes new motion beyond its keys."""
+    if any(
+        modifier.type in ("NOISE", "GENERATOR", "FNGENERATOR") for modifier in fcurve.modifiers if not modifier.mute
+    ):
+        return True
+    return fcurve.extrapolation == "LINEAR" and any(read_keys(fcurve).outer_slopes)

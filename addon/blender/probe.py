@@ -10,10 +10,10 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
 from .clips import animated_paths
-from .drivers import Drivers
+from .drivers import Drivers, variables_reading
 from .owned import OWNED, users_own
 from .scenes import go_to
-from .transaction import Transaction
+from .transaction import Scratch, Setting, Transaction
 from .usage import constraints_of
 
 
@@ -78,10 +78,17 @@ class Probe:
             (block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers if not fcurve.mute
         ]
         self._real, self.scene = scene, scene
+        # Rest Position is a way to look at a rig, and hides the motion that is in question.
+        armatures: Any = bpy.data.armatures
+        self._while_playing: list[Setting] = [
+            (own, "pose_position", "POSE") for own in armatures if own.pose_position == "REST"
+        ]
         if not (drivers.run_python or is_real):
             self.scene = transaction.borrow(bpy.data.scenes, scene.copy)
             self.scene.name, self.scene[OWNED] = ".Rotation Lab Probe", True
-            self._fill(all(isinstance(block, bpy.types.Object | bpy.types.Armature) for block in drivers.driven))
+            self._while_playing += (readers := [(source, "id", self.scene) for source in variables_reading(scene)])
+            on_objects = all(isinstance(block, bpy.types.Object | bpy.types.Armature) for block in drivers.driven)
+            self._fill(on_objects and not readers)
         keep_evaluated(transaction, self.scene, filter(may_be_disabled, objects))
 
     def _fill(self, objects_alone: bool) -> None:
@@ -113,10 +120,13 @@ class Probe:
     def _play(self, frames: Array, read: Callable[[int], None]) -> None:
         scene, now = self.scene, (self.scene.frame_current, self.scene.frame_subframe)
         try:
-            for number, frame in enumerate(frames.tolist()):
-                for _ in range(self.passes):
-                    go_to(scene, frame)
-                read(number)
+            with Scratch() as until:
+                for setting in self._while_playing:
+                    until.set(*setting)
+                for number, frame in enumerate(frames.tolist()):
+                    for _ in range(self.passes):
+                        go_to(scene, frame)
+                    read(number)
         finally:
             if scene == self._real:
                 scene.frame_set(now[0], subframe=now[1])

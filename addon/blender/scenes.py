@@ -46,3 +46,8 @@ def shown_length(scene: Any, length: float) -> str:
     if units.system == "NONE":
         return f"{length:.3g}"
     return str(bpy.utils.units.to_string(units.system, "LENGTH", length * units.scale_length, precision=2))
+
+
+def rate_of(scene: Any) -> float:
+    """The frames of its animation that it plays in a second."""
+    return float(scene.render.fps / scene.render.fps_base) * pace_of(scene)

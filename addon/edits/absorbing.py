@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..blender.clips import ABSORBED, RECORDS, SLOTTED, TAKE, Clip, assign, parsed_path
-from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, drivers_of, is_simulated, switches_of
+from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
+from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
 from ..blender.nla import extent
 from ..blender.targets import MODE_KEY_VALUES, Target
@@ -136,7 +137,7 @@ class Absorbing:
         if top:
             self._put_in_track(transaction, top, span, bool(beneath))
         clip = self._new_clip(transaction, carried.clip if carried else None)
-        if top and SLOTTED and len(top.clip.action.slots) > 1:
+        if top and (self._playing == [top] or (SLOTTED and len(top.clip.action.slots) > 1)):
             clip.action[TAKE] = top.clip.action.get(TAKE, top.clip.action.name)
         hold(transaction, obj.animation_data, clip)
         for name, value in _ON_TOP.items():

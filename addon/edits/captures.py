@@ -6,7 +6,7 @@ import numpy as np
 
 from ..blender.clips import Clip
 from ..blender.reading import live_fcurves, track_in
-from ..blender.scenes import pace_of
+from ..blender.scenes import rate_of
 from ..blender.skeletons import rest_box
 from ..blender.targets import Target
 from ..core.channels import Channels
@@ -34,7 +34,7 @@ class Settings:
         scene, size = scene_of(obj), np.ptp(rest_box(obj), axis=0) * (1 if is_bone else np.abs(obj.scale))
         strips = [use.holder for use in self._file.uses(obj) if use.clip is clip and use.kind == "STRIP"]
         is_looped = (clip.action.use_frame_range and clip.action.use_cyclic) or any(s.repeat > 1.001 for s in strips)
-        fps = scene.render.fps / scene.render.fps_base * pace_of(scene)
+        fps = rate_of(scene)
         return Setting(fps, LEAST_MOVE * float(size.max()) or np.inf, is_looped)
 
     def of(self, target: Target, clip: Clip) -> Setting:

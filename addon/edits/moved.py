@@ -9,13 +9,14 @@ import numpy as np
 from ..blender.constraints import drops_axes
 from ..blender.dependencies import (
     DELTAS,
+    Dependencies,
     acting_constraints,
     chain_of,
     driven_target,
-    drivers_of,
     has_plain_parent,
     is_simulated,
 )
+from ..blender.drivers import blocked_drivers, drivers_of
 from ..blender.reading import present
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target, existing, targets_of
@@ -76,6 +77,8 @@ def moved_parts(file: File, targets: Sequence[Target], report: Report) -> dict[T
         try:
             if own := _moved_parts(file, obj, chosen):
                 Target(obj).check_editable()
+                if blocked := next(blocked_drivers(Dependencies().objects_behind([obj])), None):
+                    raise RotationError(blocked)
                 if obj.animation_data and obj.animation_data.use_tweak_mode:
                     raise RotationError("an NLA strip is being tweaked. Leave tweak mode first")
             moved |= own

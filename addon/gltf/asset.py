@@ -1,6 +1,7 @@
 """The scene without its animation, as Blender's exporter writes it."""
 
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,24 @@ import bpy
 import numpy as np
 
 from ..blender import files
+from ..blender.dependencies import Dependencies
+from ..blender.drivers import blocked_drivers
+from ..blender.reading import read_track
 from ..blender.scenes import go_to, shown_frames
+from ..blender.skeletons import is_skin
 from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
+from ..core.report import Message, Place
 from ..core.rotation.affine import FLAT
+from ..edits.casts import kinds_of
 from ..edits.file import File
 from ..options import ExportOptions
 from .document import Document, read_document
 from .filming import Placing
 from .hooks import noting_targets
 from .nodes import Nodes
+from .takes import shape_keys_of
 
 FRAMES_TRIED = 32
 
@@ -41,6 +49,39 @@ def _show_the_rigs(until: Transaction, lasting: Transaction, file: File, scene: 
         go_to(scene, min(np.linspace(*shown_frames(scene), FRAMES_TRIED)[::-1].round().tolist(), key=flat_count_on))
 
 
+def _spell_out(until: Transaction, options: ExportOptions) -> None:
+    """What the exporter would drop or fail on, in a form that it takes."""
+    data: Any = bpy.data
+    for camera in (own for own in data.cameras if own.type == "PANO"):
+        until.set(camera, "type", "PERSP")
+    for obj in (own for own in data.objects if own.parent and own.parent.pose):
+        if obj.parent_type == "ARMATURE" and obj.type == "MESH" and not is_skin(obj):
+            until.new(obj.modifiers, "Armature", "ARMATURE").object = obj.parent
+        bone = obj.parent.data.bones.get(obj.parent_bone) if obj.parent_type == "BONE" else None
+        if bone and options.deform_bones and options.unparent_bones and not bone.use_deform:
+            until.set(bone, "use_deform", True)
+
+
+def _moves_itself(file: File, obj: Any) -> bool:
+    target = Target(obj)
+    tracks = (read_track(file, target, use.clip, kind) for use in file.playing(obj) for kind in kinds_of(target))
+    return any(track and track.moving for track in tracks)
+
+
+def left_still(file: File, placing: Placing) -> Iterator[Message]:
+    """The motion that cannot be played here, or that glTF has no channel for."""
+    objects = Dependencies().objects_behind({target.obj for target in placing.every.values()})
+    yield from (Message(Place(""), text) for text in blocked_drivers(objects))
+    for number, target in placing.every.items():
+        obj, key = target.obj, shape_keys_of(target.obj)
+        if "skin" in placing.nodes.entries[number] and _moves_itself(file, obj):
+            yield Message(
+                target.place, "a skin follows its joints alone, so its own keys are not in the file. Key its rig"
+            )
+        if key and not key.use_relative and key.animation_data:
+            yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
+
+
 def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tuple[Document, Placing]:
     with (
         files.writing(path),
@@ -50,9 +91,7 @@ def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tupl
     ):
         with Scratch() as until:
             _show_the_rigs(until, lasting, file, scene)
-            cameras: Any = bpy.data.cameras
-            for camera in (own for own in cameras if own.type == "PANO"):  # on which the exporter of Blender 5.2 fails
-                until.set(camera, "type", "PERSP")
+            _spell_out(until, options)
             files.export_asset(Path(folder, "asset.glb"), options)
         asset = read_document(Path(folder, "asset.glb"))
     # Blender 4.3 loses the parent of a bone that it unparents after leaving others out.

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..blender import files
 from ..blender.probe import Probe
-from ..blender.scenes import shown_length
+from ..blender.scenes import rate_of, shown_length
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array
@@ -24,7 +24,7 @@ from ..edits.file import File
 from ..edits.planning import part_of
 from ..edits.showings import scene_of
 from ..options import ExportOptions
-from .asset import asset_of
+from .asset import asset_of, left_still
 from .delivery import edit_of, settle
 from .document import Document
 from .filming import NodeFilm, Placing
@@ -32,7 +32,7 @@ from .packing import Packed, packed
 from .reducing import ReelReduction
 from .reel import Reel
 from .samplers import PATHS, WEIGHTS, Clip, Sampler
-from .takes import SceneTake, play_alone, shape_keys_of, takes_of
+from .takes import SceneTake, cut_short, play_alone, shape_keys_of, takes_of
 from .tidying import tidied
 
 SHARES = (0.92, 0.8, 0.6, 0.4)  # of the bounds, for the fit on each try. The rest is for what lies between samples
@@ -54,16 +54,16 @@ class _Fitted:
 
 class _Export:
     def __init__(
-        self, file: File, scene: Any, options: ExportOptions, asset: Document, placing: Placing, takes: list[SceneTake]
+        self, file: File, options: ExportOptions, asset: Document, placing: Placing, takes: list[SceneTake]
     ) -> None:
         layers = placing.nodes.layers_in([placing.numbers_of(set(take.moved) & set(take.clips)) for take in takes])
         self._layers = dict(zip(takes, layers, strict=True))
         self._file, self._options, self._asset, self._placing = file, options, asset, placing
-        self._fps, self.report = scene.render.fps / scene.render.fps_base, Report("export")
+        self.report = Report("export")
 
     def _seconds(self, take: SceneTake, frames: Array) -> Array:
         """glTF has no time before zero, so a take that starts there slides forward."""
-        return (frames - min(take.span[0], 0)) / self._fps
+        return (frames - min(take.span[0], 0)) / rate_of(take.scene)
 
     def _weights(self, until: Transaction, take: SceneTake) -> dict[Part, Sampler]:
         """On every frame, as Blender's exporter has them."""
@@ -86,7 +86,7 @@ class _Export:
         seconds = self._seconds(take, film.capture.frames)
         clip = Clip(fitted.clip.number, take.name, film.samplers(seconds), is_filmed=True)
         reel, bounds = (
-            Reel([clip], self._fps),
+            Reel([clip], rate_of(take.scene)),
             film.bounds.times(share * (1 - film.shear[film.shear <= SHEARED].max(initial=0))),
         )
         work = ReelReduction(nodes, reel, keyed, bounds, False)
@@ -122,7 +122,7 @@ class _Export:
     def fitted(self, number: int, take: SceneTake) -> Generator[float, None, _Fitted]:
         fitted = _Fitted(take, Clip(number, take.name))
         with Scratch() as until:
-            self.report.notes += play_alone(until, self._file, take)
+            self.report.notes += cut_short(self._file, take) + play_alone(until, self._file, take)
             fitted.weights = self._weights(until, take) if take.shaped else {}
             if self._placing.numbers_of(set(take.moved)):
                 yield from self._follow(until, take, fitted)
@@ -166,7 +166,7 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
     if options.selected_only and not objects:
         raise RotationError("Nothing is selected. Select what to export, or switch off Selected Only")
     takes = takes_of(file, objects, scene)
-    work, every, missing = _Export(file, scene, options, asset, placing, takes), [], []
+    work, every, missing = _Export(file, options, asset, placing, takes), [], []
     with Transaction() as transaction:
         keep_unkeyed(transaction, dict.fromkeys([*objects, *(holder for take in takes for holder in take.clips)]))
         for number, take in enumerate(takes):
@@ -181,6 +181,7 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
             )
             every += [fitted] * bool(moves or take.clips and (fitted.clip.samplers or fitted.weights))
     report = work.report
+    report.skipped += left_still(file, placing)
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"

@@ -9,7 +9,9 @@ import bpy
 
 from ..blender.clips import SLOTTED, TAKE, Clip
 from ..blender.comparison.subject import Subject
-from ..blender.dependencies import Dependencies, drivers_of, follows_its_keys, moves_with_time
+from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time
+from ..blender.drivers import drivers_of, sources_in
+from ..blender.modifiers import goes_on
 from ..blender.reading import live_fcurves, read_track
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target, targets_of
@@ -19,7 +21,7 @@ from ..core.arrays import Span
 from ..core.curves.soundness import check_sound
 from ..core.errors import RotationError
 from ..core.planning.short_way import reference_for
-from ..core.report import Message
+from ..core.report import Message, Place
 from ..edits.casts import kinds_of
 from ..edits.file import File
 from ..edits.showings import scene_of
@@ -34,6 +36,10 @@ class SceneTake:
     moved: list[Any] = field(default_factory=list)  # the objects whose nodes it animates
     shaped: list[Any] = field(default_factory=list)  # and those whose shape keys it does
     span: Span = (0, 0)
+
+    @property
+    def scene(self) -> Any:
+        return scene_of((self.moved or self.shaped)[0])
 
 
 def shape_keys_of(obj: Any) -> Any:
@@ -55,10 +61,6 @@ def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
         yield from ((key, clip) for clip in dict.fromkeys(use.clip for use in file.animation_uses(key)))
 
 
-def _read_by_drivers(key: Any) -> set[Any]:
-    return {source.id for own in drivers_of(key) for variable in own.driver.variables for source in variable.targets}
-
-
 def _carriers_of(objects: Iterable[Any], exported: Collection[Any]) -> set[Target]:
     """All that moves these objects through a parent that is not exported."""
     return Dependencies().feeding(Target(obj.parent) for obj in objects if obj.parent and obj.parent not in exported)
@@ -76,6 +78,26 @@ def _steered_frames(file: File, take: SceneTake, exported: Collection[Any], scen
         yield from shown_frames(scene)
 
 
+def _goes_on(file: File, take: SceneTake) -> bool:
+    """Whether the scene plays a modifier or extrapolation of its curves that does more than repeat them."""
+    clips = (
+        c for obj, c in take.clips.items() if any(use.clip is c for use in file.playing(obj)) and obj in take.moved
+    )
+    fcurves = (fc for c in clips if not c.action.use_frame_range for own in c.paths.values() for fc in own.values())
+    return any(goes_on(fcurve) for fcurve in fcurves if not fcurve.mute)
+
+
+def cut_short(file: File, take: SceneTake) -> list[Message]:
+    """An action's length is its keys', as for Blender's exporter."""
+    (first, last), shown = take.span, shown_frames(take.scene)
+    text = (
+        f"a modifier or extrapolation moves it beyond frames {first:g} to {last:g}, where its clip ends. "
+        "To export more, give the action a Manual Frame Range"
+    )
+    is_cut = (shown[0] < first or last < shown[1]) and _goes_on(file, take)
+    return [Message(Place(take.moved[0].name, action=take.name), text)] if is_cut else []
+
+
 def _moves_unkeyed(file: File, obj: Any, exported: Collection[Any]) -> bool:
     carriers = {target.obj for target in _carriers_of([obj], exported)}
     return any(map(file.playing, carriers)) or not all(follows_its_keys(file, own) for own in (obj, *carriers))
@@ -90,7 +112,7 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
             name += f" {clip.slot_name or clip.action.name}"
         takes[name].clips[holder] = clip
     holders, exported = {holder for take in takes.values() for holder in take.clips}, set(objects)
-    sources = {obj: _read_by_drivers(key) for obj in objects if (key := shape_keys_of(obj))}
+    sources = {obj: {own.id for own in sources_in(drivers_of(key))} for obj in objects if (key := shape_keys_of(obj))}
     for take in takes.values():
         if own := [holder for holder in take.clips if holder in exported]:
             others = Subject(own, scene_of(own[0]).view_layers[0], with_dependents=True).objects
@@ -99,7 +121,8 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
         take.shaped = [obj for obj, read in sources.items() if shape_keys_of(obj) in take.clips or read & movers]
         ends = [float(end) for clip in take.clips.values() for end in clip.action.frame_range]
         ends += _steered_frames(file, take, exported, scene)
-        take.span = min(ends), max(ends)
+        is_an_instant = min(ends) == max(ends) and _goes_on(file, take)
+        take.span = shown_frames(take.scene) if is_an_instant else (min(ends), max(ends))
     moved, shaped = ({obj for take in takes.values() for obj in getattr(take, name)} for name in ("moved", "shaped"))
     rest = SceneTake(scene.name, span=shown_frames(scene))
     rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]
@@ -154,8 +177,6 @@ def play_alone(until: Transaction, file: File, take: SceneTake) -> list[Message]
         if holder in take.moved:
             clip = _the_short_way(until, file, holder, clip, notes)
             _at_rest(until, file, holder)
-            if holder.pose and holder.data.pose_position != "POSE":
-                until.set(holder.data, "pose_position", "POSE")
         elif isinstance(holder, bpy.types.Key):
             _shapes_at_rest(until, file, holder)
         for name in ("use_tweak_mode", "use_nla"):

@@ -9,7 +9,8 @@ import numpy as np
 from bpy.utils import escape_identifier as escaped
 
 from ..clips import RECORDS
-from ..dependencies import SWITCHES, drivers_of
+from ..dependencies import SWITCHES
+from ..drivers import drivers_of
 from ..keys import fingerprint
 from ..scenes import is_in
 from ..targets import Target, targets_of

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ..clips import SLOTTED, assign, fcurves_of
+from ..drivers import drivers_of, sources_in
 from ..owned import users_own
 from ..skeletons import is_skin
 from ..usage import Usage, constraints_of, live_tracks
@@ -30,8 +31,7 @@ def _links(obj: Any) -> Iterator[Link]:
     for holder in (*constraints_of(obj), *obj.modifiers):
         for part in (holder, *getattr(holder, "targets", ())):
             yield from ((part, name, holder.type in _CARRYING) for name in _pointers(type(part).__name__))
-    for fcurve in obj.animation_data.drivers if obj.animation_data else ():
-        yield from ((source, "id", False) for variable in fcurve.driver.variables for source in variable.targets)
+    yield from ((source, "id", False) for source in sources_in(drivers_of(obj)))
 
 
 def _reached(starts: Sequence[Any], steps: dict[Any, set[Any]]) -> set[Any]:
