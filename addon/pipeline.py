@@ -17,7 +17,7 @@ from .blender.targets import Target, targets_of
 from .core.batches import collection_paused
 from .core.errors import FileError, RotationError
 from .core.names import Patterns
-from .core.report import Job, Message, Place, Report, chained
+from .core.report import KEEPING_MOTION, Job, Message, Place, Report, chained
 from .edits.file import File
 from .edits.planning import finish
 from .gltf.delivery import Delivery
@@ -65,7 +65,9 @@ def _targets(arguments: argparse.Namespace) -> list[Target]:
     objects = [obj for obj in users_own(bpy.data.objects) if obj.is_editable or patterns.objects]
     targets = patterns.chosen(targets_of(objects), lambda target: target.place)
     if not targets and arguments.job != "cross-check":
-        raise RotationError("it holds no objects")
+        raise RotationError(
+            "its objects are all linked. Work on their library" if bpy.data.objects else "it holds no objects"
+        )
     return targets
 
 
@@ -101,8 +103,14 @@ def _in_blender(arguments: argparse.Namespace, jobs: list[str], share: float = 1
         options = replace(options, **{name: share * own for name, own in _bounds_of(options).items()})
         return JOBS[job](File(_patterns(arguments).actions, share=share), _targets(arguments), options)
 
-    _targets(arguments)
+    if jobs or not bpy.data.objects:
+        _targets(arguments)
     return _in_turn(arguments, jobs, start)
+
+
+def _share_of(jobs: list[str]) -> float:
+    """The errors of jobs that keep the motion add up, so those divide the bounds."""
+    return 1 / max(sum(job in KEEPING_MOTION for job in jobs), 1)
 
 
 def _bounds_of(options: Any) -> dict[str, Any]:
@@ -126,16 +134,18 @@ def _in_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output:
 
 
 def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path) -> Iterator[Report]:
-    """An export is a reduction of everything. Any other job and the export have half of the bounds each."""
+    """An export is a reduction of everything. After any other job, it has half of the bounds."""
     options, scene = job_options(arguments, jobs[-1]), bpy.context.scene
-    settings = _bounds_of(options) | {name: bool(getattr(arguments, name)) for name in EXPORT_FLAGS}
     is_reduction = jobs[-1] == "reduce" and options.channels == "ALL" and _patterns(arguments) == Patterns()
-    yield from _in_blender(arguments, jobs[: len(jobs) - is_reduction], 0.5)
+    earlier = jobs[: len(jobs) - is_reduction]
+    yield from _in_blender(arguments, earlier, 0.5 * _share_of(earlier))
     remove_comparison(scene)
+    share = 1.0 if is_reduction and set(earlier).isdisjoint(KEEPING_MOTION) else 0.5
+    settings = {name: share * own for name, own in _bounds_of(options).items()}
     if not is_reduction:
-        settings["distance"] = settings.get("distance", 0) / 2
-        settings["tolerance"] = min(settings.get("tolerance", math.inf) / 2, ConvertOptions.tolerance)
-    report = _with_progress(export(File(share=1.0 if is_reduction else 0.5), output, ExportOptions(**settings), scene))
+        settings["tolerance"] = min(settings.get("tolerance", math.inf), ConvertOptions.tolerance)
+    settings |= {name: bool(getattr(arguments, name)) for name in EXPORT_FLAGS}
+    report = _with_progress(export(File(share=share), output, ExportOptions(**settings), scene))
     yield replace(report, job="reduce") if is_reduction else report
 
 
@@ -147,10 +157,11 @@ def reports_of(arguments: argparse.Namespace, path: Path | None, output: Path | 
         return
     if path:
         files.open_file(path)
+        files.check_libraries(with_shapes=is_glb)
     if output and is_glb:
         yield from _exported(arguments, jobs, output)
         return
-    yield from _in_blender(arguments, jobs)
+    yield from _in_blender(arguments, jobs, _share_of(jobs))
     if output:
         with files.replacing(output) as scratch:
             files.save_blend(scratch)

@@ -4,8 +4,10 @@ import io
 import re
 import signal
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from math import ceil, floor
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from ..core.errors import FileError
 from ..gltf.document import read_document
 from ..gltf.samplers import frame_rate, read_clips
 from ..options import ExportOptions
+from .clips import TAKE, fcurves_of
+from .keys import scale_frames
 
 ops: Any = bpy.ops
 
@@ -77,6 +81,22 @@ def _import_gltf(path: Path) -> None:
 
 def _import_fbx(path: Path) -> None:
     _call("io_scene_fbx", ops.import_scene.fbx, filepath=str(path))
+    render: Any = bpy.context.scene.render  # type: ignore[union-attr]
+    # It names an action after its object and its take, and counts frames at the rounded rate from frame 1.
+    takes = {action: action.name.partition("|")[2] for action in bpy.data.actions}
+    counts = Counter(takes.values())
+    for action, take in takes.items():
+        if take and counts[take] > 1:
+            action[TAKE] = take
+        for fcurve in fcurves_of(action) if render.fps_base != 1 else ():
+            scale_frames(fcurve, 1 / render.fps_base, 1)
+
+
+def _fit_the_frames(scene: Any) -> None:
+    """Those of a new scene say nothing about an imported file."""
+    animations = (obj.animation_data for obj in scene.objects)
+    if ends := [end for own in animations if own and own.action for end in own.action.frame_range]:
+        scene.frame_start, scene.frame_end = floor(min(ends)), ceil(max(ends))
 
 
 IMPORTERS: dict[str, Callable[[Path], None]] = {
@@ -108,9 +128,19 @@ def open_file(path: Path) -> None:
     with quietly(f"cannot be read as {suffix}; it may be cut short, damaged or of another kind"):
         if suffix == ".blend":
             ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+            if bpy.context.mode.startswith("EDIT"):  # in which a rig does not play
+                ops.object.mode_set(mode="OBJECT")
         else:
             empty_file()
             IMPORTERS[suffix](path)
+            _fit_the_frames(bpy.context.scene)
+
+
+def check_libraries(with_shapes: bool) -> None:
+    """Blender opens a file without them, and then drops what the local animation needs."""
+    for name in ("objects", "armatures", "actions", *("collections", "meshes") * with_shapes):
+        for block in (own for own in getattr(bpy.data, name) if own.is_missing):
+            raise FileError(f'"{block.name}" is missing from its library, {block.library.filepath}. Put that in place')
 
 
 @contextmanager

@@ -65,6 +65,14 @@ def read_handles(fcurve: Any) -> Array:
     return _columns(points, POINTS[1:], np.float32, 2 * len(points)).reshape(2, -1, 2)
 
 
+def scale_frames(fcurve: Any, factor: float, about: float) -> None:
+    points = fcurve.keyframe_points
+    for name, row in zip(POINTS, _columns(points, POINTS, np.float32, 2 * len(points)), strict=True):
+        frames = about + factor * (row[::2].astype(float) - about)
+        row[::2] = np.where(np.abs(frames - frames.round()) < MERGE_DISTANCE, frames.round(), frames)
+        points.foreach_set(name, row)
+
+
 def read_keys(fcurve: Any) -> Curve:
     """A curve's keys, extrapolation and Cycles."""
     points, cycles = fcurve.keyframe_points, None

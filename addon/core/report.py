@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 FORMAT = 1  # of the JSON
@@ -228,7 +229,7 @@ class Report:
             return [self.headline]
         facts = [self.headline, *filter(None, [self.caveat])]
         if (edit := self.most_changed) and edit.change < 0.005:
-            facts.append("motion unchanged")
+            facts.append("rotation unchanged" if self.job == "smooth" else "motion unchanged")
         elif edit:
             who = f" on {edit.place.target}" if len(self.edits) > 1 else ""
             angle = f"{edit.change:.2f}°" if edit.change < 1 else f"{edit.change:.1f}°"
@@ -321,5 +322,7 @@ def chained(reports: Sequence[Report]) -> Report:
         for name in ("edits", "skipped", "notes", "findings", "repaired", "checks", "comparison"):
             getattr(whole, name).extend(getattr(own, name))
         whole.changed, whole.caveat, whole.glb = whole.changed or own.changed, own.caveat or whole.caveat, own.glb
-    whole.world = max((own.world for own in reports if own.world), key=lambda own: own.distance, default=None)
+    if worlds := [own.world for own in reports if own.world]:
+        moved, turned = (max(worlds, key=attrgetter(name)) for name in ("distance", "angle"))
+        whole.world = replace(moved, angle=turned.angle, angle_frame=turned.angle_frame, angle_place=turned.angle_place)
     return whole

@@ -26,7 +26,7 @@ MERGE_DISTANCE = 0.01  # Blender merges keys that are this close
 FINEST_STEP = 1 / 64  # the closest that keys are placed, unless the tolerance cannot hold otherwise
 SAME_FRAME = 1e-4  # Blender plays a key's own value this close to it
 INSTANT = 2.0**-13  # the first power of two above that: the shortest time that Blender tells apart
-SAMPLE_SPACING = 1.001  # keys at most this far apart are samples of a motion, not poses
+SAMPLE_SPACING = 1.02  # keys at most this far apart are samples, not poses. A 29.97 fps FBX has them 1.001 apart
 KEY_FIELDS = ("frames", "values", "left", "right", "handle_types", "interpolation", "easing", "settings", "types")
 _key_columns, _beyond_keys = attrgetter(*KEY_FIELDS), attrgetter("extrapolates", "cycles", "modified")
 
