@@ -26,11 +26,11 @@ def locks_of(target: Target, kind: Channels) -> Locks | None:
     return locks if locks.locked.any() else None
 
 
-def auto_key(transaction: Transaction, scene: Any, target: Target, props: Iterable[str]) -> None:
-    """Key these properties once the transaction has set them, if Auto Key is on."""
+def auto_key(transaction: Transaction, scene: Any, target: Target, props: Iterable[str]) -> bool:
+    """Key these properties once the transaction has set them, if Auto Key is on. Gives whether it will."""
     tools, preferences = scene.tool_settings, bpy.context.preferences
     if not (tools.use_keyframe_insert_auto and preferences):
-        return
+        return False
     flags = {
         "INSERTKEY_REPLACE": tools.auto_keying_mode == "REPLACE_KEYS",
         "INSERTKEY_AVAILABLE": preferences.edit.use_keyframe_insert_available
@@ -43,8 +43,11 @@ def auto_key(transaction: Transaction, scene: Any, target: Target, props: Iterab
     action = animation.action if animation else None
     if action and not action.is_editable:
         raise RotationError(f'Auto Key is on, but "{action.name}" is linked from another file. Make it local')
-    for prop in props if action or not flags["INSERTKEY_AVAILABLE"] else ():
+    if flags["INSERTKEY_AVAILABLE"] and not action:
+        return False
+    for prop in props:
         transaction.afterwards(_insert, target, prop, scene.frame_current_final, settings)
+    return True
 
 
 def _insert(target: Target, prop: str, frame: float, settings: dict[str, Any]) -> None:

@@ -20,6 +20,7 @@ from ..core.planning.keeping import taken_in
 from ..core.planning.layering import Layer
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Keyed, Move, Surroundings
+from ..core.report import Message, Report
 from ..core.stack import base_values
 from .file import File
 from .plans import Change, Plan
@@ -151,7 +152,8 @@ def posed_plan(target: Target, path: Array, location: Array | None = None) -> Pl
     return Plan(target, settings=settings, notes=notes, makes_motion=True, guarded=False)
 
 
-def key_poses(plans: Sequence[Plan], scene: Any, transaction: Transaction) -> None:
-    for plan in plans:
-        if not plan.changes:
-            auto_key(transaction, scene, plan.target, [prop for _, prop, _ in plan.settings])
+def key_poses(file: File, plans: Sequence[Plan], scene: Any, transaction: Transaction, report: Report) -> None:
+    for target, settings in ((plan.target, plan.settings) for plan in plans if not plan.changes):
+        if auto_key(transaction, scene, target, [prop for _, prop, _ in settings]) and _needs_new_layer(file, target):
+            transaction.set(target.obj.animation_data, "action_blend_type", "COMBINE")
+            report.notes.append(Message(target.place, NEW_LAYER_NOTE))

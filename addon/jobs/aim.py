@@ -142,7 +142,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
             )
             plans = finish(planned(file, report, planner_for, dict.fromkeys(members, 1.0)))
             done = apply(file, plans, transaction, report)
-            key_poses(done, scene, transaction)
+            key_poses(file, done, scene, transaction, report)
             count += len(done)
             file = File()
         report.headline = f"Aimed {counted(count, 'target')} at {mark.place if mark else 'the 3D cursor'}"

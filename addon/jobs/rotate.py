@@ -154,6 +154,6 @@ def rotate(file: File, targets: Sequence[Target], options: RotateOptions, scene:
     plans = yield from planned(file, report, lambda target: _plan(file, target, options, pivots[target]), weights)
     with Transaction() as transaction:
         done = apply(file, plans, transaction, report)
-        key_poses(done, scene, transaction)
+        key_poses(file, done, scene, transaction, report)
         report.headline = f"Turned {counted(len(done), 'target')} by {math.degrees(options.angle):g}°"
     return report

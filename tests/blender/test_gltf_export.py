@@ -254,8 +254,8 @@ def test_random_motion_holds_both_bounds(seed, tmp_path):
         random_scenes.animate(random, bone)
     glb, report = exported(tmp_path)
     action, frames = rig.animation_data.action, subframes(*rig.animation_data.action.frame_range, 300, seed)
-    for note in report.notes:
-        first, last = map(float, re.match(r"frames (\S+) to (\S+) now take the short way", note.text).groups())
+    for mended in (re.match(r"frames (\S+) to (\S+) now take the short way", note.text) for note in report.notes):
+        first, last = map(float, mended.groups()) if mended else (0, 0)
         frames = frames[(frames < first) | (frames > last)]
     assert not report.skipped and (strayed(glb, action.name, [rig], frames) <= (0.001, 0.5)).all()
 

@@ -174,7 +174,6 @@ def test_auto_key_keys_the_pose(job, layered):
     obj = keyed("QUATERNION", CLIP_FRAMES, MILD)
     if layered:
         push_down(obj)
-        obj.animation_data.action_blend_type = "COMBINE"
     bpy.context.scene.cursor.location, before = (3, 2, 1), playback(obj, [20])
     bpy.context.preferences.edit.use_keyframe_insert_available = False
     run(job)
@@ -184,6 +183,7 @@ def test_auto_key_keys_the_pose(job, layered):
     posed = Rotation.from_quat(obj.rotation_quaternion, scalar_first=True)
     assert 20 in frames_of(obj)
     assert worst(playback(obj, [1, 20])[1], posed) < 0.01 < worst(posed, before)
+    assert steps(playback(obj, CLIP_FRAMES)).min() > 5
 
 
 @pytest.mark.parametrize("blend", ["REPLACE", "OFFSET", "ADD"])
