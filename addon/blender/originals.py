@@ -78,6 +78,9 @@ class Originals:
         """Whether an entry names a bone that has no curves, as after renaming."""
         return bool(self.bones - {""} - self._clip.bones)
 
+    def is_under(self, key: str, bone: str) -> bool:
+        return self._names[key][1] == bone
+
     def may_have(self, bone: str) -> bool:
         return bone in self.bones or self.has_orphans
 
@@ -90,13 +93,16 @@ class Originals:
                 (key, self._record(key)) for key in sorted(keys, key=lambda k: -fits[k]) if fits[key] >= FITTING
             )
 
-        own = [key for key, name in self._names.items() if name == (self._handle, bone)]
+        named = [key for key, name in self._names.items() if name == (self._handle, bone)]
+        # The curves of another mode may still be there, with a record of their own.
+        props = {key: self._record(key).written.kind.prop for key in named}
+        own = [key for key, prop in props.items() if prop == track.kind.prop or (bone, prop) not in self._clip.index]
         yield from fitting(own)
         yield from ((key, self._record(key)) for key in own if not self._record(key).written.moving)
         if bone:
             yield from fitting(self._misplaced)
         # A slot that was duplicated has a record only under the first slot.
-        for key in [key for key, name in self._names.items() if name[1] == bone and key not in own]:
+        for key in [key for key, name in self._names.items() if name[1] == bone and key not in named]:
             record = self._record(key)
             if is_as_written(track, record.written) and not record.is_own_original:
                 yield None, record

@@ -1,6 +1,6 @@
 """The plan of a job that rewrites tracks in their own mode."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from ..blender.clips import Clip
 from ..blender.keys import selected_frames
 from ..blender.originals import Stored
 from ..blender.reading import live_fcurves, present
-from ..blender.targets import Target
+from ..blender.targets import REPRESENTATIONS, Target
 from ..core.arrays import Array
 from ..core.channels.kind import Rotation
 from ..core.curves.track import Track
@@ -35,6 +35,15 @@ def turning_clips(file: File, targets: Sequence[Target], clips: dict[Any, list[C
     return {t: own for t in targets if (own := [c for c in clips[t.obj] if live_fcurves(file, t, c, t.mode)])}
 
 
+def _in_another_mode(targets: Sequence[Target], clips: dict[Any, list[Clip]]) -> Iterator[RotationError]:
+    for target in targets:
+        dead = {target.property_for(mode) for mode in REPRESENTATIONS} - {target.property_for(target.mode)}
+        if any(clip.fcurves(target, prop) for clip in clips[target.obj] for prop in dead):
+            yield RotationError(
+                f"{target.place} has no rotation keys that play: they are of another mode. Set it back, or Repair"
+            )
+
+
 def keyed_clips(
     file: File, targets: Sequence[Target], actions: str, selected_keys: bool = False
 ) -> tuple[dict[Target, list[Clip]], dict[Target, float]]:
@@ -42,7 +51,7 @@ def keyed_clips(
     chosen = {obj: file.chosen_clips(obj, actions) for obj in {target.obj for target in targets}}
     clips = turning_clips(file, targets, chosen)
     if not clips:
-        raise no_keys_error(targets, actions)
+        raise next(_in_another_mode(targets, chosen), no_keys_error(targets, actions))
     if selected_keys:
         clips = {t: own for t in clips if (own := [clip for clip in clips[t] if len(selected_in(file, t, clip))])}
         if not clips:

@@ -28,7 +28,8 @@ def updating(file: File, target: Target, clips: Sequence[Clip]) -> Planner[Plan]
     def work(found: Recorded) -> Planner[Baked | None]:
         nonlocal noticed
         record, track = found.record, found.track
-        if not (record and (found.is_edited or record.stale.any())):
+        is_renamed = found.key is not None and not file.originals(found.clip).is_under(found.key, target.bone)
+        if not (record and (found.is_edited or is_renamed or record.stale.any())):
             return None
         seen = file.seen(target.obj, found.clip) if track.goes_on else (record.stops[0], record.stops[-1])
         done = yield from updated(record, track, Writing(target.mode, seen))
