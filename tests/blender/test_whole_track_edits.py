@@ -15,6 +15,7 @@ from rigging import (
     frames_of,
     key,
     keyed,
+    keys_of,
     new_object,
     new_rig,
     select,
@@ -78,8 +79,32 @@ def _there_and_back(obj):
     mirror(obj, 60, 108)
 
 
+def _pasted_hold(obj):
+    key_pose(obj, 21, MILD[1])
+
+
+def _pose_in_place_of_another(obj):
+    key_pose(obj, 16, (0, 0, 0))
+    delete(obj, 25)
+
+
+def _second_thoughts(obj):
+    key_pose(obj, 46, (30, 10, 0))
+    delete(obj, 46)
+
+
+def _poses_in_a_row(obj):
+    for frame, degrees in ((28, (5, 30, 0)), (34, MILD[0]), (37, (-20, 0, 10)), (30, (0, 10, 20))):
+        key_pose(obj, frame, degrees)
+
+
+POSING = (_pasted_hold, _pose_in_place_of_another, _second_thoughts, _poses_in_a_row)
+
+
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
-@pytest.mark.parametrize(("edit", "angles"), [(_to_30_fps, ARM), (_loop, MILD), (_there_and_back, ARM)])
+@pytest.mark.parametrize(
+    ("edit", "angles"), [(_to_30_fps, ARM), (_there_and_back, ARM), *((edit, MILD) for edit in (_loop, *POSING))]
+)
 def test_an_edit_after_a_bake_is_the_same_edit_before_it(mode, edit, angles):
     played, frames = [], subframes(1, 108, 300)
     for jobs in (("edit", "bake"), ("bake", "edit", "update")):
@@ -347,3 +372,52 @@ def test_a_long_track_with_a_long_hold_can_be_shortened():
     scale_time(obj, 0.31)
     run("update")
     assert poses_of(obj) == [1, 94, 1024, 1117]
+
+
+def test_a_pose_pasted_on_a_generated_key_beside_a_new_hold_stays():
+    angles = [(-29, -24, 38), (-49, 12, 27), (-37, -53, -27), (19, 7, -42), (-8, 20, -9)]
+    obj = keyed("XYZ", CLIP_FRAMES, angles)
+    run("bake")
+    frame = next(frame for frame in frames_of(obj, "GENERATED") if 25 < frame < 37)
+    for pasted in (25, frame):
+        key_pose(obj, pasted, angles[1])
+    run("update")
+    assert frame in poses_of(obj) and worst(playback(obj, [frame]), euler([angles[1]])) < 0.01
+
+
+def test_keys_pasted_flipped_after_the_end_leave_the_original_its_own():
+    rig = new_rig(("a.L", "a.R"), "XYZ")
+    bones = [key(bone, CLIP_FRAMES, np.radians(own)) for bone, own in zip(rig.pose.bones, (MILD, ARM), strict=True)]
+    select_bones(rig, "a.L", "a.R")
+    before = playback(bones[0], frames := subframes(1, 25))
+    run("bake")
+    go_to(61)
+    with in_editor():
+        assert bpy.ops.action.copy() == bpy.ops.action.paste(flipped=True) == {"FINISHED"}
+    assert not any("none of its keys" in note.text for note in run("restore").notes)
+    assert worst(playback(bones[0], frames), before) < 0.01
+
+
+def test_an_update_keeps_a_record_under_its_bones_new_name():
+    select_bones(rig := new_rig(), "Bone")
+    bone = key(rig.pose.bones[0], CLIP_FRAMES, values_of(euler(MILD), "QUATERNION"))
+    run("bake")
+    bone.name = "Renamed"
+    run("update")
+    for frame in CLIP_FRAMES[1:]:
+        key_pose(bone, frame, (frame, 10, 20))
+    assert run("restore").changed and all(point.handle_left_type == "AUTO_CLAMPED" for point in keys_of(bone))
+
+
+def test_the_keys_of_another_mode_are_named_and_keep_their_record():
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    before = playback(obj, FRAMES)
+    run("bake")
+    obj.rotation_mode = "QUATERNION"
+    with pytest.raises(RuntimeError, match="they are of another mode"):
+        ops.restore()
+    key(obj, (1, 49), values_of(euler(MILD[:2]), "QUATERNION"))
+    run("bake")
+    obj.rotation_mode = "XYZ"
+    run("restore")
+    assert worst(playback(obj, FRAMES), before) < 1e-4

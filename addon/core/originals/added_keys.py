@@ -42,6 +42,9 @@ def unchanged(keys: Columns, old: Columns, now: Columns, then: Columns) -> Array
     by_value = moved.rows_in(old)
     for frames, slack, first, last in _former_places(moved.frames, now, then):
         gain = ratio(now.values[last] - now.values[first], then.values[last] - then.values[first], 1.0)
+        # Two poses that have become one make a hold, which says nothing of the keys outside it.
+        is_outside = (moved.frames < now.frames[first]) | (moved.frames > now.frames[last])
+        gain[is_outside & ~(np.abs(now.values[last] - now.values[first]) > 0).any(axis=1)] = 1
         near = nearest(old.frames, frames)
         for rows in (near, near - 1, near + 1, by_value):
             was = old[rows.clip(0, len(old) - 1)]

@@ -10,6 +10,7 @@ from ..curves.curve import (
     ALIGNED,
     AUTO_CLAMPED,
     BEZIER,
+    CONSTANT,
     FREE,
     KEYFRAME,
     MERGE_DISTANCE,
@@ -51,6 +52,11 @@ class KeyEdits:
         rows = rows_on(self.written.frames, np.where(sources < 0, stops, self.old_stops[sources]))
         return np.where((self.rows >= 0) & ((sources >= 0) | self.match.adopted), rows, -1)
 
+    @cached_property
+    def _may_be_new(self) -> Array:
+        """A new key may pass for an old one: by its values if a pose was pasted, or by its place if one has gone."""
+        return (self.origins >= 0) & (self.written.frames[self.origins] != self.curve.frames[self.rows])
+
     @property
     def deleted(self) -> Array:
         sources = self.match.sources
@@ -65,8 +71,11 @@ class KeyEdits:
     def reinterpolated(self) -> Array:
         """A new key takes on the interpolation of the one before it, which is no choice of the animator's."""
         curve, old, rows = self.curve, self.written, self.rows
-        origins = np.where(self.origins < 0, _governing(old, self.match.stops), self.origins)
-        kinds = curve.interpolation[rows]
+        kinds, governing = curve.interpolation[rows], _governing(old, self.match.stops)
+        is_taken_on = (
+            self._may_be_new & (kinds == old.interpolation[governing]) & (kinds != CONSTANT) & (kinds <= BEZIER)
+        )
+        origins = np.where((self.origins < 0) | is_taken_on, governing, self.origins)
         changed = kinds != old.interpolation[origins]
         if kinds.max() > BEZIER:
             eases = (curve.easing[rows] != old.easing[origins]) | (curve.settings[rows] != old.settings[origins]).any(
@@ -95,15 +104,18 @@ class KeyEdits:
         if curve.has_automatic_handles:
             return found
         found[:, known] = dragged(curve, rows[known], self.written, self.origins[known])
-        if len(new := np.flatnonzero(~known & (rows >= 0) & ~self.match.adopted)):
-            # Between manual handles Blender aligns those of a new key to the curve, where they would be automatic.
-            frames, offsets = self.match.stops[new], offsets_of_handles(curve, rows[new])
-            slopes = np.diff(evaluate(self.written, (frames[:, None] + [-NUDGE, NUDGE]).ravel()))[::2] / (2 * NUDGE)
-            along = np.abs(ratio(offsets[..., 1], offsets[..., 0]) - slopes) <= 10 * SAME_SLOPE * np.abs(slopes) + 1e-4
-            types = curve.handle_types[rows[new]].T
-            is_blenders = along.all() or along.all(axis=0) | are_as_cut(curve, rows[new])
-            found[:, new] = (types == FREE) | ((types == ALIGNED) & ~is_blenders)
+        is_new = ~known & (rows >= 0) & ~self.match.adopted
+        found[:, is_new] = is_manual(curve.handle_types[rows[is_new]].T)
+        if len(new := np.flatnonzero((is_new | self._may_be_new) & found.any(axis=0))):
+            found[:, new] &= ~((curve.handle_types[rows[new]].T == ALIGNED) & self._are_as_inserted(new))
         return found
+
+    def _are_as_inserted(self, stops: Array) -> Array:
+        """Between manual handles Blender aligns those of a new key to the curve, where they would be automatic."""
+        frames, offsets = self.match.stops[stops], offsets_of_handles(self.curve, self.rows[stops])
+        slopes = np.diff(evaluate(self.written, (frames[:, None] + [-NUDGE, NUDGE]).ravel()))[::2] / (2 * NUDGE)
+        along = np.abs(ratio(offsets[..., 1], offsets[..., 0]) - slopes) <= 10 * SAME_SLOPE * np.abs(slopes) + 1e-4
+        return along.all(axis=0) | are_as_cut(self.curve, self.rows[stops])
 
     def as_in(self, original: Curve) -> Array:
         """By side, then stop: whether the written handle was the original's own manual one."""

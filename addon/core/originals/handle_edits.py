@@ -57,7 +57,22 @@ def are_as_cut(curve: Curve, rows: Array) -> Array:
     first, last = curve.right[inner - 1, 1], curve.left[inner + 1, 1]
     middle = (1 - t) * (start + ratio(first - start, t)) + t * (end + ratio(last - end, 1 - t))
     rise = (1 - t) * (middle - first) + t * (last - middle)
-    return (inner == rows) & (np.abs(own[RIGHT, :, 1] - own[LEFT, :, 1] - rise) <= SAME_SLOPE * np.abs(rise) + 1e-5)
+    by_value = np.abs(own[RIGHT, :, 1] - own[LEFT, :, 1] - rise) <= SAME_SLOPE * np.abs(rise) + 1e-5
+    # Posing the keys beside it spoils that. In time, the two segments are still parts of one cubic, with one bend.
+    frames = curve.frames[inner].astype(float)
+    bends = np.array([curve.right[inner - 1, 0], curve.left[inner + 1, 0]]) - frames - 2 * own[..., 0]
+    in_time = np.abs(bends[LEFT] * (1 - t) ** 2 - bends[RIGHT] * t**2) <= ROUNDING[0] * (np.abs(frames) + 10)
+    return (inner == rows) & (by_value | in_time)
+
+
+def _make_a_whole(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
+    """By side, then key: whether the handle and the one facing it are as a key between them left them, now deleted."""
+
+    def shares(step: int) -> Array:
+        pairs = (curve, rows), (old, origins)
+        return ratio(*(offsets_of_handles(own, (at + step).clip(0, len(own) - 1))[..., 0] for own, at in pairs))
+
+    return np.abs(shares(0) + [shares(-1)[RIGHT], shares(1)[LEFT]] - 1) <= SAME_SLOPE
 
 
 def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
@@ -81,7 +96,8 @@ def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
     left_behind = in_place[..., 1] & (in_place[..., 0] | same[..., 0] | (np.abs(now[..., 0]) <= CLAMPED))
     left_behind |= in_place[..., 0] & same[..., 1]
     moved = ~alike(points, points_of(old, origins), points).all(axis=-1)
-    carried = (shortened & ~same_step.all(axis=-1)) | scaled | (left_behind & moved)
+    was_cut = ~same_step.all(axis=-1) | _make_a_whole(curve, rows, old, origins)
+    carried = (shortened & was_cut) | scaled | (left_behind & moved)
     # Snapping may undo a scaling's effect on the steps, but both handles still show it.
     in_step = np.abs(now[LEFT, :, 0] * then[RIGHT, :, 0] - now[RIGHT, :, 0] * then[LEFT, :, 0])
     carried |= moved & same[..., 1].all(axis=0) & (in_step <= SAME_SLOPE * np.abs(now[LEFT, :, 0] * then[RIGHT, :, 0]))

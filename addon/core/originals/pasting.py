@@ -56,6 +56,12 @@ def _without_leftovers(curve: Curve, old: Curve | None) -> Curve:
     return curve.keys_at(~is_left) if is_left.any() and not is_left.all() else curve
 
 
+def _has_its_poses(record: Record, track: Track) -> bool:
+    """Most of them, as when other keys were pasted beside its own."""
+    now, then = (own.values_at(record.stops) for own in (track, record.written))
+    return bool(((rows_on(track.frames, record.stops) >= 0) & same_values(now, then).all(axis=1)).mean() > MOST)
+
+
 def pasted_over(record: Record, track: Track) -> Record | None:
     """A new record that goes on with the old one's method, if no moving channel is what was written."""
     written = record.written
@@ -70,7 +76,7 @@ def pasted_over(record: Record, track: Track) -> Record | None:
         if new and curve in track.moving and not _is_foreign(new, old):
             return None
     shortened, merged = unmerged(record, track)
-    if shortened is not track or len(merged):
+    if shortened is not track or len(merged) or _has_its_poses(record, track):
         return None
     own = Record.of(original := track.with_curves(pasted), record.tolerance)
     # A slerp that was pasted stays just as it is. Anything else is fitted again.
