@@ -22,6 +22,8 @@ from ..edits.file import File
 from ..edits.planning import no_keys_error
 from ..options import ScanOptions
 
+VALUES_IN_USE = "Other things use these values; check after repairing"
+
 
 @dataclass(frozen=True, eq=False)
 class Found:
@@ -47,7 +49,7 @@ def _in_clip(file: File, settings: Settings, target: Target, clip: Clip, live: T
         for fault in faults:
             changes_offset = fault.symmetry is not None and (fault.symmetry[0] < 0).any() and live.has_offset
             if fault.safe and (changes_offset or values_matter):
-                fault = replace(fault, safe=False, remedy="Other things use these values; check after repairing")
+                fault = replace(fault, safe=False, remedy=VALUES_IN_USE)
             yield Found(target, clip, live, fault)
     for mode in REPRESENTATIONS:
         if target.property_for(mode) != target.property_for(target.mode) and (
@@ -84,6 +86,8 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
                 or file.drivers.use_values(target)
             ):
                 fault = replace(fault, safe=False, remedy="Part of other blends too; repair to match this one")
+            elif modifiers_notice(incoming, [fault]):
+                fault = replace(fault, safe=False, remedy=VALUES_IN_USE)
             yield Found(target, clip, incoming, fault)
 
 

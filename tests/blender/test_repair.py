@@ -11,6 +11,7 @@ from rigging import (
     ORDERS,
     about_z,
     curves_of,
+    cycle,
     euler,
     frames_of,
     key,
@@ -207,6 +208,18 @@ def test_an_open_loop_is_listed_and_closed_when_chosen():
     assert (finding.kind, finding.place.object, round(finding.size)) == ("OPEN_LOOP", "Open", 12)
     run("repair", finding=0)
     assert worst(playback(obj, [17]), playback(obj, [1])) < 0.002
+
+
+def test_an_open_loop_is_closed_where_the_nearest_angles_would_move_a_still_channel():
+    cycle(obj := keyed("YXZ", (9, 21, 27), [(109, -112, 101), (0, -112, 56), (72, -112, -79)]))
+    [finding] = [number for number, own in enumerate(run("scan").findings) if own.kind == "OPEN_LOOP"]
+    run("repair", finding=finding)
+    assert worst(playback(obj, [27]), playback(obj, [9])) < 0.002
+
+
+def test_an_open_loop_in_one_of_several_moving_channels_is_left_to_the_user():
+    curves_of(keyed("XYZ", (1, 9, 17), MILD[:3]))[0].modifiers.new("CYCLES")
+    assert [(own.kind, own.mendable) for own in run("scan").findings] == [("OPEN_LOOP", False)]
 
 
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])

@@ -88,7 +88,7 @@ def _open_loop(track: Track, repeated: bool) -> list[Fault]:
         [curve.values[-1] if curve in looping else value for curve, value in zip(track.curves, last, strict=True)]
     )
     gap = float(angle_between(*track.kind.poses(np.array([first, last]))))
-    aligned = all(curve.frames[-1] == track.frames[-1] for curve in track.moving)
+    aligned = all(curve.frames[-1] == track.frames[-1] and curve in looping for curve in track.moving)
     remedy = "Repair to end on the first pose" if aligned else "Key the first pose at the end"
     return [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
 
@@ -126,7 +126,8 @@ def seam_fault(before: Track, leaving: float, after: Track, arriving: float) -> 
         size = (2 * np.pi - 2 * angle_between(outgoing, incoming)) * (scale[0] < 0)
     else:
         size = detours(outgoing, incoming, incoming * scale + shift, after.kind)
-    if not size > VISIBLE:
+    # An angle that is half a turn away is as near on either side.
+    if not (size > VISIBLE and length(incoming * scale + shift - outgoing) < length(incoming - outgoing) - 1e-4):
         return None
     return Fault(
         "NLA_SEAM",

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import TURN, Array
 from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
+from ..curves.differences import same_values
 from ..curves.editing import chained, rescaled, with_key_at
 from ..curves.track import Track
 from ..rotation.vector import length
@@ -48,7 +49,14 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
 
 
 def _closed(track: Track) -> Track:
-    target = track.kind.values_near(track.poses_at(track.frames[:1])[0], track.key_values[-1])
+    kind, (first, last) = track.kind, track.key_values[[0, -1]]
+    first = np.array([curve.values[0] if curve else value for curve, value in zip(track.curves, first, strict=True)])
+    scale, shift = kind.symmetry_towards(first, last)
+    target, is_still = first * scale + shift, [curve not in track.moving for curve in track.curves]
+    # Another sign or solution would have to change the channels that stand still too.
+    if not same_values(target, first)[is_still].all():
+        target = first
+        kind.angles(target)[:] += TURN * np.rint(kind.angles(last - first) / TURN)
     return track.with_curves(
         [
             rescaled(curve, 1.0, (np.arange(len(curve)) == len(curve) - 1) * (value - curve.values[-1]))

@@ -69,8 +69,10 @@ def _make_a_whole(curve: Curve, rows: Array, old: Curve, origins: Array) -> Arra
     """By side, then key: whether the handle and the one facing it are as a key between them left them, now deleted."""
 
     def shares(step: int) -> Array:
-        pairs = (curve, rows), (old, origins)
-        return ratio(*(offsets_of_handles(own, (at + step).clip(0, len(own) - 1))[..., 0] for own, at in pairs))
+        now, then = (
+            offsets_of_handles(c, (at + step).clip(0, len(c) - 1)) for c, at in ((curve, rows), (old, origins))
+        )
+        return ratio(now[..., 0], then[..., 0])
 
     return np.abs(shares(0) + [shares(-1)[RIGHT], shares(1)[LEFT]] - 1) <= SAME_SLOPE
 
