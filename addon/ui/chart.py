@@ -13,6 +13,7 @@ from .viewport import free_bottom, free_span
 
 BACKGROUND, INK = (0.09, 0.09, 0.09, 0.86), (0.88, 0.88, 0.88, 1.0)
 WIDTH, PLOT_HEIGHT, LINE, MARGIN, GUTTER = 520, 64, 17, 10, 34  # pixels, before the interface scale
+ROOMY, SMALLEST = 700, 0.67  # in a lower viewport the chart shrinks, down to this share, to stay clear of the subject
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,10 @@ def _layout_of(geometry: Geometry, first: int, last: int, bottom: int, scale: fl
 
 def draw_chart(context: Any, geometry: Geometry) -> None:
     system = context.preferences.system
-    blf.size(0, 11 * system.ui_scale)
+    scale = system.ui_scale * min(max(context.region.height / (ROOMY * system.ui_scale), SMALLEST), 1)
+    blf.size(0, 11 * scale)
     overlap = system.use_region_overlap
-    room = *free_span(context.area, context.region, overlap), free_bottom(context.area, overlap), system.ui_scale
+    room = *free_span(context.area, context.region, overlap), free_bottom(context.area, overlap), scale
     if geometry.layout[0] != room:
         geometry.layout = room, _layout_of(geometry, *room)
     layout = geometry.layout[1]
