@@ -12,6 +12,7 @@ from ..core.curves.track import Track
 from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.faults import Fault
 from ..core.diagnosis.finding import find_faults
+from ..core.diagnosis.mending import without_swings
 from ..core.errors import RotationError
 from ..core.filters.pops import LEAST_MOVE
 from ..core.filters.samples import has_samples
@@ -218,7 +219,9 @@ def repair(file: Delivery, options: RepairOptions) -> Job:
 
     def planner_for(channel: Channel) -> Planner[Outcome]:
         result = yield from repaired(channel.curves, [own for own in channel.faults if own.is_taken(options.pops)])
-        return channel.sampler_of(result.track, channel.source.interpolation), result.reading
+        is_flipped = any(own.kind == "SIGN_FLIP" for own in channel.faults)
+        track = without_swings(result.track) if is_flipped else result.track
+        return channel.sampler_of(track, channel.source.interpolation), result.reading
 
     mendable = [channel for channel in channels if any(fault.is_taken(options.pops) for fault in channel.faults)]
     done = yield from _rewrite(file, mendable, planner_for, -1.0, report)

@@ -329,3 +329,65 @@ def test_samples_in_a_gltf_file_are_found_at_their_own_rate(other, digits, tmp_p
     source = builder.clip("Other", (0, "rotation", FRAMES / other, turning(FRAMES, 2))).save(tmp_path / "in.glb")
     assert {own["kind"] for own in deliver("repair", source, status=1)[1]["findings"]} == {"POP", "JITTER"}
     assert not deliver("smooth,scan", source)[1]["findings"]
+
+
+@pytest.mark.parametrize(
+    ("fps", "angles"),
+    [
+        (30, [0, 0, 12, 4, 0, 0] * 20),
+        (24, 30 * np.sin(FRAMES * 2 * np.pi / 3)),
+        (30, np.pad(5 * np.sin(FRAMES[:50] * 2.3) * np.hanning(50), 35)),
+        (120, 20 * np.sin(FRAMES * np.pi / 3)),
+    ],
+)
+def test_a_recoil_a_wing_beat_or_a_shake_is_no_noise(fps, angles):
+    bpy.context.scene.render.fps, obj = fps, sampled(truth := euler(about_z(*angles)))
+    assert "JITTER" not in dict(listed())
+    run("smooth")
+    assert worst(playback(obj, FRAMES[5:-5]), truth[5:-5]) < 0.03 * np.ptp(angles)
+
+
+def test_a_clip_that_ends_on_its_first_pose_still_does_once_it_is_smooth():
+    phase = np.linspace(0, 2 * np.pi, 120)
+    poses = noisy(euler(np.column_stack([30 * np.sin(phase), 20 * np.cos(phase), 0 * phase])), 1)
+    obj = sampled(poses[np.arange(120) % 119])
+    assert run("smooth").changed and worst(playback(obj, [1]), playback(obj, [120])) < 0.002
+
+
+def test_a_pop_that_another_hides_is_listed_with_it():
+    files.open_file(sample("cartwheel.bvh"))
+    bone = bpy.context.object.pose.bones["RightArm"]
+    obj = sampled(playback(bone, range(2, 200, 2)))
+    bpy.context.scene.render.fps = 60
+    select(obj)
+    assert len(run("repair", pops=True).repaired) == 2 and "POP" not in dict(listed())
+
+
+def test_a_location_that_is_not_a_number_is_listed_and_mended():
+    obj = key(new_object(), FRAMES.tolist(), sway(FRAMES, 1), "LINEAR", "location")
+    curves_of(obj, "location")[1].keyframe_points[49].co.y = np.nan
+    assert listed() == [("BAD_VALUE", 50)]
+    run("repair", finding=0)
+    assert np.abs(in_world([obj], FRAMES)[:, 0, :3, 3] - sway(FRAMES, 1)).max() < 0.01
+
+
+def test_samples_whose_times_are_rounded_to_the_millisecond_are_samples(tmp_path):
+    poses = noisy(euler(sway(FRAMES / 4, 1, 30) + (FRAMES == 61)[:, None] * [50, 0, 0]), 0.7).as_quat()
+    source = Builder(1).clip("Noisy", (0, "rotation", (FRAMES / 120).round(3), poses)).save(tmp_path / "in.glb")
+    assert {own["kind"] for own in deliver("repair", source, status=1)[1]["findings"]} == {"POP", "JITTER"}
+
+
+@pytest.mark.parametrize("fault", ["pop", "flip"])
+def test_a_mend_leaves_no_tangent_that_was_worked_out_across_the_fault(fault, tmp_path):
+    times, poses = FRAMES / 30, turning(FRAMES, 1)
+    clean = Builder(1).clip("Take", (0, "rotation", times, poses)).save(tmp_path / "clean.glb")
+    broken = poses.copy()
+    if fault == "pop":
+        broken[60] = (Rotation.from_quat(poses[60]) * euler((60, 0, 0))).as_quat()
+    else:
+        broken[60:] *= -1
+    slopes = np.gradient(broken, times, axis=0) + (fault == "flip") * (FRAMES == 61)[:, None] * [60, 0, 0, 0]
+    cubic = np.stack([slopes, broken, slopes], axis=1).reshape(-1, 4)
+    source = Builder(1).clip("Take", (0, "rotation", times, cubic, "CUBICSPLINE")).save(tmp_path / "in.glb")
+    seconds = np.linspace(1.8, 2.3, 300)
+    assert apart(Glb(clean).worlds(0, seconds), deliver("repair", source, "--pops")[0].worlds(0, seconds))[1] < 1

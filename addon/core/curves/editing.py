@@ -23,6 +23,21 @@ def rescaled(curve: Curve, scale: Array | float, shift: Array | float) -> Curve:
     return replace(curve, values=values, left=moved(curve.left), right=moved(curve.right))
 
 
+def with_even_slopes(curve: Curve, chosen: Array) -> Curve:
+    """The handles of these keys along the motion through their neighbours, and level at a sharp turn."""
+    if curve.is_straight or len(curve) < 2:
+        return curve
+    frames, values = curve.frames.astype(float), curve.values.astype(float)
+    sides = np.abs(np.diff(values) / np.diff(frames))
+    steepest = 3 * np.minimum(np.append(sides[0], sides), np.append(sides, sides[-1]))
+    slopes = np.gradient(values, frames).clip(-steepest, steepest)
+    left, right = (
+        np.column_stack([own[:, 0], np.where(chosen, values + slopes * (own[:, 0] - frames), own[:, 1])])
+        for own in (curve.left, curve.right)
+    )
+    return replace(curve, left=left, right=right)
+
+
 def with_fixed_handles(curve: Curve) -> Curve:
     """The same shape, with handles that Blender will not move when neighbouring keys change."""
     if uses_only(curve.interpolation, CONSTANT, LINEAR):

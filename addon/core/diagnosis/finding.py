@@ -94,15 +94,13 @@ def _open_loop(track: Track, repeated: bool) -> list[Fault]:
 
 
 def find_faults(track: Track, setting: Setting) -> list[Fault]:
-    """Of a location, only its pops."""
+    """Of a location, only its bad values and its pops."""
     frames, what = unusable_keys(track)
-    if not isinstance(track.kind, Rotation):
-        return [] if len(frames) else sample_faults(track, setting)
     if len(frames):
         remedy = f"Holds {what}; repair to delete the key"
         return [Fault("BAD_VALUE", float(frame), np.pi, remedy) for frame in frames]
-    if not len(track.frames):
-        return []
+    if not (isinstance(track.kind, Rotation) and len(track.frames)):
+        return sample_faults(track, setting)
     faults = find_jumps(track)
     safe = [fault for fault in faults if fault.safe]
     sound = mended(track, safe) if safe and track.kind != AXIS_ANGLE else track

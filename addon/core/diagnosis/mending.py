@@ -7,10 +7,13 @@ import numpy as np
 from ..arrays import TURN, Array
 from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
 from ..curves.differences import same_values
-from ..curves.editing import chained, rescaled, with_key_at
+from ..curves.editing import chained, rescaled, with_even_slopes, with_key_at
 from ..curves.track import Track
+from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
-from .faults import Fault
+from .faults import Fault, travel
+
+SWING = np.radians(30)  # beyond its arc, in one segment
 
 
 def _least_change(scale: Array, shift: Array, keys_per_run: Array) -> tuple[Array, Array]:
@@ -46,6 +49,15 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
         run = ends.searchsorted(curve.frames)
         curves.append(rescaled(curve, scale[run, channel], shift[run, channel]))
     return track.with_curves(curves)
+
+
+def without_swings(track: Track) -> Track:
+    """Tangents that were worked out across a flip still swing wide once it is mended."""
+    frames = track.frames[:-1, None] + np.diff(track.frames)[:, None] * np.linspace(0, 1, 17)
+    played = track.poses_at(frames.ravel()).reshape(*frames.shape, 4)
+    swings = travel(played) > angle_between(played[:, 0], played[:, -1]) + SWING
+    beside = np.append(swings, False) | np.append(False, swings)
+    return track.with_curves([with_even_slopes(curve, beside) for curve in track.keyed])
 
 
 def _closed(track: Track) -> Track:

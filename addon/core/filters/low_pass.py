@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import TURN, Array, power_of_two
 from ..rotation.quaternion import IDENTITY, quaternion_conjugate, quaternion_product, quaternion_quotient
 from ..rotation.vector import dot, length, unit
+from .noise import NOISY_FROM, spectrum_of
 from .samples import moved, offsets
 
 SHRUNKEN = 0.6  # a filtered quaternion this short belongs to a spin that is faster than the cutoff
@@ -17,14 +18,14 @@ def _gains(cutoffs: Array | float, count: int) -> Array:
     return 1 / (1 + (np.fft.rfftfreq(count) / cutoffs) ** 8)
 
 
-def best_cutoff(poses: Array) -> float:
-    """Per sample: the one that is expected to leave the least error, if the upper third of the spectrum is noise."""
-    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0)
-    frequencies = np.fft.rfftfreq(len(bends))[1:]
-    spectrum = np.fft.rfft(bends.T * np.hanning(len(bends) + 2)[1:-1])[:, 1:]
-    power = np.square(np.abs(spectrum)).sum(axis=0) / (2 * np.sin(np.pi * frequencies)) ** 4
-    gains, noise = _gains(_TRIED[:, None], len(bends))[:, 1:], power[frequencies >= min(1 / 3, frequencies[-1])].mean()
-    return float(_TRIED[(np.square(1 - gains) @ power + 2 * noise * gains.sum(axis=1)).argmin()])
+def best_cutoff(poses: Array, highest: float, slack: float) -> float:
+    """Per sample: the one that is expected to leave the least error, or the `highest` if that adds under `slack`."""
+    _, power, noise = spectrum_of(poses)
+    cutoffs = np.append(_TRIED, highest)
+    gains = _gains(cutoffs[:, None], len(poses) - 2)[:, 1:]
+    errors = np.square(1 - gains) @ power + 2 * noise * gains.sum(axis=1)
+    best = float(cutoffs[errors.argmin()])
+    return min(best, highest) if highest < NOISY_FROM and errors[-1] - errors.min() < slack**2 else best
 
 
 def _carried_on(points: Array, count: int, cutoff: float) -> Array:

@@ -10,7 +10,22 @@ from .samples import moved, offsets
 WHITE = 3.35
 LEAST_JITTER, LEAST_COUNT = np.radians(0.35), 40
 STRETCH = LEAST_COUNT  # samples over which noise is taken to be even
+NOISY_FROM = 1 / 3  # cycles per sample
+MEAN_OVER_MEDIAN = 1.5  # of the power of white noise, at most
 MOST_NOISE = 3.5  # times its median, which one sample in fifty passes if it lies along a single axis
+
+
+def spectrum_of(poses: Array) -> tuple[Array, Array, float]:
+    """Frequencies per sample, the mean square that each adds to the motion, and what white noise adds to every one.
+
+    The noise is a median of the upper third, so that a tone there, such as a wing beat, is not taken for it.
+    """
+    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0)
+    frequencies, window = np.fft.rfftfreq(len(bends))[1:], np.hanning(len(bends) + 2)[1:-1]
+    power = np.square(np.abs(np.fft.rfft(bends.T * window)[:, 1:])).sum(axis=0) / (2 * np.sin(np.pi * frequencies)) ** 4
+    power *= 2 / (len(bends) * window @ window)
+    upper = power[frequencies >= min(NOISY_FROM, frequencies[-1])]
+    return frequencies, power, min(float(upper.mean()), MEAN_OVER_MEDIAN * float(np.median(upper)))
 
 
 def jitter_of(poses: Array) -> float:
@@ -20,7 +35,10 @@ def jitter_of(poses: Array) -> float:
     fourth = np.diff(offsets(poses[:-1], poses[1:]), 3, axis=0)
     lower, higher = (float(np.median(length(own))) for own in (fourth, np.diff(fourth, 2, axis=0)))
     size = higher / 924**0.5
-    return size if size >= LEAST_JITTER and higher > (WHITE - 3 / len(poses) ** 0.5) * lower else 0.0
+    if size < LEAST_JITTER or higher <= (WHITE - 3 / len(poses) ** 0.5) * lower:
+        return 0.0
+    frequencies, _, noise = spectrum_of(poses)
+    return size if noise * len(frequencies) > (size / 3) ** 2 else 0.0
 
 
 def within_the_noise(poses: Array, passed: Array) -> Array:

@@ -121,9 +121,15 @@ def find_pops(poses: Array, rate: float, least: float) -> list[Pop]:
     """Of one run, with so many samples a second. A pop is at least that large."""
     steps = offsets(poses[:-1], poses[1:])
     pops = list(_impossible(poses, steps, rate)) if poses.shape[1] == 4 else []
-    for _, pop in sorted(_brief(poses, steps, least), key=lambda own: own[0]):
-        pops += [pop] * all(pop.last <= own.first or own.last <= pop.first for own in pops)
-    return sorted(pops, key=lambda pop: pop.first)
+    while True:
+        known = len(pops)
+        for _, pop in sorted(_brief(poses, steps, least), key=lambda own: own[0]):
+            pops += [pop] * all(pop.last <= own.first or own.last <= pop.first for own in pops)
+        if len(pops) == known:
+            return sorted(pops, key=lambda pop: pop.first)
+        # One pop hides another that is near it.
+        poses = bridged(poses, pops[known:])
+        steps = offsets(poses[:-1], poses[1:])
 
 
 def find_cuts(poses: Array, least: float) -> Array:

@@ -9,13 +9,13 @@ from ..arrays import Array, stretches
 from ..channels import QUATERNION
 from ..channels.kind import Rotation
 from ..curves.curve import LINEAR, SAMPLE_SPACING, Curve, plain_curve
-from ..curves.editing import rescaled
+from ..curves.editing import rescaled, with_even_slopes
 from ..curves.track import Track
 from ..rotation.axis_angle import quaternion_from_rotation_vector, rotation_vector_from_quaternion
 from ..rotation.quaternion import quaternion_product, turn_between
 
 LEAST_SAMPLES = 8
-UNEVEN = 0.1  # of the usual spacing
+UNEVEN = 0.3  # of the usual spacing, since times may be rounded to the millisecond
 
 
 def runs_of(track: Track) -> Iterator[slice]:
@@ -57,7 +57,8 @@ def _with_values(curve: Curve | None, frames: Array, is_whole: bool, old: Array,
     if np.abs(new - old).max() <= 1e-7 * (1 + np.abs(old).max()):
         return curve
     if curve and is_whole:
-        return rescaled(curve, 1.0, new - old)
+        is_near = np.convolve(np.abs(new - old) > 1e-7 * (1 + np.abs(old)), np.ones(3), "same") > 0
+        return with_even_slopes(rescaled(curve, 1.0, new - old), is_near)
     keyed = plain_curve(frames, new, LINEAR)
     return replace(keyed, extrapolates=curve.extrapolates, cycles=curve.cycles) if curve else keyed
 

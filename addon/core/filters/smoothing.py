@@ -17,10 +17,11 @@ from .pops import LEAST_TURN, bridged, find_cuts, find_pops
 from .samples import LEAST_SAMPLES, offsets, poses_of, runs_of, with_values
 
 HIGHEST_CUTOFF = 12.0  # Hz, where none is given: a body's own motion lies below it
+TREMOR = 1 / 6  # of the least pop: a faster motion that is larger than this is meant, and stays
 NO_SAMPLES = (
     "There are no samples to smooth: no eight keys in a row are a frame apart or closer. Smooth before reducing"
 )
-SEAM = 3  # times the largest step: ends that are further apart are no loop
+SEAM, SAME_END = 3, 1e-4  # times the largest step: ends that are further apart are no loop, and nearer ones are
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,13 @@ def _loops(track: Track, setting: Setting, poses: Array) -> bool:
         _repeats(curve) and track.frames[0] == curve.frames[0] and track.frames[-1] == curve.frames[-1]
         for curve in track.moving
     )
-    if len(poses) < len(track.frames) or not (setting.is_looped or is_cycled):
+    if len(poses) < len(track.frames):
         return False
-    steps = length(offsets(poses[:-1], poses[1:]))
-    return track.has_offset or bool(length(offsets(poses[0], poses[-1])) <= SEAM * steps.max())
+    gap, step = length(offsets(poses[0], poses[-1])), length(offsets(poses[:-1], poses[1:])).max()
+    # No capture ends on its very first pose by chance.
+    return bool(
+        gap <= SAME_END * step or ((setting.is_looped or is_cycled) and (track.has_offset or gap <= SEAM * step))
+    )
 
 
 def _with_spins(track: Track) -> Array | None:
@@ -81,7 +85,9 @@ def _filtered(track: Track, setting: Setting, poses: Array, cutoff: float, rate:
     """Gives the cutoff too."""
     pieces = np.split(poses, find_cuts(poses, setting.least_for(track)))
     longest = max(pieces, key=len)
-    own = cutoff / rate or min(best_cutoff(longest) if len(longest) >= LEAST_SAMPLES else 1, HIGHEST_CUTOFF / rate)
+    own = (cutoff or HIGHEST_CUTOFF) / rate
+    if not cutoff and len(longest) >= LEAST_SAMPLES:
+        own = best_cutoff(longest, own, TREMOR * setting.least_for(track))
     if len(pieces) == 1 and _loops(track, setting, poses):
         passed = low_passed_cycle(poses, own, track.has_offset)
     else:
