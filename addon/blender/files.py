@@ -6,7 +6,7 @@ import signal
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from math import ceil, floor
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ import bpy
 
 from ..core.errors import FileError
 from ..gltf.document import read_document
-from ..gltf.samplers import frame_rate, read_clips
+from ..gltf.packing import packed
+from ..gltf.samplers import frame_rate, read_clips, with_cuts_parted
 from ..options import ExportOptions
 from .clips import TAKE, fcurves_of
 from .keys import scale_frames
@@ -51,18 +52,28 @@ def _call(add_on: str, operator: Any, **settings: Any) -> None:
         raise RuntimeError("Blender gave up on it")
 
 
+@contextmanager
+def _as_file(name: str, data: bytes) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        with writing(path := Path(folder, name)):
+            path.write_bytes(data)
+        yield str(path)
+
+
 def _import_bvh(path: Path) -> None:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise RuntimeError("it is not UTF-8 text. Save it as UTF-8") from error
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, path.name)
-        with writing(plain):
-            plain.write_text(text)
-        _call(
-            "io_anim_bvh", ops.import_anim.bvh, filepath=str(plain), update_scene_fps=True, update_scene_duration=True
-        )
+    if any(0 < line.lower().count("rotation") < 3 for line in re.findall(r"(?im)^\s*CHANNELS\s.*", text)):
+        raise FileError("a joint has fewer than three rotation channels, which Blender cannot import")
+    if (time := re.search(r"(?i)Frame\s+Time:\s*(\S+)", text)) and not time[1].strip("0."):
+        raise FileError("its Frame Time is 0. Put in the seconds from one row to the next")
+    # The importer wants a space after each colon, and a line for each brace.
+    with _as_file(
+        path.name, text.replace("Time:", "Time: ").replace("Frames:", "Frames: ").replace(" {", "\n{").encode()
+    ) as plain:
+        _call("io_anim_bvh", ops.import_anim.bvh, filepath=plain, update_scene_fps=True, update_scene_duration=True)
     # The importer takes whatever rows there are, so a file cut at the end of a row would pass for whole.
     declared, found = re.search(r"Frames:\s*(\d+)", text), round(bpy.data.actions[-1].frame_range[1])
     if declared and found < int(declared[1]):
@@ -71,11 +82,15 @@ def _import_bvh(path: Path) -> None:
 
 def _import_gltf(path: Path) -> None:
     render: Any = bpy.context.scene.render  # type: ignore[union-attr]
+    parted = None
     with suppress(FileError):  # the importer may read what we cannot, and otherwise says why
-        rate = frame_rate(read_clips(read_document(path)))
+        rate = frame_rate(clips := read_clips(document := read_document(path)))
         # It takes the frame rate to be fps × fps_base, where Blender divides.
         render.fps, render.fps_base = round(rate), rate / round(rate)
-    _call("io_scene_gltf2", ops.import_scene.gltf, filepath=str(path))
+        if changes := with_cuts_parted(clips, rate):
+            parted = packed(document, changes).document.data
+    with _as_file(f"{path.stem}.glb", parted) if parted else nullcontext(str(path)) as source:
+        _call("io_scene_gltf2", ops.import_scene.gltf, filepath=source)
     render.fps_base = 1 / render.fps_base
 
 

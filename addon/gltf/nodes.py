@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -163,9 +164,10 @@ class Nodes:
     @cached_property
     def _rig_sizes(self) -> dict[int, float]:
         """By joint: the size of all the joints that hang together with it, or failing that of their meshes."""
-        rigs: dict[int, list[int]] = {}
+        rigs: dict[tuple[int, int], list[int]] = {}
         for joint in (number for number in self._order if number in self._skins):
-            rigs.setdefault(self._rig_of(joint), []).append(joint)
+            root = [*takewhile(self._skins.__contains__, self.line_of(joint))][-1]
+            rigs.setdefault((self._rig_of(joint), id(self._skins[root])), []).append(joint)
         sizes: dict[int, float] = {}
         for joints in rigs.values():
             size = self._size_of(joints, [0 * _CUBE] * len(joints))

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from ..core.arrays import Array, Span
-from ..core.curves.curve import SAMPLE_SPACING
+from ..core.curves.curve import MERGE_DISTANCE, SAMPLE_SPACING
 from ..core.filters.samples import LEAST_SAMPLES, UNEVEN
 from ..core.take import TURN, Part
 from .document import Document, Json, as_gltf, row_bytes
@@ -209,6 +209,17 @@ def frame_rate(clips: Sequence[Clip]) -> float:
     frames = rates[:, None] * times
     landing = (np.abs(frames - np.rint(frames)) <= ON_FRAME + 2e-7 * frames).mean(axis=1)
     return float(rates[(landing >= min(0.9, landing.max())).argmax()] if landing.max() > 0.5 else (own or RATES)[0])
+
+
+def with_cuts_parted(clips: Sequence[Clip], rate: float) -> dict[int, dict[Part, Sampler | None]]:
+    """By clip, the samplers that have keys so near that Blender would merge them, with those a little apart."""
+    least, changes = 2 * MERGE_DISTANCE / rate, dict[int, dict[Part, Sampler | None]]()
+    for clip, (part, own) in ((c, own) for c in clips if not c.fault for own in c.samplers.items()):
+        if len(own.times) > 1 and np.diff(own.times).min() < least / 2:
+            room = least * np.arange(len(own.times))
+            times = np.minimum.accumulate((own.times - room)[::-1])[::-1] + room
+            changes.setdefault(clip.number, {})[part] = replace(own, times=(times - min(times[0], 0)).astype("<f4"))
+    return changes
 
 
 def sample_rate(sampler: Sampler, rate: float) -> float:

@@ -4,9 +4,11 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import cli
-from gltf_files import deliver
+from gltf_files import Builder, deliver
+from gltf_reader import Glb, apart
 from judging import file_state, in_world, playback, run, strayed, subframes, worst
 from rigging import ARM, CLIP_FRAMES, add_driver, captured, curves_of, key, keyed, new_limb, new_object, select, sway
+from test_command_line import BVH
 
 FRAMES = subframes(1, 49, 60)
 LIMB = [(0, 0, 0), (0, 0.1, 1), (0, 0, 2)]
@@ -182,3 +184,46 @@ def test_jobs_in_a_row_hold_the_tolerance_together(jobs, saved):
     before = playback(obj, frames := subframes(1, 49))
     assert command(jobs, saved(), "--tolerance", "2", "--distance", "9") == 0
     assert worst(playback(bpy.data.objects["Thing"], frames), before) <= 2
+
+
+def test_a_jump_between_two_very_near_keys_of_a_gltf_stays_a_jump(tmp_path):
+    moves = [(0, 0, 0), (0, 0, 0), (5, 0, 0), (5, 0, 0)]
+    assert (
+        command(
+            "repair", Builder(1).clip("Cut", (0, "translation", [0, 0.9999, 1, 2], moves)).save(tmp_path / "in.glb")
+        )
+        == 0
+    )
+    assert in_world([bpy.data.objects["Link 0"]], [12, 23.9, 24])[:, 0, 0, 3] == pytest.approx([0, 0, 5])
+
+
+@pytest.mark.parametrize(
+    ("clean", "saved_as", "cause"),
+    [
+        ("Time: ", "Time:", ""),
+        ("Hips\n{", "Hips {", ""),
+        ("0.0166667", "0.000", "its Frame Time is 0"),
+        ("6 Xposition Yposition Zposition Zrotation", "5 Xposition Yposition Zposition", "fewer than three rotation"),
+    ],
+)
+def test_a_bvh_of_another_tool_keeps_its_rate_or_is_named(clean, saved_as, cause, tmp_path, capsys):
+    (source := tmp_path / "take.bvh").write_text(BVH.replace(clean, saved_as))
+    assert command("reduce", source) == 2 * bool(cause) and cause in capsys.readouterr().err
+    assert cause or bpy.context.scene.render.fps == 60
+
+
+def test_a_bone_that_an_importer_made_far_too_long_does_not_loosen_the_bounds():
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 0.1, 2), (0, 0, 3)])
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Guess").tail = 0, 900, 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    captured(rig.pose.bones["0"], range(1, 50), 1)
+    assert 0 < run("reduce").world.distance <= 0.003
+
+
+def test_two_characters_under_one_node_have_their_own_sizes(tmp_path):
+    builder, frames = Builder(3).swaying(), np.arange(90)
+    builder.nodes += [{"name": "Far", "translation": [500, 0, 0]}, {"name": "Group", "children": [0, 3]}]
+    builder.json |= {"scenes": [{"nodes": [4]}], "skins": [{"joints": [0, 1, 2]}, {"joints": [3]}]}
+    new, _ = deliver("reduce", source := builder.save(tmp_path / "in.glb"), "--tolerance", "20")
+    assert apart(Glb(source).worlds(0, frames / 31), new.worlds(0, frames / 31))[0] <= 0.002
