@@ -103,10 +103,12 @@ class Drivers:
         return [block for block in self.animated if block.animation_data.drivers]
 
     @cached_property
-    def run_python(self) -> bool:
-        """Whether any expression could read the file in ways that Blender does not know of."""
-        drivers = (fcurve.driver for block in self.driven for fcurve in block.animation_data.drivers)
-        return any(map(_is_python, drivers))
+    def need_the_scene(self) -> bool:
+        """Whether any could read what a stand-in lacks: the file itself, from Python, or the camera of a marker."""
+        fcurves, scenes = [own for block in self.driven for own in drivers_of(block)], bpy.data.scenes[:]
+        has_cuts = any(marker.camera for scene in scenes for marker in scene.timeline_markers)
+        reads_camera = has_cuts and any(source.data_path.startswith("camera") for source in sources_in(fcurves))
+        return reads_camera or any(_is_python(own.driver) for own in fcurves)
 
     @cached_property
     def _index(self) -> dict[tuple[Any, str], list[tuple[str, str, Any]]]:

@@ -63,8 +63,7 @@ def _driven_value(block: Any, fcurve: Any) -> float:
 class Probe:
     """Plays a stand-in for a scene, so that the user's frame and caches stay, and no needless mesh is evaluated.
 
-    A Python driver may read the file itself, which only the real scene moves. With one, the real scene is played,
-    as it is for a simulation.
+    The real scene is played for a simulation, and for a driver that reads what only it moves.
     """
 
     def __init__(
@@ -83,19 +82,24 @@ class Probe:
         self._while_playing: list[Setting] = [
             (own, "pose_position", "POSE") for own in armatures if own.pose_position == "REST"
         ]
-        if not (drivers.run_python or is_real):
+        if not (drivers.need_the_scene or is_real):
             self.scene = transaction.borrow(bpy.data.scenes, scene.copy)
             self.scene.name, self.scene[OWNED] = ".Rotation Lab Probe", True
             self._while_playing += (readers := [(source, "id", self.scene) for source in variables_reading(scene)])
             on_objects = all(isinstance(block, bpy.types.Object | bpy.types.Armature) for block in drivers.driven)
             self._fill(on_objects and not readers)
-        keep_evaluated(transaction, self.scene, filter(may_be_disabled, objects))
+        layers, active = self.scene.view_layers, bpy.context.view_layer
+        self._layer = layers.get(active.name if active else "") or layers[0]  # a driver may read it
+        left_out = set() if self.scene != scene else set(objects).difference(self._layer.objects)
+        keep_evaluated(transaction, self.scene, (obj for obj in objects if obj in left_out or may_be_disabled(obj)))
 
     def _fill(self, objects_alone: bool) -> None:
         root = self.scene.collection
         # A marker would switch the camera of the user's viewports too.
         self.scene.timeline_markers.clear()
         self.scene.sequence_editor_clear()
+        if world := self.scene.rigidbody_world:
+            world.enabled = False  # it would share the real one's bodies, and Blender crashes once those are freed
         for members in (root.children, root.objects) if objects_alone else ():
             for member in members[:]:
                 members.unlink(member)
@@ -104,7 +108,7 @@ class Probe:
                 root.objects.link(obj)
 
     def _read(self, name: str, matrices: Array) -> None:
-        depsgraph, row = self.scene.view_layers[0].depsgraph, 0
+        depsgraph, row = self._layer.depsgraph, 0
         for obj in self.objects:
             played, count = obj.evaluated_get(depsgraph), len(obj.pose.bones) if obj.pose else 0
             matrices[row] = (played.matrix_world if name == "matrix" else played.matrix_basis).transposed()
@@ -113,7 +117,7 @@ class Probe:
             row += 1 + count
 
     def _driven_values(self) -> list[float]:
-        depsgraph = self.scene.view_layers[0].depsgraph
+        depsgraph = self._layer.depsgraph
         played = {b: (self.scene if b == self._real else b).evaluated_get(depsgraph) for b in dict(self.drivers)}
         return [_driven_value(played[block], fcurve) for block, fcurve in self.drivers]
 
@@ -137,7 +141,7 @@ class Probe:
 
         def read(number: int) -> None:
             for key, own in zip(keys, values, strict=True):
-                key.evaluated_get(self.scene.view_layers[0].depsgraph).key_blocks.foreach_get("value", own[number])
+                key.evaluated_get(self._layer.depsgraph).key_blocks.foreach_get("value", own[number])
 
         self._play(frames, read)
         return values

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.dependencies import has_plain_parent, is_simulated
+from ..blender.comparison.subject import Subject
+from ..blender.dependencies import has_plain_parent
 from ..blender.probe import Probe, Recording
 from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
@@ -37,8 +38,8 @@ class Film(ABC):
         """The `odd` targets hang from something other than their parent's matrix."""
         self._span, self.targets, self._odd = span, targets, odd
         objects = list(dict.fromkeys(target.obj for target in targets))
-        self._is_simulation = bool(scene.rigidbody_world and any(map(is_simulated, objects)))
-        self.probe = Probe(until, scene, objects, file.drivers, is_real=self._is_simulation)
+        self._caches = Subject(objects, scene.view_layers[0]).simulations()
+        self.probe = Probe(until, scene, objects, file.drivers, is_real=bool(self._caches))
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
         self._simulate()
@@ -47,9 +48,9 @@ class Film(ABC):
 
     def _simulate(self) -> None:
         """A simulation fills its cache only when it is played in order, and the cache then serves any instant."""
-        if self._is_simulation:
-            cache = self.probe.scene.rigidbody_world.point_cache
-            self.probe.record(np.arange(cache.frame_start, min(cache.frame_end, int(self._span[1]) + 1) + 1.0))
+        if self._caches:
+            first, last = min(own.frame_start for own in self._caches), max(own.frame_end for own in self._caches)
+            self.probe.record(np.arange(first, min(last, int(self._span[1]) + 1) + 1.0))
 
     def _settled(self, frames: Array) -> Recording:
         """A dependency cycle or an animated influence lags by an evaluation, so there each frame is played again."""

@@ -185,6 +185,7 @@ def data_blocks():
         "actions",
         "meshes",
         "curves",
+        "armatures",
         "materials",
         "collections",
         "scenes",

@@ -10,7 +10,7 @@ import bpy
 from ..owned import OWNED
 from ..transaction import Transaction
 
-_KINDS = ("node_groups", "hair_curves", "actions", "meshes", "curves", "materials")
+_KINDS = ("node_groups", "hair_curves", "actions", "meshes", "curves", "armatures", "materials")
 
 
 class Owner:

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ..clips import SLOTTED, assign, fcurves_of
+from ..dependencies import is_simulated
 from ..drivers import drivers_of, sources_in
 from ..owned import users_own
 from ..skeletons import is_skin
@@ -27,11 +28,18 @@ def _pointers(kind: str) -> list[str]:
     return [prop.identifier for prop in properties if prop.fixed_type.identifier == "Object"]
 
 
+def _has_driven_data(obj: Any) -> bool:
+    """A path, or a rig's custom property, through which one object may move another."""
+    paths = (fcurve.data_path for fcurve in drivers_of(obj.data))
+    return obj.type in ("CURVE", "ARMATURE") and any(obj.type == "CURVE" or path[:1] == "[" for path in paths)
+
+
 def _links(obj: Any) -> Iterator[Link]:
     for holder in (*constraints_of(obj), *obj.modifiers):
         for part in (holder, *getattr(holder, "targets", ())):
             yield from ((part, name, holder.type in _CARRYING) for name in _pointers(type(part).__name__))
-    yield from ((source, "id", False) for source in sources_in(drivers_of(obj)))
+    drivers = drivers_of(obj) + (drivers_of(obj.data) if _has_driven_data(obj) else [])
+    yield from ((source, "id", False) for source in sources_in(drivers))
 
 
 def _reached(starts: Sequence[Any], steps: dict[Any, set[Any]]) -> set[Any]:
@@ -56,12 +64,13 @@ class Subject:
 
     def __init__(self, turned: Sequence[Any], view_layer: Any, with_dependents: bool = False) -> None:
         """Its dependents are any others that those move, such as a camera that tracks them."""
-        self.turned = turned
+        self.turned, self._scene = turned, view_layer.id_data
         everything = list(dict.fromkeys([*turned, *users_own(view_layer.id_data.objects)]))
         links = {
             obj: {(getattr(*link[:2]), link[2]) for link in _links(obj)} | {(obj.parent, True)} for obj in everything
         }
-        self._needs = {obj: {other for other, _ in own} - {obj} for obj, own in links.items()}
+        self._holders = {obj.data: obj for obj in everything if _has_driven_data(obj)}
+        self._needs = {obj: {self._holders.get(other, other) for other, _ in own} - {obj} for obj, own in links.items()}
         riders = _reversed({obj: {other for other, carries in own if carries} for obj, own in links.items()})
         carried = _reached(turned, riders)
         members = _reached(turned, _reversed(self._needs))
@@ -81,20 +90,44 @@ class Subject:
         needed = _reached(self.objects, self._needs)
         return [obj for obj in self._needs if obj in needed]
 
+    def simulations(self) -> list[Any]:
+        """The caches of those that move any of its objects."""
+        needed = _reached([other for obj in self.objects for other in self._needs[obj]], self._needs)
+        modifiers = (own for obj in needed if obj in self._needs for own in obj.modifiers)
+        caches = [own.point_cache for own in modifiers if own.type in ("CLOTH", "SOFT_BODY")]
+        world = self._scene.rigidbody_world
+        return caches + ([world.point_cache] if world and any(map(is_simulated, self.with_needs())) else [])
+
     def copied(self, owner: Owner, label: str) -> dict[Any, Any]:
-        """The copy of each object. They share their data with the originals, and have actions of their own."""
-        copies = {obj: owner.copy(bpy.data.objects, obj, label) for obj in self.objects}
+        """The copy of each object. They have actions of their own, and share their meshes with the originals."""
+        # Data comes first, since taking it back deletes its object too.
+        every = {
+            data: owner.copy(bpy.data.armatures if obj.pose else bpy.data.curves, data, label)
+            for data, obj in self._holders.items()
+            if obj in self.objects
+        }
+        every |= (copies := {obj: owner.copy(bpy.data.objects, obj, label) for obj in self.objects})
         for obj, copy in copies.items():
             _out_of_simulations(copy)
+            if obj.data in every:
+                copy.data = every[obj.data]
             if obj.parent in copies:
                 # Blender forgets how an object is parented when its parent is set.
                 copy.parent, copy.parent_type, copy.parent_bone = copies[obj.parent], obj.parent_type, obj.parent_bone
                 copy.matrix_parent_inverse = obj.matrix_parent_inverse
-            for struct, name, _ in () if self._needs[obj].isdisjoint(copies) else _links(copy):
-                if (other := getattr(struct, name)) in copies:
-                    setattr(struct, name, copies[other])
+            for struct, name, _ in _links(copy) if obj.data in every or self._needs[obj] & copies.keys() else ():
+                if (other := getattr(struct, name)) in every:
+                    _relink(struct, name, every[other])
             _with_own_actions(owner, copy, label)
         return copies
+
+
+def _relink(struct: Any, name: str, other: Any) -> None:
+    """Blender binds a hook anew when its object is set."""
+    bound = struct.matrix_inverse.copy() if isinstance(struct, bpy.types.HookModifier) else None
+    setattr(struct, name, other)
+    if bound:
+        struct.matrix_inverse = bound
 
 
 def _out_of_simulations(copy: Any) -> None:
