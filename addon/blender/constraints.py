@@ -1,11 +1,12 @@
 """Constraints whose result depends on how a rotation is represented, or that hide it."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
-from .dependencies import CHAINS, chain_of
+from .clips import Clip
+from .dependencies import CHAINS, chain_of, has_influence
 from .targets import Target
 from .transaction import Setting
 from .usage import constraints_of
@@ -76,12 +77,17 @@ def _sets_rotation(constraint: Any) -> bool:
     return constraint.type in (*_POINTING, *CHAINS)
 
 
-def overriding(obj: Any) -> dict[str, str]:
+def overriding(obj: Any, clips: Sequence[Clip]) -> dict[str, str]:
     """By bone, or "" for the object: the name of a constraint that sets its rotation whatever its channels say."""
     found: dict[str, str] = {}
     for owner in (obj, *(obj.pose.bones if obj.pose else ())):
         for constraint in owner.constraints:
-            if constraint.enabled and constraint.influence and constraint.is_valid and _sets_rotation(constraint):
+            if (
+                constraint.enabled
+                and constraint.is_valid
+                and _sets_rotation(constraint)
+                and has_influence(constraint, clips)
+            ):
                 chain = chain_of(owner, constraint)
                 found |= {"" if member is obj else member.name: constraint.name for member in chain}
     return found

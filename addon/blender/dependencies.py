@@ -73,6 +73,12 @@ def _switches_on(fcurve: Any) -> bool:
     return not fcurve.mute and bool((values < 1 if fcurve.data_path.endswith("mute") else values > 0).any())
 
 
+def has_influence(constraint: Any, clips: Iterable[Clip]) -> bool:
+    """Now, or on any key of these clips."""
+    keyed = (own for clip in clips for own in clip.paths.get(constraint.path_from_id("influence"), {}).values())
+    return bool(constraint.influence) or any(map(_switches_on, keyed))
+
+
 def acting_constraints(obj: Any, clips: Iterable[Clip]) -> list[Any]:
     """Those that are on, or that these clips or a driver may switch on."""
     every, switched = list(constraints_of(obj)), set()

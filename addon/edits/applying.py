@@ -122,7 +122,7 @@ def _keep_unkeyed_poses(file: File, plans: Sequence[Plan], transaction: Transact
     if not actions or file.is_live:
         return set()
     blocks = {obj for clip, users in file.users.items() if clip.action in actions for obj in users}
-    blocks.update(file.drivers.animated if file.drivers.run_python else ())
+    blocks.update(file.drivers.animated if file.drivers.need_the_scene else ())
     return {(item.block, item.path) for item in keep_unkeyed(transaction, blocks)}
 
 
@@ -136,9 +136,9 @@ def _carry_unkeyed_pose(plan: Plan, unkeyed: set[tuple[Any, str]], transaction: 
                 transaction.afterwards(setattr, struct, name, value)
 
 
-def _name_constraints(plans: Sequence[Plan], report: Report) -> None:
+def _name_constraints(file: File, plans: Sequence[Plan], report: Report) -> None:
     targets = [plan.target for plan in plans if plan.makes_motion]
-    constraints = {obj: overriding(obj) for obj in {target.obj for target in targets}}
+    constraints = {obj: overriding(obj, [use.clip for use in file.playing(obj)]) for obj in {t.obj for t in targets}}
     hidden = {target: name for target in targets if (name := constraints[target.obj].get(target.bone))}
     text = 'constraint "{}" sets its rotation, so the change may not show. Switch that off to see it'
     report.notes[:0] = [Message(target.place, text.format(name)) for target, name in hidden.items()]
@@ -174,7 +174,7 @@ def apply(file: File, plans: Sequence[Plan], transaction: Transaction, report: R
             trial.retry(misses or (trial.culprits(guard, trial.plans, moved) if moved else {}))
     for plan in trial.plans if unkeyed else ():
         _carry_unkeyed_pose(plan, unkeyed, transaction)
-    _name_constraints(trial.plans, report)
+    _name_constraints(file, trial.plans, report)
     _note_strip_times(file, trial.plans, report)
     report.changed |= bool(trial.plans)
     return trial.plans

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..blender.dependencies import Dependencies
 from ..blender.facing import facing
 from ..blender.probe import keep_evaluated, may_be_disabled
 from ..blender.scenes import go_to
@@ -25,6 +26,7 @@ from ..core.planning.aiming import aimed, frames_to_add
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Move
 from ..core.report import Job, Report, counted
+from ..core.rotation.vector import length, unit
 from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.planning import finish, no_keys_error, planned
@@ -111,6 +113,15 @@ def _flipped(axis: str) -> str:
     return axis[-1] if len(axis) > 1 else f"NEGATIVE_{axis}"
 
 
+def _check_still(mark: Target, targets: Sequence[Target], before: Array, after: Array, tolerance: float) -> None:
+    """From each target's lines of sight before it was turned, and after."""
+    if (swings := length(unit(after) - unit(before)).max(axis=1)).max() > tolerance:
+        raise RotationError(
+            f"{mark.place} moves with {targets[swings.argmax()].place}, which can never face it. "
+            "Switch off the constraint or driver that ties them"
+        )
+
+
 def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, view_layer: Any) -> Job:
     mark = _mark(options)
     targets = [target for target in targets if target != mark]
@@ -122,9 +133,11 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
     if span := options.frames:
         check_key_count(16 * (span[1] - span[0]) * len(targets))
         frames = np.arange(span[0], span[1] + QUARTER / 2, QUARTER)
-    generations: dict[int, list[Target]] = {}
+    dependencies, chosen, generations = Dependencies(), set(targets), dict[tuple[int, int], list[Target]]()
     for target in targets:
-        generations.setdefault(len(set(targets).intersection(ancestors_of(target))), []).append(target)
+        behind = chosen & dependencies.feeding([target]), chosen.intersection(ancestors_of(target))
+        generations.setdefault((len(behind[0]), len(behind[1])), []).append(target)
+    carriers = dependencies.feeding([mark] if mark else [])
     report, count = Report("aim"), 0
     yield 0.0
     with Transaction() as transaction:
@@ -133,7 +146,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         objects = dict.fromkeys(target.obj for target in (*targets, mark) if target)
         hidden = (obj for obj in objects if may_be_disabled(obj) or not obj.visible_get(view_layer=view_layer))
         keep_evaluated(transaction, scene, hidden)
-        # Parents are aimed first, since their turn moves their children.
+        # What moves another target is aimed before it.
         for _, members in sorted(generations.items()):
             look = partial(_sightings, members, mark, scene, view_layer)
             seen_on, found = _close_sightings(look, frames, options.tolerance)
@@ -142,6 +155,8 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
             )
             plans = finish(planned(file, report, planner_for, dict.fromkeys(members, 1.0)))
             done = apply(file, plans, transaction, report)
+            if mark and not carriers.isdisjoint(members):
+                _check_still(mark, members, found[0], look(seen_on)[0], options.tolerance)
             key_poses(file, done, scene, transaction, report)
             count += len(done)
             file = File()
