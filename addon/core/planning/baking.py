@@ -16,6 +16,7 @@ from ..originals.record import Record
 from .converting import Conversion, converted
 from .holding import Draft, Measured, held, measured
 from .paths import turns_as_seen
+from .periods import on_one_period
 from .planner import Planner
 from .playback import playback_of
 from .recipes import Recipe
@@ -114,6 +115,9 @@ def on_one_cycle(
     """The work on the record, or on its repeats as keys if its channels cycle apart."""
     if record.written.cycles_as_one and record.original.cycles_as_one:
         return (yield from work(record))
+    if not record.written.cycles_as_one and (once := (yield from on_one_period(record.written, tolerance / 8))):
+        note = "its channels cycled apart, and now share one cycle, from frame {:g} to {:g}"
+        return noting((yield from work(Record.of(once, tolerance))), note.format(*once.frames[[0, -1]]))
     unrolled = yield from _unrolled(record, tolerance / 2, seen)
     baked, (first, last) = (yield from work(unrolled)), unrolled.stops[[0, -1]].tolist()
     goal = replace(baked.result.goal, seen=(first, last), endless=False)

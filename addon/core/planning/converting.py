@@ -13,6 +13,7 @@ from ..fitting.request import KeyPolicy, Metric
 from ..measuring.goal import no_spans
 from .beyond_keys import in_other_mode
 from .holding import Draft, Measured, held, measured
+from .periods import on_one_period
 from .planner import Planner
 from .playback import playback_of
 from .short_way import Reference, reference_for
@@ -60,6 +61,11 @@ def drafted_conversion(reference: Reference, conversion: Conversion, over_span: 
 
 def converted(track: Track, conversion: Conversion) -> Planner[Measured]:
     check_sound(track)
+    if not track.cycles_as_one and (once := (yield from on_one_period(track, conversion.tolerance / 8))):
+        result = yield from converted(once, conversion)
+        draft = Draft(result.track, replace(result.goal, before=track), result.notes)
+        if result.goal.endless and (result := (yield from measured(draft, conversion.tolerance))).holds:
+            return result
     reference = reference_for(track, conversion.seen, conversion.keeps_values, conversion.turn)
     if not track.is_modified and track.cycles_as_one:
         inside = yield from held(lambda: drafted_conversion(reference, conversion, False), conversion.tolerance)

@@ -26,7 +26,7 @@ from .playback import with_joints, with_shared_easing
 from .recipes import Recipe
 from .routes import Route
 from .short_way import reference_for, short_way_notes
-from .splicing import keyed_on, on_keyed_values, spliced
+from .splicing import cropped, keyed_on, on_keyed_values, spliced
 
 VALUES_NOTE = "stay as they were where the method cannot arrive at the keyed values, which something else uses"
 TRUE_SLERP = np.radians(0.004)  # what handles alone can reach on any arc, with no added key
@@ -57,12 +57,6 @@ class _Piece:
 
 def left_notes(spans: Array, why: str) -> tuple[str, ...]:
     return (f"frames {spans[0, 0]:g} to {spans[-1, 1]:g} {why}",) if len(spans) else ()
-
-
-def cropped(track: Track, first: float, last: float, tolerance: float) -> Planner[Track]:
-    """The keys from one frame to another, with one on each of those in every channel."""
-    whole = yield from keyed_on(track, np.array([first, last]), tolerance)
-    return track.with_curves([curve.between(first, last) for curve in whole.keyed])
 
 
 def through_pins(record: Record) -> Planner[Record]:

@@ -90,6 +90,12 @@ def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENE
     return track.with_curves(curves)
 
 
+def cropped(track: Track, first: float, last: float, tolerance: float) -> Planner[Track]:
+    """The keys from one frame to another, with one on each of those in every channel."""
+    whole = yield from keyed_on(track, np.array([first, last]), tolerance)
+    return track.with_curves([curve.between(first, last) for curve in whole.keyed])
+
+
 def _pieces(old: Track, new: Sequence[Track]) -> list[_Piece]:
     """The new tracks in order, and what is left of the old one around them."""
     pieces, reached = [], -np.inf
