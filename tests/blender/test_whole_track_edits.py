@@ -98,7 +98,16 @@ def _poses_in_a_row(obj):
         key_pose(obj, frame, degrees)
 
 
-POSING = (_pasted_hold, _pose_in_place_of_another, _second_thoughts, _poses_in_a_row)
+def _slide(obj, by, channel=1):
+    for point in curves_of(obj)[channel].keyframe_points:
+        point.co_ui.x += by
+
+
+def _overlap(obj):
+    _slide(obj, 2)
+
+
+POSING = (_overlap, _pasted_hold, _pose_in_place_of_another, _second_thoughts, _poses_in_a_row)
 
 
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
@@ -421,3 +430,46 @@ def test_the_keys_of_another_mode_are_named_and_keep_their_record():
     obj.rotation_mode = "XYZ"
     run("restore")
     assert worst(playback(obj, FRAMES), before) < 1e-4
+
+
+def test_a_channel_that_slides_there_and_back_leaves_no_poses_behind():
+    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    before = playback(obj, FRAMES)
+    run("bake")
+    for by in (2, -2):
+        _slide(obj, by)
+        run("update")
+    run("restore")
+    assert frames_of(obj) == list(CLIP_FRAMES) and worst(playback(obj, FRAMES), before) < 0.01
+
+
+@pytest.mark.parametrize("moved", [13, 25])
+@pytest.mark.parametrize("rise", [25, None])
+def test_a_dragged_or_flattened_handle_survives_a_later_move_of_a_key(rise, moved):
+    played = []
+    for is_updated_between in (True, False):
+        select(obj := keyed("XYZ", CLIP_FRAMES, [(0, 0, 0), (20, 15, 9), (45, 40, 30), (60, 50, 20), (0, 0, 0)]))
+        run("bake")
+        [point] = [own for own in curves_of(obj)[1].keyframe_points if own.co.x == 13]
+        point.handle_right.y = point.handle_right.y + np.radians(rise) if rise else point.co.y
+        if is_updated_between:
+            run("update")
+        next(own for own in curves_of(obj)[1].keyframe_points if own.co.x == moved).co_ui.y += 0.02
+        run("restore")
+        played.append(playback(obj, FRAMES))
+    assert worst(*played) < 0.1
+
+
+@pytest.mark.parametrize("spin", [0, 360])
+@pytest.mark.parametrize(("job", "options"), [("bake", {}), ("bake", {"mode": "ZYX"}), ("convert", {})])
+def test_a_cycle_with_overlap_goes_on_cycling(job, options, spin):
+    obj = cycle(keyed("XYZ", (1, 13, 25), [(-20, -10, -30), (25, 20, 30 + spin / 2), (-20, -10, spin - 30)]))
+    curves_of(obj)[2].modifiers[0].mode_before = curves_of(obj)[2].modifiers[0].mode_after = "REPEAT_OFFSET"
+    _slide(obj, 2)
+    before = playback(obj, frames := subframes(-100, 900))
+    report = run(job, **options)
+    assert spin or worst(playback(obj, frames + 24), playback(obj, frames)) < 0.05
+    assert (spin and options) or worst(playback(obj, frames), before) <= report.edits[0].change + 1
+    if job == "bake" and not options:
+        run("restore")
+        assert worst(playback(obj, frames), before) < 0.05

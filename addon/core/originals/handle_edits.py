@@ -77,6 +77,16 @@ def _make_a_whole(curve: Curve, rows: Array, old: Curve, origins: Array) -> Arra
     return np.abs(shares(0) + [shares(-1)[RIGHT], shares(1)[LEFT]] - 1) <= SAME_SLOPE
 
 
+def _in_proportion(now: Array, then: Array, steps: Array, old_steps: Array) -> Array:
+    """By side, key and coordinate: whether a handle has grown as its step has, to within a frame, or as its twin."""
+    factors = ratio(now, then)
+    slack = 10 * SAME_SLOPE * np.abs(factors) + ratio(np.array([1.0, 0.0]), np.abs(old_steps))
+    as_its_step = np.abs(factors - ratio(steps, old_steps)) <= slack + 1e-6
+    return as_its_step | (
+        (np.abs(factors - factors[::-1]) <= 10 * SAME_SLOPE * np.abs(factors)) & (np.abs(factors) > 0.01)
+    )
+
+
 def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
     """By side, then key: whether the handle has been changed by itself since the key was that old one."""
     now, then, points = offsets_of_handles(curve, rows), offsets_of_handles(old, origins), points_of(curve, rows)
@@ -87,13 +97,14 @@ def dragged(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
     changed = manual & is_shown & ~(was_manual & same.all(axis=-1))
     if not changed.any():
         return changed
-    same_step = alike(steps_beside(curve, rows), steps_beside(old, origins), points)
+    steps = steps_beside(curve, rows), steps_beside(old, origins)
+    same_step = alike(*steps, points)
     # Inserting a key shortens handles beside it, scaling changes one coordinate, and a script may leave them behind.
     crossed = now[..., 0] * then[..., 1] - now[..., 1] * then[..., 0]
     shortened = np.abs(crossed) <= SAME_SLOPE * np.abs(now[..., 0] * then[..., 1]) + 1e-6 * np.abs(then[..., 0])
     same_step[LEFT, rows == 0] = same_step[RIGHT, rows == 0]
     same_step[RIGHT, rows == len(curve) - 1] = same_step[LEFT, rows == len(curve) - 1]
-    scaled = (same[..., ::-1] & ~same_step).any(axis=-1)
+    scaled = (same[..., ::-1] & ~same_step & _in_proportion(now, then, *steps)).any(axis=-1)
     in_place = alike(now + points, then + points_of(old, origins), points)
     left_behind = in_place[..., 1] & (in_place[..., 0] | same[..., 0] | (np.abs(now[..., 0]) <= CLAMPED))
     left_behind |= in_place[..., 0] & same[..., 1]

@@ -6,11 +6,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..curves.curve import BREAKDOWN, TRACED, is_added
+from ..curves.differences import same_values
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
 from .added_keys import beside_retimed, reshaped, tidied, unchanged
 from .columns import Columns
 from .mirroring import Posed, reversals
+from .record import Record
 
 # What speaks for a key being an old one: its place in the order, its frame, and above all its values.
 IN_ORDER, ON_ITS_FRAME, WITH_ITS_VALUES = 1, 3, 8
@@ -121,3 +123,19 @@ def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
         is_that = (old_added.types[was] == new.types[rows]) | (old_added.values[was] == new.values[rows]).any(axis=1)
         adopted[rows] = (was >= 0) & is_that
     return Match(new.frames[own], sources[own], adopted[own], new.frames[retraced], backwards[own][:-1])
+
+
+def without_fillers(match: Match, record: Record, track: Track) -> Match:
+    """A bake keys all channels wherever one has a key. Once that one has left, the others' keys there are no pose."""
+    if record.original.kind is not track.kind or track.is_aligned:
+        return match
+    sources, olds = match.sources, record.stops[match.sources]
+
+    def keyed(own: Track, frames: Array) -> Array:
+        return np.array([rows_on(c.frames, frames) >= 0 if c else np.zeros(len(frames), bool) for c in own.curves]).T
+
+    has, is_same = keyed(track, match.stops), same_values(track.values_at(match.stops), record.written.values_at(olds))
+    stays = (sources < 0) | record.pins[sources] | (has & (keyed(record.original, olds) | ~is_same)).any(axis=1)
+    stays |= (has >= keyed(record.written, olds)).all(axis=1) | (not stays.any())
+    backwards = np.append(match.reversed, False)[stays][:-1]
+    return Match(match.stops[stays], sources[stays], match.adopted[stays], match.retraced, backwards)

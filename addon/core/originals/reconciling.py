@@ -29,7 +29,7 @@ from ..rotation.vector import length
 from .added_keys import SAME_POSE, respelled
 from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
 from .handle_edits import offsets_of_handles
-from .matching import Match, matched
+from .matching import Match, matched, without_fillers
 from .merging import unmerged
 from .record import AS_KEYED, Record
 
@@ -178,6 +178,13 @@ class _Edits:
             else np.ones((2, 1), dtype=bool)
         )
 
+    def _left_by(self, channel: int) -> Array:
+        """The stops from which it has slid away, or to which others have. Nobody has posed it there."""
+        edits, sources = self.keys[channel] if self.same_mode else None, self.match.sources
+        if not edits:
+            return np.zeros(len(sources), dtype=bool)
+        return (edits.rows < 0) & (sources >= 0) & np.isin(sources, sources[edits.rows >= 0])
+
     def original(self, whole: Array, place: Placing) -> Track:
         """Channels get a key only where the animator set one, or where they would otherwise miss the pose."""
         old, stops, curves = self.record.original, self.match.stops, []
@@ -192,9 +199,10 @@ class _Edits:
             else old.static
         )
         for channel, own in enumerate(keyed):
+            is_free = is_pin if self.track.is_aligned else is_pin | self._left_by(channel)
             for last_try in (False, False, True):
-                own |= last_try & ~is_pin
-                curve, rows = self._curve(channel, own, whole, place), np.flatnonzero(~(own | is_pin))
+                own |= last_try & ~is_free
+                curve, rows = self._curve(channel, own, whole, place), np.flatnonzero(~(own | is_free))
                 played = evaluate(curve, stops[rows]) if curve and len(rows) else static[channel]
                 if not (missed := ~same_values(played, self.values[rows, channel])).any():
                     break
@@ -251,7 +259,7 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
     if is_as_written(track, record.written) and same_values(track.static, record.written.static)[unkeyed].all():
         return replace(record, written=track)
     track, merged = unmerged(record, track)
-    match = matched(track, record.written, record.stops, merged)
+    match = without_fillers(matched(track, record.written, record.stops, merged), record, track)
     if not len(stops := match.stops) or (len(match.retraced) and record.original.kind is not track.kind):
         return None
     edits, track = _Edits(record, track, match), _retyped(track, stops[match.adopted])

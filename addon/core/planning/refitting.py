@@ -226,9 +226,15 @@ def _motion_of(pieces: list[_Piece], stops: Array) -> Sampler:
 
 def _asked(record: Record, chosen: Array) -> Array:
     """The chosen gaps. The poses between them are left out, so that they are judged as they played before."""
-    if all(recipe.way.hits_keys for recipe in record.recipes):
-        return spans_between(record.stops)[chosen]
-    return record.stops[stretches(chosen)]
+    if not all(recipe.way.hits_keys for recipe in record.recipes):
+        return record.stops[stretches(chosen)]
+    spans, written = spans_between(record.stops), record.written
+    if written is record.original or written.is_aligned:
+        return spans[chosen]
+    # Where a channel has slid away from the others, the original says what the pose is.
+    is_posed = np.all([rows_on(curve.frames, record.stops[1:-1]) >= 0 for curve in written.moving], axis=0)
+    parts = is_posed | ~(chosen[1:] & chosen[:-1])
+    return np.column_stack([spans[chosen & np.append(True, parts), 0], spans[chosen & np.append(parts, True), 1]])
 
 
 def holds_a_tolerance(record: Record, gaps: Array) -> bool:
