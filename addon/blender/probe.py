@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
+from .caches import caches_of, outdate
 from .clips import animated_paths
 from .drivers import Drivers, variables_reading
 from .owned import OWNED, users_own
@@ -77,6 +78,8 @@ class Probe:
             (block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers if not fcurve.mute
         ]
         self._real, self.scene = scene, scene
+        self._simulated, self._disturbed = set(filter(caches_of, bpy.data.objects)), set[Any]()
+        transaction.however_it_ends(lambda: [*map(outdate, self._disturbed)])
         # Rest Position is a way to look at a rig, and hides the motion that is in question.
         armatures: Any = bpy.data.armatures
         self._while_playing: list[Setting] = [
@@ -100,10 +103,12 @@ class Probe:
         self.scene.sequence_editor_clear()
         if world := self.scene.rigidbody_world:
             world.enabled = False  # it would share the real one's bodies, and Blender crashes once those are freed
-        for members in (root.children, root.objects) if objects_alone else ():
+        # Other drivers are evaluated only for the sake of an object that uses their data.
+        others = [] if objects_alone else [obj for obj in self.scene.objects if obj not in self._simulated]
+        for members in (root.children, root.objects) if objects_alone or self._simulated else ():
             for member in members[:]:
                 members.unlink(member)
-        for obj in self.objects:
+        for obj in (*self.objects, *(others if self._simulated else ())):
             if root.objects.get(obj.name) != obj:
                 root.objects.link(obj)
 
@@ -122,7 +127,7 @@ class Probe:
         return [_driven_value(played[block], fcurve) for block, fcurve in self.drivers]
 
     def _play(self, frames: Array, read: Callable[[int], None]) -> None:
-        scene, now = self.scene, (self.scene.frame_current, self.scene.frame_subframe)
+        scene, now = self.scene, (self._real.frame_current, self._real.frame_subframe)
         try:
             with Scratch() as until:
                 for setting in self._while_playing:
@@ -132,7 +137,10 @@ class Probe:
                         go_to(scene, frame)
                     read(number)
         finally:
-            if scene == self._real:
+            if self._simulated and (depsgraph := self._layer.depsgraph):
+                self._disturbed |= self._simulated.intersection(own.original for own in depsgraph.ids)
+            # What a handler sets belongs to the real scene, whichever is played.
+            if scene == self._real or bpy.app.handlers.frame_change_pre or bpy.app.handlers.frame_change_post:
                 scene.frame_set(now[0], subframe=now[1])
 
     def shape_values(self, keys: Sequence[Any], frames: Array) -> list[Array]:

@@ -44,6 +44,10 @@ class Transaction:
         self.delete_at_end(collection, item)
         return item
 
+    def however_it_ends(self, call: Callable[..., Any], *arguments: Any) -> None:
+        self._undo.append(partial(call, *arguments))
+        self._at_end.append((call, arguments))
+
     def delete_at_end(self, collection: Any, item: Any) -> None:
         self._at_end.append((collection.remove, (item,)))
 

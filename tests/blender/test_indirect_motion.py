@@ -136,3 +136,41 @@ def test_aim_names_a_mark_that_follows_and_a_constraint_that_keys_switch_on():
         track.keyframe_insert("influence", frame=frame)
     go_to(1)
     assert "Damped Track" in run("aim", target="Mark", frame_start=1, frame_end=30).caveat
+
+
+def _cloth_heights(cloth):
+    heights = []
+    for frame in range(1, 31):
+        go_to(frame)
+        shown = cloth.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        heights.append((shown.matrix_world @ shown.data.vertices[0].co).z)
+    return heights
+
+
+@pytest.mark.parametrize("job", ["convert", "compare"])
+def test_a_job_leaves_no_wrong_steps_in_a_cloths_cache(job):
+    cloth, obj = falling("CLOTH"), keyed("XYZ", CLIP_FRAMES, ARM)
+    cloth.parent = obj if job == "compare" else None
+    new_object(name="Follower").constraints.new("COPY_ROTATION").target = obj
+    cloth.data.materials.append(material := bpy.data.materials.new("Flicker"))
+    material.driver_add("metallic").driver.expression = "frame / 100"
+    select(obj)
+    go_to(1)
+    run(job)
+    after = _cloth_heights(cloth)
+    cloth.modifiers["Cloth"].settings.mass += 0  # which empties its cache
+    assert after == pytest.approx(_cloth_heights(cloth), abs=1e-3)
+
+
+def test_what_a_frame_handler_sets_is_left_on_the_present_frame(request):
+    obj, slate = keyed("XYZ", CLIP_FRAMES, ARM), bpy.data.curves.new("Slate", "FONT")
+
+    def write(scene, _):
+        slate.body = str(scene.frame_current)
+
+    bpy.app.handlers.frame_change_pre.append(write)
+    request.addfinalizer(lambda: bpy.app.handlers.frame_change_pre.remove(write))
+    go_to(12)
+    select(obj)
+    run("flatten")
+    assert slate.body == "12"

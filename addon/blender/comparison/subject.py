@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ..caches import caches_of
 from ..clips import SLOTTED, assign, fcurves_of
 from ..dependencies import is_simulated
 from ..drivers import drivers_of, sources_in
@@ -93,8 +94,7 @@ class Subject:
     def simulations(self) -> list[Any]:
         """The caches of those that move any of its objects."""
         needed = _reached([other for obj in self.objects for other in self._needs[obj]], self._needs)
-        modifiers = (own for obj in needed if obj in self._needs for own in obj.modifiers)
-        caches = [own.point_cache for own in modifiers if own.type in ("CLOTH", "SOFT_BODY")]
+        caches = [cache for obj in needed if obj in self._needs for cache in caches_of(obj)]
         world = self._scene.rigidbody_world
         return caches + ([world.point_cache] if world and any(map(is_simulated, self.with_needs())) else [])
 
