@@ -40,11 +40,12 @@ def driven_target(obj: Any, fcurve: Any) -> Target | None:
     return existing(obj, bone if isinstance(bone, str) else "".join(obj.pose.bones.keys()[bone : bone + 1]))
 
 
-def _reads_the_time(fcurve: Any) -> bool:
+def reads_the_time(fcurve: Any) -> bool:
     """Or an animated property of something that is no object, and so has no strips to end with."""
     driver, sources = fcurve.driver, list(sources_in([fcurve]))
     texts = driver.expression * (driver.type == "SCRIPTED"), *(source.data_path for source in sources)
-    others = (own.id for own in sources if own.id != fcurve.id_data.data and not isinstance(own.id, bpy.types.Object))
+    own_data = fcurve.id_data, getattr(fcurve.id_data, "data", None)
+    others = (own.id for own in sources if own.id not in own_data and not isinstance(own.id, bpy.types.Object))
     is_keyed = any(getattr(getattr(block, "animation_data", None), "action", None) for block in others)
     return is_keyed or any(map(_TIME.search, texts))
 
@@ -52,7 +53,7 @@ def _reads_the_time(fcurve: Any) -> bool:
 def moves_with_time(obj: Any) -> bool:
     """Whether it goes on moving where no action of an object does: by a simulation, a driver or a path's own time."""
     is_timed_path = obj.type == "CURVE" and obj.data.use_path and obj.data.animation_data
-    is_driven = any(_reads_the_time(fcurve) for fcurve in drivers_of(obj) if not fcurve.mute)
+    is_driven = any(reads_the_time(fcurve) for fcurve in drivers_of(obj) if not fcurve.mute)
     return bool(is_simulated(obj) or is_timed_path or is_driven)
 
 
@@ -112,7 +113,8 @@ def _read_by(fcurve: Any) -> Iterator[Target | None]:
     for variable in fcurve.driver.variables:
         for source in (own for own in variable.targets if isinstance(own.id, bpy.types.Object)):
             if variable.type == "SINGLE_PROP":
-                yield from targets_of([source.id]) if any(name in source.data_path for name in OWN_CHANNELS) else ()
+                is_channel = any(name in source.data_path for name in OWN_CHANNELS)
+                yield from targets_of([source.id]) if is_channel else [Target(source.id)]
             else:
                 yield existing(source.id, source.bone_target if source.id.pose else "")
 

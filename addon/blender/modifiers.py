@@ -101,4 +101,6 @@ def goes_on(fcurve: Any) -> bool:
         modifier.type in ("NOISE", "GENERATOR", "FNGENERATOR") for modifier in fcurve.modifiers if not modifier.mute
     ):
         return True
-    return fcurve.extrapolation == "LINEAR" and any(read_keys(fcurve).outer_slopes)
+    if not (fcurve.modifiers or fcurve.extrapolation == "LINEAR") or (keys := read_keys(fcurve)).is_still:
+        return False
+    return keys.cycles.has_offset if keys.cycles else any(keys.outer_slopes)

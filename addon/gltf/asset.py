@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..blender import files
-from ..blender.dependencies import Dependencies
+from ..blender.dependencies import Dependencies, follows_its_keys
 from ..blender.drivers import blocked_drivers
 from ..blender.reading import read_track
 from ..blender.scenes import go_to, shown_frames
@@ -29,6 +29,17 @@ from .nodes import Nodes
 from .takes import shape_keys_of
 
 FRAMES_TRIED = 32
+
+
+def _at_full_size(until: Transaction, lasting: Transaction, file: File) -> None:
+    """The place of what a node holds cannot be worked out while keys scale it to nothing."""
+    for obj in (own for own in file.objects if np.abs(own.scale).min() <= FLAT):
+        fcurves = [own for use in file.playing(obj) for own in use.clip.fcurves(Target(obj), "scale").values()]
+        if fcurves and (obj.children or obj.pose or obj.is_instancer):
+            keep_unkeyed(lasting, [obj])
+            for fcurve in fcurves:
+                until.set(fcurve, "mute", True)
+            until.set(obj, "scale", (1.0, 1.0, 1.0))
 
 
 def _show_the_rigs(until: Transaction, lasting: Transaction, file: File, scene: Any) -> None:
@@ -58,7 +69,7 @@ def _spell_out(until: Transaction, options: ExportOptions) -> None:
         if obj.parent_type == "ARMATURE" and obj.type == "MESH" and not is_skin(obj):
             until.new(obj.modifiers, "Armature", "ARMATURE").object = obj.parent
         bone = obj.parent.data.bones.get(obj.parent_bone) if obj.parent_type == "BONE" else None
-        if bone and options.deform_bones and options.unparent_bones and not bone.use_deform:
+        if bone and options.deform_bones and not bone.use_deform:
             until.set(bone, "use_deform", True)
 
 
@@ -68,16 +79,28 @@ def _moves_itself(file: File, obj: Any) -> bool:
     return any(track and track.moving for track in tracks)
 
 
+def _is_posed(file: File, rig: Any) -> bool:
+    is_at_rest = all(np.allclose(bone.matrix_basis, np.eye(4), atol=1e-4) for bone in rig.pose.bones)
+    return not is_at_rest and not rig.parent and follows_its_keys(file, rig)
+
+
 def left_still(file: File, placing: Placing) -> Iterator[Message]:
     """The motion that cannot be played here, or that glTF has no channel for."""
     objects = Dependencies().objects_behind({target.obj for target in placing.every.values()})
     yield from (Message(Place(""), text) for text in blocked_drivers(objects))
-    for number, target in placing.every.items():
+    for target, number in {target: number for number, target in placing.every.items() if not target.bone}.items():
         obj, key = target.obj, shape_keys_of(target.obj)
         if "skin" in placing.nodes.entries[number] and _moves_itself(file, obj):
             yield Message(
                 target.place, "a skin follows its joints alone, so its own keys are not in the file. Key its rig"
             )
+        if number not in placing.targets and not is_skin(obj) and _moves_itself(file, obj):
+            yield Message(
+                target.place,
+                "it is scattered over its parent, so its keys are not in the file. Make the instances real",
+            )
+        if obj.pose and not (file.all_clips(obj) or file.linked_clips(obj)) and _is_posed(file, obj):
+            yield Message(target.place, "its pose has no keys, so the file has its rest pose. Key the pose")
         if key and not key.use_relative and key.animation_data:
             yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
 
@@ -91,6 +114,7 @@ def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tupl
     ):
         with Scratch() as until:
             _show_the_rigs(until, lasting, file, scene)
+            _at_full_size(until, lasting, file)
             _spell_out(until, options)
             files.export_asset(Path(folder, "asset.glb"), options)
         asset = read_document(Path(folder, "asset.glb"))

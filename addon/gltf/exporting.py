@@ -32,7 +32,7 @@ from .packing import Packed, packed
 from .reducing import ReelReduction
 from .reel import Reel
 from .samplers import PATHS, WEIGHTS, Clip, Sampler
-from .takes import SceneTake, cut_short, play_alone, shape_keys_of, takes_of
+from .takes import SceneTake, cut_short, out_of_step, play_alone, shape_keys_of, takes_of
 from .tidying import tidied
 
 SHARES = (0.92, 0.8, 0.6, 0.4)  # of the bounds, for the fit on each try. The rest is for what lies between samples
@@ -62,8 +62,7 @@ class _Export:
         self.report = Report("export")
 
     def _seconds(self, take: SceneTake, frames: Array) -> Array:
-        """glTF has no time before zero, so a take that starts there slides forward."""
-        return (frames - min(take.span[0], 0)) / rate_of(take.scene)
+        return (frames - take.start) / rate_of(take.scene)
 
     def _weights(self, until: Transaction, take: SceneTake) -> dict[Part, Sampler]:
         """On every frame, as Blender's exporter has them."""
@@ -96,7 +95,7 @@ class _Export:
         def placed(worst: Worst) -> Peak:
             return Peak(worst.size, round(worst.frame, 4), nodes.place_in(take.name, film.numbers[worst.node]))
 
-        slide = min(take.span[0], 0)
+        slide = take.start
         distance, angle = (own._replace(frame=own.frame + slide) for own in work.worst)
         fitted.clip = replace(clip, samplers={part: own for part, own in clip.samplers.items() if part in keyed})
         fitted.samplers, fitted.farthest = work.samplers(0), max(found.farthest, work.found.farthest)
@@ -168,7 +167,7 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
     takes = takes_of(file, objects, scene)
     work, every, missing = _Export(file, options, asset, placing, takes), [], []
     with Transaction() as transaction:
-        keep_unkeyed(transaction, dict.fromkeys([*objects, *(holder for take in takes for holder in take.clips)]))
+        keep_unkeyed(transaction, dict.fromkeys([*objects, *file.drivers.animated]))
         for number, take in enumerate(takes):
             try:
                 fitted = yield from part_of(work.fitted(number, take), number, len(takes))
@@ -182,6 +181,7 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
             every += [fitted] * bool(moves or take.clips and (fitted.clip.samplers or fitted.weights))
     report = work.report
     report.skipped += left_still(file, placing)
+    report.notes += out_of_step(file, takes)
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"

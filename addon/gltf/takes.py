@@ -9,7 +9,7 @@ import bpy
 
 from ..blender.clips import SLOTTED, TAKE, Clip
 from ..blender.comparison.subject import Subject
-from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time
+from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time, reads_the_time
 from ..blender.drivers import drivers_of, sources_in
 from ..blender.modifiers import goes_on
 from ..blender.reading import live_fcurves, read_track
@@ -36,6 +36,7 @@ class SceneTake:
     moved: list[Any] = field(default_factory=list)  # the objects whose nodes it animates
     shaped: list[Any] = field(default_factory=list)  # and those whose shape keys it does
     span: Span = (0, 0)
+    start: float = 0  # the frame at time zero, since glTF has none before that
 
     @property
     def scene(self) -> Any:
@@ -66,23 +67,30 @@ def _carriers_of(objects: Iterable[Any], exported: Collection[Any]) -> set[Targe
     return Dependencies().feeding(Target(obj.parent) for obj in objects if obj.parent and obj.parent not in exported)
 
 
+def _playing(file: File, take: SceneTake) -> dict[Any, Clip]:
+    """Those of its clips that the scene plays."""
+    return {obj: clip for obj, clip in take.clips.items() if any(use.clip is clip for use in file.playing(obj))}
+
+
 def _steered_frames(file: File, take: SceneTake, exported: Collection[Any], scene: Any) -> Iterator[float]:
     """The ends of the motion that comes into a take that plays from anything but its own actions."""
-    silent = {obj for obj, clip in take.clips.items() if all(use.clip is not clip for use in file.playing(obj))}
+    silent = take.clips.keys() - _playing(file, take)
     moved = [obj for obj in take.moved if obj not in silent] if len(silent) < len(take.clips) else []
     steering = Dependencies().steering(obj for obj in moved if not follows_its_keys(file, obj))
     outside = {target.obj for target in steering | _carriers_of(moved, exported)} - set(take.clips)
     for obj in outside:
         yield from file.strip_ends(obj)
-    if any(map(moves_with_time, {*outside, *moved})) or any(map(drivers_of, outside - set(moved))):
+    keys = map(shape_keys_of, take.shaped if len(silent) < len(take.clips) else ())
+    is_timed = any(map(moves_with_time, {*outside, *moved})) or any(
+        reads_the_time(d) for k in keys for d in drivers_of(k)
+    )
+    if is_timed or any(map(drivers_of, outside - set(moved))):
         yield from shown_frames(scene)
 
 
 def _goes_on(file: File, take: SceneTake) -> bool:
     """Whether the scene plays a modifier or extrapolation of its curves that does more than repeat them."""
-    clips = (
-        c for obj, c in take.clips.items() if any(use.clip is c for use in file.playing(obj)) and obj in take.moved
-    )
+    clips = (clip for obj, clip in _playing(file, take).items() if obj in take.moved)
     fcurves = (fc for c in clips if not c.action.use_frame_range for own in c.paths.values() for fc in own.values())
     return any(goes_on(fcurve) for fcurve in fcurves if not fcurve.mute)
 
@@ -96,6 +104,15 @@ def cut_short(file: File, take: SceneTake) -> list[Message]:
     )
     is_cut = (shown[0] < first or last < shown[1]) and _goes_on(file, take)
     return [Message(Place(take.moved[0].name, action=take.name), text)] if is_cut else []
+
+
+def out_of_step(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
+    """Where several objects play in one shot, those whose strips put their actions on other frames."""
+    shot = [(take, obj, clip) for take in takes for obj, clip in _playing(file, take).items() if obj in take.moved]
+    for take, obj, clip in shot if len({obj for _, obj, _ in shot}) > 1 else ():
+        if file.clock(obj, clip).first_pass != (1, 0):
+            text = "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
+            yield Message(Place(obj.name, action=take.name), text)
 
 
 def _moves_unkeyed(file: File, obj: Any, exported: Collection[Any]) -> bool:
@@ -127,7 +144,11 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     rest = SceneTake(scene.name, span=shown_frames(scene))
     rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]
     rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
-    return [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
+    every = [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
+    shot = [take for take in every if take is rest or _playing(file, take)]
+    for take in every:
+        take.start = min(0, *(own.span[0] for own in (shot if take in shot else [take])))
+    return every
 
 
 def _at_rest(until: Transaction, file: File, obj: Any) -> None:

@@ -7,7 +7,20 @@ from bl_ext.user_default.rotation_lab.addon import cli
 from gltf_files import Builder, deliver
 from gltf_reader import Glb, apart
 from judging import file_state, in_world, playback, run, strayed, subframes, worst
-from rigging import ARM, CLIP_FRAMES, add_driver, captured, curves_of, key, keyed, new_limb, new_object, select, sway
+from rigging import (
+    ARM,
+    CLIP_FRAMES,
+    add_driver,
+    captured,
+    curves_of,
+    key,
+    keyed,
+    new_limb,
+    new_object,
+    push_down,
+    select,
+    sway,
+)
 from test_command_line import BVH
 
 FRAMES = subframes(1, 49, 60)
@@ -163,8 +176,10 @@ def test_a_mesh_that_its_parent_deforms_and_a_prop_on_a_control_are_exported(sav
     state = file_state()
     bpy.ops.rotation_lab.export_gltf(filepath=str(saved().with_suffix(".glb")), deform_bones=True, unparent_bones=True)
     assert file_state() == state and not bpy.data.objects["Skin"].modifiers and not rig.data.bones["0"].use_deform
-    glb, _ = deliver("reduce", saved(), "--deform-bones", "--unparent-bones")
-    assert "Prop" in glb.names and "skin" in glb.nodes[glb.names.index("Skin")]
+    shot = saved()
+    for flags in ((), ("--unparent-bones",)):
+        glb, _ = deliver("reduce", shot, "--deform-bones", *flags)
+        assert "Prop" in glb.names and "skin" in glb.nodes[glb.names.index("Skin")]
 
 
 def test_motion_that_gltf_has_no_channel_for_is_named(saved):
@@ -227,3 +242,40 @@ def test_two_characters_under_one_node_have_their_own_sizes(tmp_path):
     builder.json |= {"scenes": [{"nodes": [4]}], "skins": [{"joints": [0, 1, 2]}, {"joints": [3]}]}
     new, _ = deliver("reduce", source := builder.save(tmp_path / "in.glb"), "--tolerance", "20")
     assert apart(Glb(source).worlds(0, frames / 31), new.worlds(0, frames / 31))[0] <= 0.002
+
+
+def test_a_shots_clips_stay_in_step_or_are_named(saved):
+    keyed("XYZ", (-12, 25), ARM[:2], name="Early"), keyed("XYZ", (1, 25), ARM[:2], name="Late")
+    push_down(keyed("XYZ", (1, 25), ARM[:2], name="Strip"), start=20)
+    glb, entry = deliver("reduce", saved())
+    assert glb.span(0)[1] == glb.span(1)[1] == pytest.approx(37 / 24)
+    assert [note["place"]["object"] for note in entry["notes"] if "in step" in note["text"]] == ["Strip"]
+
+
+def test_a_clip_lasts_while_another_objects_property_drives_it(saved):
+    door, control = keyed("XYZ", (1, 5), ARM[:2], name="Door"), new_object(name="Control")
+    for frame, control["open"] in ((1, 0.0), (49, 1.0)):
+        control.keyframe_insert('["open"]', frame=frame)
+    add_driver(door, "location", 0, control, data_path='["open"]')
+    glb, _ = deliver("reduce", saved())
+    assert glb.worlds(glb.clips.index("DoorAction"), np.array([49 / 24]))[0, glb.names.index("Door"), 0, 3] > 0.99
+
+
+def test_an_instance_that_appears_by_scale_has_its_content(saved):
+    content, holder = new_object(name="Content"), new_object(name="Holder")
+    content.location.x, holder.instance_type, holder.instance_collection = (
+        1,
+        "COLLECTION",
+        bpy.data.collections.new("Set"),
+    )
+    holder.instance_collection.objects.link(content)
+    bpy.context.scene.collection.objects.unlink(content)
+    key(holder, (1, 49), [(0, 0, 0), (1, 1, 1)], prop="scale")
+    bpy.context.scene.frame_set(1)
+    glb, _ = deliver("reduce", saved())
+    assert glb.worlds(0, np.array([3.0]))[0, glb.names.index("Content"), 0] == pytest.approx([1, 0, 0, 1], abs=1e-3)
+
+
+def test_a_pose_without_keys_is_named(saved):
+    new_limb(LIMB, "XYZ").pose.bones[0].rotation_euler.x = 1
+    assert "its pose has no keys" in deliver("reduce", saved(), status=1)[1]["skipped"][0]["text"]
