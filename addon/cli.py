@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from .arguments import job_options, parsed
-from .blender import files
+from .blender import files, opening
 from .blender.files import WriteError
 from .core.errors import FileError, RotationError
 from .core.report import FORMAT, Report, chained
@@ -30,7 +30,7 @@ def _inputs(given: list[Path]) -> list[Path]:
     found: list[Path] = []
     for path in given:
         inside = (
-            sorted(p for p in path.iterdir() if p.suffix.lower() in files.READABLE and p.name[0] != ".")
+            sorted(p for p in path.iterdir() if p.suffix.lower() in opening.READABLE and p.name[0] != ".")
             if path.is_dir()
             else [path]
         )

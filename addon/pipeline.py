@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from .arguments import EXPORT_FLAGS, job_options
-from .blender import files
+from .blender import files, opening
 from .blender.owned import users_own
 from .blender.targets import Target, targets_of
 from .core.batches import collection_paused
@@ -123,7 +123,7 @@ def _in_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output:
         made.append(Delivery(document, _patterns(arguments)))
         return GLTF_JOBS[job](made[-1], job_options(arguments, job))
 
-    files.check_readable(path)
+    opening.check_readable(path)
     made: list[Delivery] = []
     with collection_paused():
         reports = list(_in_turn(arguments, jobs, start))
@@ -156,8 +156,8 @@ def reports_of(arguments: argparse.Namespace, path: Path | None, output: Path | 
         yield from _in_gltf(arguments, jobs, path, output)
         return
     if path:
-        files.open_file(path)
-        files.check_libraries(with_shapes=is_glb)
+        opening.open_file(path)
+        opening.check_libraries(with_shapes=is_glb)
     if output and is_glb:
         yield from _exported(arguments, jobs, output)
         return

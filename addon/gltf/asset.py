@@ -1,7 +1,6 @@
 """The scene without its animation, as Blender's exporter writes it."""
 
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +8,18 @@ import bpy
 import numpy as np
 
 from ..blender import files
-from ..blender.dependencies import Dependencies, follows_its_keys
-from ..blender.drivers import blocked_drivers
-from ..blender.reading import read_track
 from ..blender.scenes import go_to, shown_frames
 from ..blender.skeletons import is_skin
 from ..blender.targets import Target
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
-from ..core.report import Message, Place
 from ..core.rotation.affine import FLAT
-from ..edits.casts import kinds_of
 from ..edits.file import File
 from ..options import ExportOptions
 from .document import Document, read_document
 from .filming import Placing
 from .hooks import noting_targets
 from .nodes import Nodes
-from .takes import shape_keys_of
 
 FRAMES_TRIED = 32
 
@@ -71,38 +64,6 @@ def _spell_out(until: Transaction, options: ExportOptions) -> None:
         bone = obj.parent.data.bones.get(obj.parent_bone) if obj.parent_type == "BONE" else None
         if bone and options.deform_bones and not bone.use_deform:
             until.set(bone, "use_deform", True)
-
-
-def _moves_itself(file: File, obj: Any) -> bool:
-    target = Target(obj)
-    tracks = (read_track(file, target, use.clip, kind) for use in file.playing(obj) for kind in kinds_of(target))
-    return any(track and track.moving for track in tracks)
-
-
-def _is_posed(file: File, rig: Any) -> bool:
-    is_at_rest = all(np.allclose(bone.matrix_basis, np.eye(4), atol=1e-4) for bone in rig.pose.bones)
-    return not is_at_rest and not rig.parent and follows_its_keys(file, rig)
-
-
-def left_still(file: File, placing: Placing) -> Iterator[Message]:
-    """The motion that cannot be played here, or that glTF has no channel for."""
-    objects = Dependencies().objects_behind({target.obj for target in placing.every.values()})
-    yield from (Message(Place(""), text) for text in blocked_drivers(objects))
-    for target, number in {target: number for number, target in placing.every.items() if not target.bone}.items():
-        obj, key = target.obj, shape_keys_of(target.obj)
-        if "skin" in placing.nodes.entries[number] and _moves_itself(file, obj):
-            yield Message(
-                target.place, "a skin follows its joints alone, so its own keys are not in the file. Key its rig"
-            )
-        if number not in placing.targets and not is_skin(obj) and _moves_itself(file, obj):
-            yield Message(
-                target.place,
-                "it is scattered over its parent, so its keys are not in the file. Make the instances real",
-            )
-        if obj.pose and not (file.all_clips(obj) or file.linked_clips(obj)) and _is_posed(file, obj):
-            yield Message(target.place, "its pose has no keys, so the file has its rest pose. Key the pose")
-        if key and not key.use_relative and key.animation_data:
-            yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
 
 
 def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tuple[Document, Placing]:

@@ -24,15 +24,16 @@ from ..edits.file import File
 from ..edits.planning import part_of
 from ..edits.showings import scene_of
 from ..options import ExportOptions
-from .asset import asset_of, left_still
+from .asset import asset_of
 from .delivery import edit_of, settle
 from .document import Document
 from .filming import NodeFilm, Placing
+from .omissions import cut_short, left_still, out_of_step
 from .packing import Packed, packed
 from .reducing import ReelReduction
 from .reel import Reel
 from .samplers import PATHS, WEIGHTS, Clip, Sampler
-from .takes import SceneTake, cut_short, out_of_step, play_alone, shape_keys_of, takes_of
+from .takes import SceneTake, play_alone, shape_keys_of, takes_of
 from .tidying import tidied
 
 SHARES = (0.92, 0.8, 0.6, 0.4)  # of the bounds, for the fit on each try. The rest is for what lies between samples

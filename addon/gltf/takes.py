@@ -21,7 +21,7 @@ from ..core.arrays import Span
 from ..core.curves.soundness import check_sound
 from ..core.errors import RotationError
 from ..core.planning.short_way import reference_for
-from ..core.report import Message, Place
+from ..core.report import Message
 from ..edits.casts import kinds_of
 from ..edits.file import File
 from ..edits.showings import scene_of
@@ -67,14 +67,14 @@ def _carriers_of(objects: Iterable[Any], exported: Collection[Any]) -> set[Targe
     return Dependencies().feeding(Target(obj.parent) for obj in objects if obj.parent and obj.parent not in exported)
 
 
-def _playing(file: File, take: SceneTake) -> dict[Any, Clip]:
+def clips_playing(file: File, take: SceneTake) -> dict[Any, Clip]:
     """Those of its clips that the scene plays."""
     return {obj: clip for obj, clip in take.clips.items() if any(use.clip is clip for use in file.playing(obj))}
 
 
 def _steered_frames(file: File, take: SceneTake, exported: Collection[Any], scene: Any) -> Iterator[float]:
     """The ends of the motion that comes into a take that plays from anything but its own actions."""
-    silent = take.clips.keys() - _playing(file, take)
+    silent = take.clips.keys() - clips_playing(file, take)
     moved = [obj for obj in take.moved if obj not in silent] if len(silent) < len(take.clips) else []
     steering = Dependencies().steering(obj for obj in moved if not follows_its_keys(file, obj))
     outside = {target.obj for target in steering | _carriers_of(moved, exported)} - set(take.clips)
@@ -88,31 +88,11 @@ def _steered_frames(file: File, take: SceneTake, exported: Collection[Any], scen
         yield from shown_frames(scene)
 
 
-def _goes_on(file: File, take: SceneTake) -> bool:
+def moves_on(file: File, take: SceneTake) -> bool:
     """Whether the scene plays a modifier or extrapolation of its curves that does more than repeat them."""
-    clips = (clip for obj, clip in _playing(file, take).items() if obj in take.moved)
+    clips = (clip for obj, clip in clips_playing(file, take).items() if obj in take.moved)
     fcurves = (fc for c in clips if not c.action.use_frame_range for own in c.paths.values() for fc in own.values())
     return any(goes_on(fcurve) for fcurve in fcurves if not fcurve.mute)
-
-
-def cut_short(file: File, take: SceneTake) -> list[Message]:
-    """An action's length is its keys', as for Blender's exporter."""
-    (first, last), shown = take.span, shown_frames(take.scene)
-    text = (
-        f"a modifier or extrapolation moves it beyond frames {first:g} to {last:g}, where its clip ends. "
-        "To export more, give the action a Manual Frame Range"
-    )
-    is_cut = (shown[0] < first or last < shown[1]) and _goes_on(file, take)
-    return [Message(Place(take.moved[0].name, action=take.name), text)] if is_cut else []
-
-
-def out_of_step(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
-    """Where several objects play in one shot, those whose strips put their actions on other frames."""
-    shot = [(take, obj, clip) for take in takes for obj, clip in _playing(file, take).items() if obj in take.moved]
-    for take, obj, clip in shot if len({obj for _, obj, _ in shot}) > 1 else ():
-        if file.clock(obj, clip).first_pass != (1, 0):
-            text = "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
-            yield Message(Place(obj.name, action=take.name), text)
 
 
 def _moves_unkeyed(file: File, obj: Any, exported: Collection[Any]) -> bool:
@@ -138,14 +118,14 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
         take.shaped = [obj for obj, read in sources.items() if shape_keys_of(obj) in take.clips or read & movers]
         ends = [float(end) for clip in take.clips.values() for end in clip.action.frame_range]
         ends += _steered_frames(file, take, exported, scene)
-        is_an_instant = min(ends) == max(ends) and _goes_on(file, take)
+        is_an_instant = min(ends) == max(ends) and moves_on(file, take)
         take.span = shown_frames(take.scene) if is_an_instant else (min(ends), max(ends))
     moved, shaped = ({obj for take in takes.values() for obj in getattr(take, name)} for name in ("moved", "shaped"))
     rest = SceneTake(scene.name, span=shown_frames(scene))
     rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]
     rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
     every = [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
-    shot = [take for take in every if take is rest or _playing(file, take)]
+    shot = [take for take in every if take is rest or clips_playing(file, take)]
     for take in every:
         take.start = min(0, *(own.span[0] for own in (shot if take in shot else [take])))
     return every

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import cli, results
-from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender import opening
 from gltf_files import Builder, deliver, turning
 from gltf_reader import Glb, apart
 from judging import action_state, errors, in_world, ops, playback, run, steps, strayed, subframes, travel, worst
@@ -109,7 +109,7 @@ def test_a_punch_or_a_cut_is_no_pop(added):
 
 
 def test_the_pops_of_a_real_capture_are_listed_and_can_all_be_bridged():
-    files.open_file(sample("cartwheel.bvh"))
+    opening.open_file(sample("cartwheel.bvh"))
     bones, findings = bpy.context.object.pose.bones, run("scan").findings
     pops = {(finding.place.bone, finding.frame): finding.size for finding in findings if finding.kind == "POP"}
     assert pops["RThumb", 442] > 175 and pops["LeftUpLeg", 399] > 58 and len(pops) < 20
@@ -122,7 +122,7 @@ def test_the_pops_of_a_real_capture_are_listed_and_can_all_be_bridged():
 def test_nineteen_in_twenty_pops_planted_in_real_captures_are_found():
     random, found = np.random.default_rng(0), []
     for name in CAPTURES:
-        files.open_file(sample(name))
+        opening.open_file(sample(name))
         planted = []
         for bone in bpy.context.object.pose.bones:
             curves, mode = curves_of(bone), bone.rotation_mode
@@ -254,7 +254,7 @@ def test_one_command_runs_several_jobs_and_its_report_reads_as_format_1(tmp_path
     [entry] = document["files"]
     assert document["format"] == 1 and [step["job"] for step in entry["steps"]] == ["repair", "smooth", "reduce"]
     assert entry["repaired"] and not entry["findings"] and entry["changed"] and entry["edits"][-1]["keys_after"] < 120
-    files.open_file(tmp_path / "out.blend")
+    opening.open_file(tmp_path / "out.blend")
     assert spread(playback(bpy.data.objects["Thing"], FRAMES), truth) < 0.9
     assert cli.main(["smooth,nothing", str(source)]) == cli.main(["bake,convert", str(source), "--mode", "keep"]) == 2
 
@@ -264,7 +264,7 @@ def test_a_job_with_nothing_to_do_does_not_stop_the_others(tmp_path, capsys):
     bpy.ops.wm.save_as_mainfile(filepath=str(source := tmp_path / "in.blend"), copy=True)
     assert cli.main(["smooth,repair", str(source), "-o", str(tmp_path / "out.blend")]) == 1
     assert "no samples to smooth" in capsys.readouterr().out
-    files.open_file(tmp_path / "out.blend")
+    opening.open_file(tmp_path / "out.blend")
     assert travel(bpy.data.objects["Thing"], 1, 11) < 21
 
 
@@ -355,7 +355,7 @@ def test_a_clip_that_ends_on_its_first_pose_still_does_once_it_is_smooth():
 
 
 def test_a_pop_that_another_hides_is_listed_with_it():
-    files.open_file(sample("cartwheel.bvh"))
+    opening.open_file(sample("cartwheel.bvh"))
     bone = bpy.context.object.pose.bones["RightArm"]
     obj = sampled(playback(bone, range(2, 200, 2)))
     bpy.context.scene.render.fps = 60

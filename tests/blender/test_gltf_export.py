@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import random_scenes
 from bl_ext.user_default.rotation_lab.addon import results
-from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender import files, opening
 from gltf_files import deliver
 from gltf_reader import Glb, apart
 from judging import file_state, go_to, in_world, ops, rig_size, run, subframes
@@ -75,7 +75,7 @@ def _alone(obj, action):
 )  # fmt: skip
 def test_every_take_of_a_real_file_plays_as_it_does_in_blender(name, count, most_bytes, tmp_path):
     glb, entry = deliver("reduce", sample(name), folder=tmp_path)
-    files.open_file(sample(name))
+    opening.open_file(sample(name))
     [rig] = [obj for obj in bpy.data.objects if obj.pose]
     takes = [action for action in bpy.data.actions if action.name in glb.clips]
     assert len(takes) >= count and entry["glb"]["missing"] == [] and glb.animation_bytes <= (most_bytes or np.inf)
@@ -89,7 +89,7 @@ def test_every_take_of_a_real_file_plays_as_it_does_in_blender(name, count, most
 
 def test_parent_inverses_come_through(tmp_path):
     glb, _ = deliver("reduce", sample("parent_inverse.blend"), folder=tmp_path)
-    files.open_file(sample("parent_inverse.blend"))
+    opening.open_file(sample("parent_inverse.blend"))
     for obj in (obj for obj in bpy.data.objects if obj.animation_data and obj.animation_data.action):
         action = obj.animation_data.action
         assert (strayed(glb, action.name, [obj], subframes(*action.frame_range, 50)) <= (0.003, 0.5)).all()
@@ -116,7 +116,7 @@ def test_a_job_and_its_export_hold_the_tolerance_together(tmp_path):
     bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = 30, 1.001
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "arm.blend"), copy=True)
     glb, entry = deliver("convert", tmp_path / "arm.blend")
-    files.open_file(tmp_path / "arm.blend")
+    opening.open_file(tmp_path / "arm.blend")
     assert strayed(glb, "ThingAction", [bpy.data.objects["Thing"]], subframes(1, 49))[1] <= 0.1
     assert entry["job"] == "convert" and {"worst_error", "worst_frame", "place", "samples_per_frame", "missing"} <= set(
         entry["glb"]
@@ -326,7 +326,7 @@ def test_an_imported_clip_of_bones_and_shapes_stays_one(tmp_path):
     cube.parent = cube.modifiers.new("Skin", "ARMATURE").object = rig
     cube.vertex_groups.new(name="1").add(range(8), 1, "ADD")
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "in.glb"), export_animation_mode="ACTIVE_ACTIONS")
-    files.open_file(tmp_path / "in.glb")
+    opening.open_file(tmp_path / "in.glb")
     [clip] = exported(tmp_path)[0].animations
     assert {channel["target"]["path"] for channel in clip["channels"]} >= {"rotation", "weights"}
 
@@ -346,7 +346,7 @@ def test_a_job_and_the_export_share_the_default_distance(tmp_path):
     cube = key(bpy.context.object, range(1, 201), sway(range(1, 201), 3), "LINEAR", "location")
     files.save_blend(source := tmp_path / "in.blend")
     glb, entry = deliver("reduce", source, "--object", cube.name)
-    files.open_file(source)
+    opening.open_file(source)
     assert strayed(glb, "CubeAction", [bpy.context.object], subframes(1, 200))[0] <= 0.001
     assert max(entry["world"]["distance"], entry["glb"]["distance"]) <= 0.0005
 

@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from bench_jobs import samples
 from bl_ext.user_default.rotation_lab.addon import cli
-from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender import files, opening
 from gltf_reader import Glb, apart, node, write_glb
 from scipy.spatial.transform import Rotation
 from timing import duration, fastest, row, table
@@ -62,7 +62,7 @@ def _inputs(folder: Path) -> list[tuple[str, Path, Path]]:
     """Each with a name, the file for the peers, and the one for us."""
     found = []
     for path in samples("cartwheel.bvh", "ballet.bvh", "dab.bvh"):
-        files.open_file(path)
+        opening.open_file(path)
         with files.quietly("export"):
             bpy.ops.export_scene.gltf(filepath=str(plain := folder / f"{path.stem}.glb"))
         found += [(f"{path.stem}, exported", plain, plain), (path.name, plain, path)]

@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 import workloads
 from bl_ext.user_default.rotation_lab.addon import api, arguments, options, pipeline, results
-from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender import files, opening
 from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
 from bl_ext.user_default.rotation_lab.addon.blender.reading import live_fcurves, read_track
 from bl_ext.user_default.rotation_lab.addon.blender.scenes import go_to
@@ -39,7 +39,7 @@ def timed(work: Work, path: Path) -> float:
 
 
 def saved(folder: str, build: Work) -> Path:
-    files.empty_file()
+    opening.empty_file()
     build()
     path = Path(folder, f"{len(list(Path(folder).iterdir()))}.blend")
     files.save_blend(path)
@@ -233,7 +233,7 @@ def jobs() -> None:
                 f"{duration(ours)} ({theirs / ours:.2g}× the Euler filter)",
             )
         for path in samples("indian_dance.bvh"):
-            importing = fastest(partial(files.IMPORTERS[".bvh"], path), files.empty_file)
+            importing = fastest(partial(opening.IMPORTERS[".bvh"], path), opening.empty_file)
             scanning = timed(ops.rotation_lab.scan, path)
             row(
                 f"Scanning {path.name}, which takes {duration(importing)} to import",
@@ -248,7 +248,7 @@ def _peak_megabytes() -> float:
 
 def measure_one(job: str, bones: int, frames: int, step: int) -> None:
     """Runs in a Blender of its own, since a process's peak memory never falls."""
-    files.empty_file()
+    opening.empty_file()
     workloads.add_rig(bones, frames, "XYZ", step, 10 if job == "reduce" else 1)
     context.view_layer.update()
     before = _peak_megabytes()

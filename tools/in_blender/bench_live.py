@@ -8,7 +8,7 @@ from typing import Any
 import workloads
 from bl_ext.user_default.rotation_lab.addon import live as live_mode
 from bl_ext.user_default.rotation_lab.addon import results
-from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender import opening
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, select_only
 from timing import duration, row, table
 from workloads import context, ops
@@ -50,7 +50,7 @@ def live() -> None:
     columns = ("Frames", "Body", "One frame", "Update", "In frames", "Blender's redraw", "Looking at the rest")
     table("A Live update after one edit on a Rigify character, keyed every eighth frame", *columns)
     for frames in (250, 2500, 10_000):
-        files.empty_file()
+        opening.empty_file()
         rig = workloads.add_rigify_character()
         workloads.key_controls(rig, frames)
         ops.object.mode_set(mode="OBJECT")

@@ -8,7 +8,7 @@ import addon_utils
 import bpy
 import numpy as np
 from bl_ext.user_default.rotation_lab.addon import api
-from bl_ext.user_default.rotation_lab.addon.blender import files
+from bl_ext.user_default.rotation_lab.addon.blender import opening
 from bl_ext.user_default.rotation_lab.addon.blender.clips import fcurves_of
 from bl_ext.user_default.rotation_lab.addon.blender.keys import FLAGS, POINTS
 from bl_ext.user_default.rotation_lab.addon.blender.targets import Target, targets_of
@@ -71,7 +71,7 @@ def deselect_keys() -> None:
 
 def open_for_timing(path: Path) -> None:
     """A file with its animated object selected; a rig in Pose mode, with every bone selected."""
-    files.open_file(path)
+    opening.open_file(path)
     obj = next((obj for obj in context.scene.objects if obj.pose), context.object)
     context.view_layer.objects.active = obj
     obj.select_set(True)

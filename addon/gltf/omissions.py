@@ -1,0 +1,65 @@
+"""What an export has to tell of the scene's motion that is not in the file."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..blender.dependencies import Dependencies, follows_its_keys
+from ..blender.drivers import blocked_drivers
+from ..blender.reading import read_track
+from ..blender.scenes import shown_frames
+from ..blender.targets import Target
+from ..core.report import Message, Place
+from ..edits.casts import kinds_of
+from ..edits.file import File
+from .filming import Placing
+from .takes import SceneTake, clips_playing, moves_on, shape_keys_of
+
+SKINNED = "a skin follows its joints alone, so its own keys are not in the file. Key its rig"
+SCATTERED = "it is scattered over its parent, so its keys are not in the file. Make the instances real"
+
+
+def _moves_itself(file: File, obj: Any) -> bool:
+    target = Target(obj)
+    tracks = (read_track(file, target, use.clip, kind) for use in file.playing(obj) for kind in kinds_of(target))
+    return any(track and track.moving for track in tracks)
+
+
+def _is_posed(file: File, rig: Any) -> bool:
+    is_at_rest = all(np.allclose(bone.matrix_basis, np.eye(4), atol=1e-4) for bone in rig.pose.bones)
+    return not is_at_rest and not rig.parent and follows_its_keys(file, rig)
+
+
+def left_still(file: File, placing: Placing) -> Iterator[Message]:
+    """The motion that cannot be played here, or that glTF has no channel for."""
+    objects = Dependencies().objects_behind({target.obj for target in placing.every.values()})
+    yield from (Message(Place(""), text) for text in blocked_drivers(objects))
+    for target, number in {target: number for number, target in placing.every.items() if not target.bone}.items():
+        obj, key = target.obj, shape_keys_of(target.obj)
+        if number not in placing.targets and _moves_itself(file, obj):
+            yield Message(target.place, SKINNED if "skin" in placing.nodes.entries[number] else SCATTERED)
+        if obj.pose and not (file.all_clips(obj) or file.linked_clips(obj)) and _is_posed(file, obj):
+            yield Message(target.place, "its pose has no keys, so the file has its rest pose. Key the pose")
+        if key and not key.use_relative and key.animation_data:
+            yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
+
+
+def cut_short(file: File, take: SceneTake) -> list[Message]:
+    """An action's length is its keys', as for Blender's exporter."""
+    (first, last), shown = take.span, shown_frames(take.scene)
+    text = (
+        f"a modifier or extrapolation moves it beyond frames {first:g} to {last:g}, where its clip ends. "
+        "To export more, give the action a Manual Frame Range"
+    )
+    is_cut = (shown[0] < first or last < shown[1]) and moves_on(file, take)
+    return [Message(Place(take.moved[0].name, action=take.name), text)] if is_cut else []
+
+
+def out_of_step(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
+    """Where several objects play in one shot, those whose strips put their actions on other frames."""
+    shot = [(take, obj, clip) for take in takes for obj, clip in clips_playing(file, take).items() if obj in take.moved]
+    for take, obj, clip in shot if len({obj for _, obj, _ in shot}) > 1 else ():
+        if file.clock(obj, clip).first_pass != (1, 0):
+            text = "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
+            yield Message(Place(obj.name, action=take.name), text)
