@@ -20,6 +20,7 @@ from ..core.report import Message, counted
 from .file import File
 from .sparing import Sparing, Tracks, key_once
 
+FLATTENED = "Flattened"
 _ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 
 
@@ -83,10 +84,12 @@ class Absorbing:
             for key in strip.fcurves.find("influence").keyframe_points:
                 key.co_ui.y = animation.action_influence
 
-    def _new_clip(self, transaction: Transaction, carried: Clip | None) -> Clip:
+    def _new_clip(self, transaction: Transaction, top: Clip | None, carried: Clip | None) -> Clip:
         clip = carried.copy(transaction) if carried else Clip.new(transaction, self._obj.name)
         action = clip.action
-        action.name, action.use_fake_user, action.use_frame_range = f"{self._obj.name}Flattened", False, False
+        stem = (top.action if top else self._obj).name.removesuffix(FLATTENED)
+        action.name, action.use_frame_range = stem + FLATTENED, False
+        action.use_fake_user = bool(top and top.action.use_fake_user) or bool(self._sparing.others)
         action.asset_clear()
         for name in (SPENT, ABSORBED):
             action.pop(name, None)
@@ -133,10 +136,11 @@ class Absorbing:
         carried, beneath = (more, None) if self._is_plain() else (None, more)
         self._sparing.keep(transaction, self.constraints, tracks)
         switches = {own.path_from_id("enabled") for own in self.constraints if self._sparing.spared}
+        switches |= {path for use in self._playing for path in use.clip.paths if path.endswith("rotation_mode")}
         self._switch_off(transaction)
         if top:
             self._put_in_track(transaction, top, span, bool(beneath))
-        clip = self._new_clip(transaction, carried.clip if carried else None)
+        clip = self._new_clip(transaction, top.clip if top else None, carried.clip if carried else None)
         if top and (self._playing == [top] or (SLOTTED and len(top.clip.action.slots) > 1)):
             clip.action[TAKE] = top.clip.action.get(TAKE, top.clip.action.name)
         hold(transaction, obj.animation_data, clip)
