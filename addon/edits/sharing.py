@@ -13,8 +13,8 @@ from .plans import Change, Plan
 
 
 def _would_notice(obj: Any, clip: Clip, changes: Sequence[Change]) -> bool:
-    """Whether an object that a loose clip also fits plays any of the curves that change."""
-    others = [Target(obj, change.target.bone, change.target.delta) for change in changes]
+    """Whether an object that a loose clip also fits plays any of the curves that go to another mode."""
+    others = [Target(obj, change.target.bone, change.target.delta) for change in changes if change.drop]
     return any(
         clip.fcurves(other, other.property_for(other.mode))
         for other in others

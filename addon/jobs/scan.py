@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..blender.clips import Clip
-from ..blender.reading import read_track
-from ..blender.targets import REPRESENTATIONS, Target
-from ..core.channels import LOCATION
+from ..blender.reading import present, read_track
+from ..blender.targets import REPRESENTATIONS, Target, existing
+from ..core.channels import LOCATION, Channels
 from ..core.curves.track import Track
 from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
@@ -37,6 +37,13 @@ class Found:
         return self.fault.found_in(self.clip.place_of(self.target))
 
 
+def _plays_elsewhere(file: File, target: Target, clip: Clip, mode: Channels) -> bool:
+    """Whether keys switch the target's mode, or the clip is unassigned and fits another rig that is in this one."""
+    others = filter(None, (existing(obj, target.bone) for obj in file.candidates.get(clip, ())))
+    is_switched = any(present(own, target, "rotation_mode") for own in file.all_clips(target.obj))
+    return is_switched or any(other.mode.prop == mode.prop for other in others)
+
+
 def _in_clip(file: File, settings: Settings, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
     if places := sampled_track(file, target, clip, LOCATION):
         faults = find_faults(places.unmodified(), settings.of(target, clip))
@@ -55,7 +62,10 @@ def _in_clip(file: File, settings: Settings, target: Target, clip: Clip, live: T
         if target.property_for(mode) != target.property_for(target.mode) and (
             dead := read_track(file, target, clip, mode)
         ):
-            dead = in_likeliest_order(dead, target.quaternion)
+            if _plays_elsewhere(file, target, clip, mode):
+                continue
+            playing = (read_track(file, target, use.clip, mode) for use in file.playing(target.obj))
+            dead = in_likeliest_order(dead, filter(None, playing), target.quaternion)
             if fault_of_dead := dead_fault(dead, live, target.quaternion):
                 yield Found(target, clip, dead, fault_of_dead)
                 live = live or dead  # only one set of curves can be revived

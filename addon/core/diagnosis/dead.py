@@ -1,5 +1,8 @@
 """Curves of a rotation mode that the target is no longer in."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
 import numpy as np
 
 from ..arrays import Array
@@ -12,13 +15,18 @@ from .faults import VISIBLE, Fault
 SAME_POSE = np.radians(0.01)
 
 
-def in_likeliest_order(dead: Track, pose: Array) -> Track:
-    """Euler curves do not record their order, but Blender converted one of their poses when the mode changed."""
-    if not isinstance(dead.kind, Euler) or not len(dead.frames) or not np.isfinite(dead.key_values).all():
+def _orders_through(dead: Track, pose: Array) -> Iterator[Euler]:
+    if len(dead.frames) and np.isfinite(dead.key_values).all():
+        whole = np.arange(np.ceil(dead.frames[0]), min(dead.frames[-1], dead.frames[0] + 1e5))
+        angles = dead.values_at(np.append(dead.frames, whole))
+        yield from (order for order in EULERS.values() if angle_between(order.poses(angles), pose).min() < SAME_POSE)
+
+
+def in_likeliest_order(dead: Track, others: Iterable[Track], pose: Array) -> Track:
+    """Euler curves do not record their order, but Blender converted a pose of these or others when the mode changed."""
+    if not isinstance(dead.kind, Euler):
         return dead
-    whole = np.arange(np.ceil(dead.frames[0]), min(dead.frames[-1], dead.frames[0] + 1e5))
-    angles = dead.values_at(np.append(dead.frames, whole))
-    fitting = (order for order in EULERS.values() if angle_between(order.poses(angles), pose).min() < SAME_POSE)
+    fitting = (order for track in chain([dead], others) for order in _orders_through(track, pose))
     return Track(next(fitting, dead.kind), dead.curves, dead.static)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array, Span
-from ..channels import Channels, Euler
+from ..channels import AXIS_ANGLE, QUATERNION, Channels, Euler
 from ..curves.curve import TRACED
 from ..curves.soundness import check_sound
 from ..curves.track import Track
@@ -41,13 +41,16 @@ def _only_record(track: Track, poses: Array, over_span: bool) -> Array:
 
 def drafted_conversion(reference: Reference, conversion: Conversion, over_span: bool) -> Planner[Draft]:
     track, mode, poses = reference.track, conversion.mode, is_pose(reference.track)
-    between_orders = isinstance(mode, Euler) and isinstance(track.kind, Euler) and len(track.frames)
+    start = mode.rest
+    if len(track.frames) and isinstance(track.kind, Euler) and mode is not AXIS_ANGLE:
+        # Actions that are near one another in their angles then stay so, and blend the same way round.
+        start = track.kind.poses(track.key_values[0]) if mode is QUATERNION else track.key_values[0]
     request = playback_of(
         track,
         poses | conversion.keeps_generated,
         Metric(mode, conversion.tolerance),
         KeyPolicy(short_arcs=True),
-        track.key_values[0] if between_orders else mode.rest,
+        start,
         span=conversion.seen if over_span else None,
         turn=conversion.turn,
     )
