@@ -5,6 +5,7 @@ import json
 import bpy
 import numpy as np
 import pytest
+from animating import set_handles
 from bl_ext.user_default.rotation_lab.addon import cli, results
 from bl_ext.user_default.rotation_lab.addon.blender import opening
 from gltf_files import Builder, deliver, turning
@@ -391,3 +392,26 @@ def test_a_mend_leaves_no_tangent_that_was_worked_out_across_the_fault(fault, tm
     source = Builder(1).clip("Take", (0, "rotation", times, cubic, "CUBICSPLINE")).save(tmp_path / "in.glb")
     seconds = np.linspace(1.8, 2.3, 300)
     assert apart(Glb(clean).worlds(0, seconds), deliver("repair", source, "--pops")[0].worlds(0, seconds))[1] < 1
+
+
+def test_a_flicker_on_alternate_samples_is_jitter():
+    angles = sway(FRAMES, 1, 20)
+    obj = sampled(euler(angles + 1.5 * (-1) ** FRAMES[:, None] * [1, 0, 0]))
+    assert "JITTER" in dict(listed())
+    run("smooth")
+    assert spread(playback(obj, FRAMES), euler(angles)) < 1.5 / 2
+
+
+def test_smoothing_leaves_the_handles_of_a_pose_beside_the_samples():
+    obj = sampled(noisy(euler(sway(FRAMES[:60], 1, 20)), 1))
+    key(obj, (90, 120), np.radians([(50, 0, 0), (0, 0, 0)]))
+    set_handles(curves_of(obj)[0].keyframe_points[60], (-5, 30), (5, 40))
+    before = playback(obj, frames := subframes(90, 120))
+    assert run("smooth").changed and worst(playback(obj, frames), before) < 0.002
+
+
+def test_a_hop_that_ends_where_it_began_stays_on_the_ground_at_both_ends():
+    heights = np.outer(1 - np.linspace(-1, 1, 24) ** 2, [0, 0, 1])
+    obj = key(new_object(), range(1, 25), heights, "LINEAR", "location")
+    run("smooth", cutoff=3)
+    assert in_world([obj], [1, 24])[:, 0, 2, 3] == pytest.approx([0, 0], abs=1e-5)

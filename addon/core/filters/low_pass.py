@@ -5,12 +5,13 @@ import numpy as np
 from ..arrays import TURN, Array, power_of_two
 from ..rotation.quaternion import IDENTITY, quaternion_conjugate, quaternion_product, quaternion_quotient
 from ..rotation.vector import dot, length, unit
-from .noise import NOISY_FROM, spectrum_of
+from .noise import FLICKER, NOISY_FROM, spectrum_of
 from .samples import moved, offsets
 
 SHRUNKEN = 0.6  # a filtered quaternion this short belongs to a spin that is faster than the cutoff
 SPINNING = 0.5  # the cosine from one quaternion to the next at 120° a sample, past which steps may fold back
 SETTLING = 3  # periods of the cutoff, over which the filter hears what lies beyond an end
+TONE = 30  # times the power around it, which noise does not reach
 _TRIED = np.geomspace(1 / 200, 2, 40)  # cutoffs, per sample
 
 
@@ -18,14 +19,21 @@ def _gains(cutoffs: Array | float, count: int) -> Array:
     return 1 / (1 + (np.fft.rfftfreq(count) / cutoffs) ** 8)
 
 
-def best_cutoff(poses: Array, highest: float, slack: float) -> float:
-    """Per sample: the one that is expected to leave the least error, or the `highest` if that adds under `slack`."""
-    _, power, noise = spectrum_of(poses)
-    cutoffs = np.append(_TRIED, highest)
-    gains = _gains(cutoffs[:, None], len(poses) - 2)[:, 1:]
-    errors = np.square(1 - gains) @ power + 2 * noise * gains.sum(axis=1)
-    best = float(cutoffs[errors.argmin()])
-    return min(best, highest) if highest < NOISY_FROM and errors[-1] - errors.min() < slack**2 else best
+def _has_a_tone(frequencies: Array, power: Array, lowest: float, least: float) -> bool:
+    """Whether a narrow peak of at least this size lies above the lowest frequency, and short of a flicker."""
+    above = (frequencies > lowest) & (frequencies < FLICKER)
+    peak = (power * above).argmax()
+    around = power[np.abs(np.log2(frequencies / frequencies[peak])) < 0.6]
+    return bool(above[peak] and around.sum() > least**2 and power[peak] > TONE * np.median(around))
+
+
+def best_cutoff(poses: Array, highest: float, least_tone: float) -> float:
+    """Per sample: the one that is expected to leave the least error. A tone or a low rate frees it of `highest`."""
+    frequencies, power, noise = spectrum_of(poses)
+    gains = _gains(_TRIED[:, None], len(poses) - 2)[:, 1:]
+    best = float(_TRIED[(np.square(1 - gains) @ power + 2 * noise * gains.sum(axis=1)).argmin()])
+    is_free = best <= highest or highest >= NOISY_FROM or _has_a_tone(frequencies, power, highest, least_tone)
+    return best if is_free else highest
 
 
 def _carried_on(points: Array, count: int, cutoff: float) -> Array:
@@ -85,3 +93,10 @@ def low_passed_cycle(poses: Array, cutoff: float, has_offset: bool) -> Array:
     for _ in range(sides):
         middle = advanced(back, middle)
     return np.concatenate([middle, advanced(onward, middle[:1])])
+
+
+def with_ends_of(poses: Array, passed: Array, cutoff: float) -> Array:
+    """The filtered poses, eased on to the first and the last of the others within a period of the cutoff."""
+    shares = (np.arange(len(poses)) * max(cutoff, 2 / len(poses))).clip(0, 1)[:, None]
+    fade, (first, last) = np.cos(shares * np.pi / 2) ** 2, offsets(passed[[0, -1]], poses[[0, -1]])
+    return moved(passed, fade * first + fade[::-1] * last)

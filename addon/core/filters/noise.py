@@ -10,7 +10,7 @@ from .samples import moved, offsets
 WHITE = 3.35
 LEAST_JITTER, LEAST_COUNT = np.radians(0.35), 40
 STRETCH = LEAST_COUNT  # samples over which noise is taken to be even
-NOISY_FROM = 1 / 3  # cycles per sample
+NOISY_FROM, FLICKER = 1 / 3, 0.46  # cycles per sample. A tone on alternate samples is no motion
 MEAN_OVER_MEDIAN = 1.5  # of the power of white noise, at most
 MOST_NOISE = 3.5  # times its median, which one sample in fifty passes if it lies along a single axis
 
@@ -25,7 +25,8 @@ def spectrum_of(poses: Array) -> tuple[Array, Array, float]:
     power = np.square(np.abs(np.fft.rfft(bends.T * window)[:, 1:])).sum(axis=0) / (2 * np.sin(np.pi * frequencies)) ** 4
     power *= 2 / (len(bends) * window @ window)
     upper = power[frequencies >= min(NOISY_FROM, frequencies[-1])]
-    return frequencies, power, min(float(upper.mean()), MEAN_OVER_MEDIAN * float(np.median(upper)))
+    flickers = power[frequencies >= FLICKER].sum() > 0.8 * upper.sum()
+    return frequencies, power, float(min(upper.mean(), np.inf if flickers else MEAN_OVER_MEDIAN * np.median(upper)))
 
 
 def jitter_of(poses: Array) -> float:

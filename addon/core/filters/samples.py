@@ -58,7 +58,9 @@ def _with_values(curve: Curve | None, frames: Array, is_whole: bool, old: Array,
         return curve
     if curve and is_whole:
         is_near = np.convolve(np.abs(new - old) > 1e-7 * (1 + np.abs(old)), np.ones(3), "same") > 0
-        return with_even_slopes(rescaled(curve, 1.0, new - old), is_near)
+        is_sampled = np.diff(frames) <= SAMPLE_SPACING
+        is_inner = np.append(is_sampled, True) & np.append(True, is_sampled)
+        return with_even_slopes(rescaled(curve, 1.0, new - old), is_near & is_inner)
     keyed = plain_curve(frames, new, LINEAR)
     return replace(keyed, extrapolates=curve.extrapolates, cycles=curve.cycles) if curve else keyed
 

@@ -11,7 +11,7 @@ from ..curves.track import Track
 from ..diagnosis.jumps import find_jumps
 from ..diagnosis.mending import mended
 from ..rotation.vector import dot, length
-from .low_pass import best_cutoff, low_passed, low_passed_cycle
+from .low_pass import best_cutoff, low_passed, low_passed_cycle, with_ends_of
 from .noise import LEAST_COUNT, within_the_noise
 from .pops import LEAST_TURN, bridged, find_cuts, find_pops
 from .samples import LEAST_SAMPLES, offsets, poses_of, runs_of, with_values
@@ -21,7 +21,8 @@ TREMOR = 1 / 6  # of the least pop: a faster motion that is larger than this is 
 NO_SAMPLES = (
     "There are no samples to smooth: no eight keys in a row are a frame apart or closer. Smooth before reducing"
 )
-SEAM, SAME_END = 3, 1e-4  # times the largest step: ends that are further apart are no loop, and nearer ones are
+SEAM = 3  # times the largest step: ends that are further apart are no loop
+SAME_END = 1e-6
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,10 @@ def _loops(track: Track, setting: Setting, poses: Array) -> bool:
         _repeats(curve) and track.frames[0] == curve.frames[0] and track.frames[-1] == curve.frames[-1]
         for curve in track.moving
     )
-    if len(poses) < len(track.frames):
+    if len(poses) < len(track.frames) or not (setting.is_looped or is_cycled):
         return False
-    gap, step = length(offsets(poses[0], poses[-1])), length(offsets(poses[:-1], poses[1:])).max()
-    # No capture ends on its very first pose by chance.
-    return bool(
-        gap <= SAME_END * step or ((setting.is_looped or is_cycled) and (track.has_offset or gap <= SEAM * step))
-    )
+    steps = length(offsets(poses[:-1], poses[1:]))
+    return track.has_offset or bool(length(offsets(poses[0], poses[-1])) <= SEAM * steps.max())
 
 
 def _with_spins(track: Track) -> Array | None:
@@ -92,6 +90,9 @@ def _filtered(track: Track, setting: Setting, poses: Array, cutoff: float, rate:
         passed = low_passed_cycle(poses, own, track.has_offset)
     else:
         passed = np.concatenate([low_passed(piece, own) for piece in pieces])
+        # No capture ends on its very first pose by chance: it loops, or goes back to an idle.
+        if length(offsets(poses[0], poses[-1])) < SAME_END:
+            passed = with_ends_of(poses, passed, own)
     return passed if cutoff else within_the_noise(poses, passed), own * rate
 
 
