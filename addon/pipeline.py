@@ -157,7 +157,7 @@ def reports_of(arguments: argparse.Namespace, path: Path | None, output: Path | 
         return
     if path:
         opening.open_file(path)
-        opening.check_libraries(with_shapes=is_glb)
+        opening.check_libraries(is_glb)
     if output and is_glb:
         yield from _exported(arguments, jobs, output)
         return

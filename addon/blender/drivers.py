@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -13,7 +14,8 @@ from .clips import parsed_path
 from .owned import users_own
 from .targets import Target
 
-_NO_MOTION = ("modifiers", "hide_", "color")  # an object's properties that move no node
+# The paths that may move something: a transform, a constraint, a custom property, a path's time or a shape key.
+_MOVING = re.compile(r'(^|\.)((delta_)?(location|rotation_\w+|scale)|eval_time|value)$|constraints\[|"\]$')
 _ROTATION = re.compile(
     r"(?:(.*)\.)?((?:delta_)?rotation_(?:euler|quaternion|axis_angle|mode))(?:\[\d+\]|\.\w+)?", re.DOTALL
 )
@@ -50,11 +52,11 @@ def _is_python(driver: Any) -> bool:
     return driver.type == "SCRIPTED" and not driver.is_simple_expression
 
 
-def blocked_drivers(objects: Iterable[Any]) -> Iterator[str]:
+def blocked_drivers(objects: Iterable[Any], shape_keys: Iterable[Any] = ()) -> Iterator[str]:
     """A message for each whose script may not run. It stands still, which is not what its author sees."""
-    holders: Iterator[Any] = (own for obj in objects for own in (obj, obj.data, getattr(obj.data, "shape_keys", None)))
+    holders = chain((own for obj in objects for own in (obj, obj.data)), shape_keys)
     for block in holders if bpy.app.autoexec_fail else ():
-        for fcurve in (own for own in drivers_of(block) if not (own.mute or own.data_path.startswith(_NO_MOTION))):
+        for fcurve in (own for own in drivers_of(block) if _MOVING.search(own.data_path) and not own.mute):
             if _is_python(fcurve.driver) and not fcurve.driver.is_valid:
                 yield (
                     f'the driver of {fcurve.data_path} on "{block.name}" is a script, which may not run. '

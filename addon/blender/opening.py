@@ -15,7 +15,7 @@ from ..core.errors import FileError
 from ..gltf.document import read_document
 from ..gltf.packing import packed
 from ..gltf.samplers import frame_rate, read_clips, with_cuts_parted
-from .clips import TAKE, fcurves_of
+from .clips import fcurves_of, set_take
 from .files import call_add_on, quietly, writing
 from .keys import scale_frames
 
@@ -73,7 +73,7 @@ def _import_fbx(path: Path) -> None:
     counts = Counter(takes.values())
     for action, take in takes.items():
         if take and counts[take] > 1:
-            action[TAKE] = take
+            set_take(action, take)
         for fcurve in fcurves_of(action) if render.fps_base != 1 else ():
             scale_frames(fcurve, 1 / render.fps_base, 1)
 
@@ -122,8 +122,11 @@ def open_file(path: Path) -> None:
             _fit_the_frames(bpy.context.scene)
 
 
-def check_libraries(with_shapes: bool) -> None:
-    """Blender opens a file without them, and then drops what the local animation needs."""
-    for name in ("objects", "armatures", "actions", *("collections", "meshes") * with_shapes):
-        for block in (own for own in getattr(bpy.data, name) if own.is_missing):
-            raise FileError(f'"{block.name}" is missing from its library, {block.library.filepath}. Put that in place')
+def check_libraries(is_export: bool) -> None:
+    """Blender opens a file without them, and then drops what the local objects need. An export needs everything."""
+    kinds = "objects", "armatures", "actions", *("collections", "meshes") * is_export
+    missing = [block for kind in kinds for block in getattr(bpy.data, kind) if block.is_missing and block.library]
+    users: Any = bpy.data.user_map(subset=missing, value_types={"OBJECT"}) if missing else {}
+    overridden = {own.reference for obj in bpy.data.objects[:] if (own := obj.override_library)}
+    for block in (own for own in missing if is_export or users[own] or own in overridden):
+        raise FileError(f'"{block.name}" is missing from its library, {block.library.filepath}. Put that in place')

@@ -81,7 +81,7 @@ class Probe:
         self._simulated, self._disturbed = set(filter(caches_of, bpy.data.objects)), set[Any]()
         transaction.however_it_ends(lambda: [*map(outdate, self._disturbed)])
         # Rest Position is a way to look at a rig, and hides the motion that is in question.
-        armatures: Any = bpy.data.armatures
+        armatures = {obj.data for obj in objects if obj.pose}
         self._while_playing: list[Setting] = [
             (own, "pose_position", "POSE") for own in armatures if own.pose_position == "REST"
         ]

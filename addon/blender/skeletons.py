@@ -33,10 +33,11 @@ def rest_box(obj: Any) -> Array:
         points: Array = np.empty((2, len(obj.data.bones), 3), dtype=np.float32)
         for name, row in zip(("head_local", "tail_local"), points, strict=True):
             obj.data.bones.foreach_get(name, row.ravel())
-        # An importer has to guess the lengths, and can make one far longer than the whole character.
+        # An importer has to guess the lengths, and can make a root far longer than the whole character.
         lengths = np.linalg.norm(points[1] - points[0], axis=1)
         is_wild = lengths > 10 * max(np.ptp(points[0], axis=0).max(), np.median(lengths))
-        points[1, is_wild] = points[0, is_wild]
+        for row in np.flatnonzero(is_wild).tolist():
+            points[1, row] = points[0 if obj.data.bones[row].children else 1, row]
     else:
         points = np.array(obj.bound_box) if obj.type in _SHAPED else _instanced_corners(obj)
     points = points.reshape(-1, 3).astype(float)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.clips import ABSORBED, RECORDS, SLOTTED, TAKE, Clip, assign, parsed_path
+from ..blender.clips import ABSORBED, RECORDS, SLOTTED, Clip, assign, parsed_path, set_take, take_of
 from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
@@ -142,7 +142,7 @@ class Absorbing:
             self._put_in_track(transaction, top, span, bool(beneath))
         clip = self._new_clip(transaction, top.clip if top else None, carried.clip if carried else None)
         if top and (self._playing == [top] or (SLOTTED and len(top.clip.action.slots) > 1)):
-            clip.action[TAKE] = top.clip.action.get(TAKE, top.clip.action.name)
+            set_take(clip.action, take_of(top.clip.action))
         hold(transaction, obj.animation_data, clip)
         for name, value in _ON_TOP.items():
             transaction.set(obj.animation_data, name, value)

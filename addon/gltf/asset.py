@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..blender import files
+from ..blender.keys import read_keys
 from ..blender.scenes import go_to, shown_frames
 from ..blender.skeletons import is_skin
 from ..blender.targets import Target
@@ -28,7 +29,7 @@ def _at_full_size(until: Transaction, lasting: Transaction, file: File) -> None:
     """The place of what a node holds cannot be worked out while keys scale it to nothing."""
     for obj in (own for own in file.objects if np.abs(own.scale).min() <= FLAT):
         fcurves = [own for use in file.playing(obj) for own in use.clip.fcurves(Target(obj), "scale").values()]
-        if fcurves and (obj.children or obj.pose or obj.is_instancer):
+        if not all(read_keys(own).is_still for own in fcurves) and (obj.children or obj.pose or obj.is_instancer):
             keep_unkeyed(lasting, [obj])
             for fcurve in fcurves:
                 until.set(fcurve, "mute", True)

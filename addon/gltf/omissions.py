@@ -33,8 +33,9 @@ def _is_posed(file: File, rig: Any) -> bool:
 
 def left_still(file: File, placing: Placing) -> Iterator[Message]:
     """The motion that cannot be played here, or that glTF has no channel for."""
-    objects = Dependencies().objects_behind({target.obj for target in placing.every.values()})
-    yield from (Message(Place(""), text) for text in blocked_drivers(objects))
+    objects = dict.fromkeys(target.obj for target in placing.every.values())
+    blocked = blocked_drivers(Dependencies().objects_behind(objects), map(shape_keys_of, objects))
+    yield from (Message(Place(""), text) for text in blocked)
     for target, number in {target: number for number, target in placing.every.items() if not target.bone}.items():
         obj, key = target.obj, shape_keys_of(target.obj)
         if number not in placing.targets and _moves_itself(file, obj):
@@ -57,9 +58,13 @@ def cut_short(file: File, take: SceneTake) -> list[Message]:
 
 
 def out_of_step(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
-    """Where several objects play in one shot, those whose strips put their actions on other frames."""
+    """Where several objects play in one shot, those whose clips are not on the shot's frames."""
     shot = [(take, obj, clip) for take in takes for obj, clip in clips_playing(file, take).items() if obj in take.moved]
     for take, obj, clip in shot if len({obj for _, obj, _ in shot}) > 1 else ():
+        place = Place(obj.name, action=take.name)
         if file.clock(obj, clip).first_pass != (1, 0):
-            text = "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
-            yield Message(Place(obj.name, action=take.name), text)
+            yield Message(
+                place, "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
+            )
+        elif take.start < max(own.start for own, _, _ in shot):
+            yield Message(place, f"its clip slides by {-take.start:g} frames. To keep it in step, start it on frame 0")

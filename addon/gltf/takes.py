@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..blender.clips import SLOTTED, TAKE, Clip
+from ..blender.clips import SLOTTED, Clip, take_of
 from ..blender.comparison.subject import Subject
 from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time, reads_the_time
 from ..blender.drivers import drivers_of, sources_in
@@ -36,7 +36,11 @@ class SceneTake:
     moved: list[Any] = field(default_factory=list)  # the objects whose nodes it animates
     shaped: list[Any] = field(default_factory=list)  # and those whose shape keys it does
     span: Span = (0, 0)
-    start: float = 0  # the frame at time zero, since glTF has none before that
+
+    @property
+    def start(self) -> float:
+        """The frame at time zero. glTF has no time before that, so a take that starts there slides forward."""
+        return min(self.span[0], 0)
 
     @property
     def scene(self) -> Any:
@@ -51,7 +55,7 @@ def _name_of(file: File, holder: Any, clip: Clip) -> str:
     """As Blender's exporter joins actions: by slots, or before those by the name of their NLA track."""
     tracks = [use.track for use in file.animation_uses(holder) if use.clip is clip and use.track and not SLOTTED]
     named = (track.name for track in tracks if len(track.strips) == 1 and not _UNNAMED_TRACK.fullmatch(track.name))
-    return str(next(named, clip.action.get(TAKE, clip.action.name)))
+    return str(next(named, take_of(clip.action)))
 
 
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
@@ -124,11 +128,7 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     rest = SceneTake(scene.name, span=shown_frames(scene))
     rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]
     rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
-    every = [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
-    shot = [take for take in every if take is rest or clips_playing(file, take)]
-    for take in every:
-        take.start = min(0, *(own.span[0] for own in (shot if take in shot else [take])))
-    return every
+    return [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
 
 
 def _at_rest(until: Transaction, file: File, obj: Any) -> None:

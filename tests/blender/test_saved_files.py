@@ -123,7 +123,12 @@ def test_a_missing_library_is_named_and_linked_objects_are_exported(saved, capsy
     shot = saved()
     assert deliver("reduce", shot)[0].clips == ["RigAction"]
     assert command("convert", shot) == 1 and "its objects are all linked" in capsys.readouterr().err
+    keyed("XYZ", CLIP_FRAMES, ARM)
+    beside = saved("beside.blend")
+    bpy.data.objects["Rig"].override_create(remap_local_usages=True)
+    shot = saved()
     library.unlink()
+    assert command("convert", beside) == 0
     assert command("convert", shot) == 2 and "library.blend. Put that in place" in capsys.readouterr().err
 
 
@@ -230,7 +235,8 @@ def test_a_bvh_of_another_tool_keeps_its_rate_or_is_named(clean, saved_as, cause
 def test_a_bone_that_an_importer_made_far_too_long_does_not_loosen_the_bounds():
     rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 0.1, 2), (0, 0, 3)])
     bpy.ops.object.mode_set(mode="EDIT")
-    rig.data.edit_bones.new("Guess").tail = 0, 900, 0
+    rig.data.edit_bones["0"].use_connect, rig.data.edit_bones["0"].parent = False, rig.data.edit_bones.new("Guess")
+    rig.data.edit_bones["Guess"].tail = 0, 900, 0
     bpy.ops.object.mode_set(mode="OBJECT")
     captured(rig.pose.bones["0"], range(1, 50), 1)
     assert 0 < run("reduce").world.distance <= 0.003
@@ -244,12 +250,12 @@ def test_two_characters_under_one_node_have_their_own_sizes(tmp_path):
     assert apart(Glb(source).worlds(0, frames / 31), new.worlds(0, frames / 31))[0] <= 0.002
 
 
-def test_a_shots_clips_stay_in_step_or_are_named(saved):
+def test_clips_that_are_out_of_step_with_their_shot_are_named(saved):
     keyed("XYZ", (-12, 25), ARM[:2], name="Early"), keyed("XYZ", (1, 25), ARM[:2], name="Late")
     push_down(keyed("XYZ", (1, 25), ARM[:2], name="Strip"), start=20)
     glb, entry = deliver("reduce", saved())
-    assert glb.span(0)[1] == glb.span(1)[1] == pytest.approx(37 / 24)
-    assert [note["place"]["object"] for note in entry["notes"] if "in step" in note["text"]] == ["Strip"]
+    assert [glb.span(number)[1] for number in range(3)] == pytest.approx([37 / 24, 25 / 24, 25 / 24])
+    assert [note["place"]["object"] for note in entry["notes"] if "in step" in note["text"]] == ["Early", "Strip"]
 
 
 def test_a_clip_lasts_while_another_objects_property_drives_it(saved):

@@ -115,7 +115,7 @@ class KeyEdits:
         frames, offsets = self.match.stops[stops], offsets_of_handles(self.curve, self.rows[stops])
         slopes = np.diff(evaluate(self.written, (frames[:, None] + [-NUDGE, NUDGE]).ravel()))[::2] / (2 * NUDGE)
         along = np.abs(ratio(offsets[..., 1], offsets[..., 0]) - slopes) <= 10 * SAME_SLOPE * np.abs(slopes) + 1e-4
-        return along.all(axis=0) | are_as_cut(self.curve, self.rows[stops])
+        return along.all(axis=0) | are_as_cut(self.curve, self.rows[stops], self.written)
 
     def as_in(self, original: Curve) -> Array:
         """By side, then stop: whether the written handle was the original's own manual one."""

@@ -46,7 +46,7 @@ def _is_copy(curve: Curve, row: int, old: Curve) -> bool:
     return any(alike(now, own, points).all(axis=(0, 2)).any() for own in (then, mirrored(then)))
 
 
-def are_as_cut(curve: Curve, rows: Array) -> Array:
+def are_as_cut(curve: Curve, rows: Array, old: Curve) -> Array:
     """Whether these keys have the handles that Blender gave them on cutting their segments, however retimed since."""
     if len(curve) < 3:
         return np.zeros(len(rows), dtype=bool)
@@ -62,7 +62,8 @@ def are_as_cut(curve: Curve, rows: Array) -> Array:
     frames = curve.frames[inner].astype(float)
     bends = np.array([curve.right[inner - 1, 0], curve.left[inner + 1, 0]]) - frames - 2 * own[..., 0]
     in_time = np.abs(bends[LEFT] * (1 - t) ** 2 - bends[RIGHT] * t**2) <= ROUNDING[0] * (np.abs(frames) + 10)
-    return (inner == rows) & (by_value | in_time)
+    is_beside_posed = ~np.isin([start, end], old.values).all(axis=0)
+    return (inner == rows) & (by_value | (in_time & is_beside_posed))
 
 
 def _make_a_whole(curve: Curve, rows: Array, old: Curve, origins: Array) -> Array:
