@@ -96,6 +96,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
             tighter = TIGHTER / found.misses.excess.max(initial=max(excess, 1))
             doubts = np.unique(found.misses.frames)
             is_widespread = len(doubts) >= WIDESPREAD * len(film.capture.frames)
+            doubts = np.union1d(doubts, film.capture.whirls(found.misses.nodes))
             if not is_widespread or tries > 1 or tighter < 1 / HOPELESS:
                 yield from part_of(film.sample(film.capture.frames if is_widespread else doubts), 0, 2)
                 tighter = max(tighter, MOST_TIGHTER)

@@ -451,3 +451,10 @@ def test_a_pose_that_is_not_keyed_yet_stays():
     run("flatten")
     bpy.context.view_layer.update()
     assert rig.pose.bones["Head"].rotation_euler.x == 2
+
+
+def test_one_whirling_thumb_does_not_tighten_a_whole_capture():
+    open_sample("indian_dance.bvh")
+    bpy.context.scene.frame_end = 3602
+    edits = run("flatten").edits
+    assert sum(edit.keys_after for edit in edits) < sum(edit.keys_before for edit in edits) / 8

@@ -12,13 +12,14 @@ from ..curves.track import Track
 from ..measuring.nodes import GOLDEN
 from ..measuring.world import Bounds, shares_of, strays
 from ..rotation.affine import FLAT, affine_from_trs, directions, filled_out, lengths, quaternions_of, unsheared, volumes
-from ..rotation.quaternion import IDENTITY
+from ..rotation.quaternion import IDENTITY, angle_between
 from ..skeleton import Skeleton
 from .steps import JUMP
 
 FORESEEN = 0.6  # of the bounds: where samples foretell their middles this well, those leave a quarter of it at most
 FORESEEN_STRAIGHT = FORESEEN_DOUBTED = 0.25
 FINEST_GAP = 1 / 8  # frames; a shorter gap is only divided to find a jump
+WHIRLING = np.radians(20)  # a frame
 NOISE = 2e-5  # a channel that ranges over less is still, but for the rounding of float32 matrices
 READINGS_AT_ONCE = 80_000  # of one node on one frame
 MOVES, TURNS, SIZES = slice(0, 3), slice(3, 7), slice(7, 10)
@@ -90,6 +91,12 @@ class Capture:
         """A frame in the gap that holds each of these, and in the gaps on either side."""
         ends: Array = self.frames.searchsorted(frames)[:, None] + np.arange(-1, 2)
         return self.frames.take(ends.ravel(), mode="clip")
+
+    def whirls(self, nodes: Array) -> Array:
+        """The ends of the gaps in which any of these nodes turns so fast that a miss in one puts them all in doubt."""
+        poses = stack(self._channels[TURNS][:, np.unique(nodes)])
+        turns = np.nan_to_num(angle_between(poses[:, :-1], poses[:, 1:])).max(axis=0, initial=0)
+        return self.frames[1:][turns > WHIRLING * np.diff(self.frames)]
 
     def tells(self, frames: Array) -> Array:
         """Whether each is outside the instants in which the motion jumps, which no key can place more exactly."""
