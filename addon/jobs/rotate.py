@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..core.curves.track import STEPS_PER_EASE
 from ..core.errors import RotationError
 from ..core.interpolation.keys import Sampler
 from ..core.interpolation.methods import easing_named
-from ..core.planning.planner import Planner
+from ..core.planning.planner import Planner, together
 from ..core.planning.turning import Move, step_for_turn
 from ..core.report import Job, Report, counted
 from ..core.rotation.axis_angle import quaternion_from_rotation_vector, rotate_about_axis
@@ -112,9 +113,8 @@ def _keyed(file: File, target: Target, turn: _Turn, options: RotateOptions) -> P
         is_even, keeps_keys = blend == "REPLACE" and not easing, blend != "REPLACE"
         return Move(poses, first, last, step, options.blend_frames, is_even, blend == "OFFSET", keeps_keys)
 
-    changes = [
-        (yield from turning.changed_by(move(lambda at: turn.turned(basis(turning, at), shares(at))), options.tolerance))
-    ]
+    turned = move(lambda at: turn.turned(basis(turning, at), shares(at)))
+    moves = [(turning, turned, options.tolerance)]
     if options.around != "ORIGIN":
         placing, frames = keying(file, target, LOCATION), np.linspace(first, last, RADIUS_READINGS)
         drift = _delta_drift(file, target, placing)
@@ -125,7 +125,9 @@ def _keyed(file: File, target: Target, turn: _Turn, options: RotateOptions) -> P
         if radius := turn.radius(basis(turning, frames), located(frames)):
             _check_free(target)
             orbit = move(lambda at: turn.moved(basis(turning, at), located(at), shares(at)) - drift(at))
-            changes.append((yield from placing.changed_by(orbit, options.tolerance * radius)))
+            moves.append((placing, orbit, options.tolerance * radius))
+    tracks = tuple(own.track for own, _, _ in moves)
+    changes = yield from together([own.changed_by(replace(m, beside=tracks), bound) for own, m, bound in moves])
     return keyed_plan(file, target, changes)
 
 

@@ -401,3 +401,13 @@ def test_a_layer_with_too_little_influence_for_a_turn_is_named():
     obj.animation_data.action_blend_type, obj.animation_data.action_influence = "COMBINE", 0.3
     with pytest.raises(RuntimeError, match="at an influence of 0.3, its active action cannot turn so far"):
         ops.rotate_about_axis(angle=3, frame_start=10, frame_end=30)
+
+
+@pytest.mark.parametrize("prop", ["location", "rotation_euler"])
+def test_an_orbit_goes_back_as_a_whole_where_one_of_its_tracks_has_later_keys(prop):
+    obj = new_object()
+    obj.location = 0, -10, 0
+    key(obj, (1, 100), np.array([getattr(obj, prop)[:]] * 2) + [(0, 0, 0), (0.3, 0, 0)], prop=prop)
+    before = in_world([obj], frames := subframes(57, 100, 20))
+    run("rotate_about_axis", around="CURSOR", frame_start=1, frame_end=48)
+    assert np.abs(in_world([obj], frames) - before).max() < 0.01

@@ -46,6 +46,7 @@ class Move:
     is_offset: bool = False  # it is the old motion, turned by the same amount throughout
     keeps_keys: bool = False  # it is built on the old motion, whose keys stay
     glides: bool = False  # the margins take up its velocity as well as its pose
+    beside: tuple[Track, ...] = ()  # that the same turn changes. If one has keys to go back to, all go back
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,8 @@ class Keyed:
         self._keys = self.old if layer else _reaching_past(old, move)
         self._ends = np.array([move.first, move.last], dtype=float)
         # Where no keys lie beyond the move there is nothing to go back to, and its last pose holds.
-        keys = np.array([-np.inf, np.inf]) if layer else self._keys.frames[[0, -1]] if len(old.frames) else self._ends
+        frames = np.concatenate([self._ends, *(_reaching_past(own, move).frames for own in (old, *move.beside))])
+        keys = (-np.inf, np.inf) if layer else (frames.min(), frames.max())
         self._sides = bool(keys[0] < move.first), bool(keys[1] > move.last)
         self._offsets = self._offset_at(self._ends)
         inwards = self._offset_at(self._ends + [NUDGE, -NUDGE])
