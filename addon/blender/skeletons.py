@@ -57,7 +57,10 @@ def _object_node(obj: Any, parent: int) -> Node:
         rest = transform_from_translation(np.array([0, tail, 0])) @ np.array(obj.matrix_parent_inverse)
     turn = transform_from_quaternion(shown_as(Target(obj).as_delta.quaternion))
     rest = rest @ transform_from_translation(np.array(obj.delta_location)) @ turn
-    if not (obj.type in _SHAPED or instanced_by(obj)) or is_skin(obj):
+    if obj.type == "CAMERA" and obj.data.type == "PERSP":
+        # So far ahead, a share of its size is that share of its picture.
+        box[0, 2] = -np.ptp(box, axis=0).max() / (2 * np.tan(obj.data.angle / 2))
+    elif not (obj.type in _SHAPED or instanced_by(obj)) or is_skin(obj):
         box = _CUBE * LEAST_GIRTH * np.ptp(box, axis=0).max()
     return Node(parent, rest, box, 0.0, turn[:3, :3].T, np.array(obj.delta_scale))
 

@@ -265,3 +265,13 @@ def test_an_instanced_collection_is_judged_by_its_shapes():
     before = in_world([holder], FRAMES)
     assert run("reduce", distance=0.01).changed
     assert np.linalg.norm((in_world([holder], FRAMES) - before) @ [16, 1, 1, 1], axis=-1).max() <= 0.01
+
+
+@pytest.mark.parametrize("lens", [35, 200])
+@pytest.mark.parametrize("job", ["reduce", "flatten"])
+def test_a_cameras_picture_moves_by_a_thousandth_at_most(job, lens):
+    camera = captured(new_object(data=bpy.data.cameras.new("Lens")), range(1, 100), 1, degrees=5)
+    camera.data.lens, frames = lens, subframes(1, 99)
+    sights = in_world([camera], frames)[:, 0, :3, 2]
+    assert run(job).changed
+    assert np.linalg.norm(in_world([camera], frames)[:, 0, :3, 2] - sights, axis=1).max() <= 36 / lens / 1000
