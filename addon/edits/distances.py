@@ -64,7 +64,7 @@ def apply_and_measure(file: File, plans: Sequence[Plan], transaction: Transactio
         judged = {cast: _judged(cast, promises, report.job in KEEPING_MOTION) for cast in casts}
         found = [(own.strayed(judged, written), own.targets, own.clips) for own in showings]
     for cast, old in takes.items():
-        new, own = old.replaced({part: p.result.track for part, p in _in(cast, promises) if part}), judged[cast]
+        new, own = old.replaced({part: p.played for part, p in _in(cast, promises) if part}), judged[cast]
         moved = strayed(old.skeleton, old.worlds_at, new.worlds_at, own.frames, free=own.free)
         found.append((moved, cast.family.targets, cast.clips))
     report.world = world_figures(found) if done else None

@@ -27,6 +27,11 @@ class Promise:
     # For keys that are solved for a layer, the stack's own error and change, each with its frame.
     in_layer: tuple[tuple[float, float], tuple[float, float]] | None = None
 
+    @property
+    def played(self) -> Track:
+        """The result, under any modifiers that stay on top of it."""
+        return self.result.track.under_modifiers_of(self.old) if self.beneath_modifiers else self.result.track
+
 
 def promise_of(result: Measured, fcurves: dict[int, Any], old: Track) -> Promise:
     """The promise of a result that was made from the track of these curves."""

@@ -276,3 +276,36 @@ def test_the_change_of_an_every_frame_bake_covers_its_error_between_keys():
     before = playback(obj, frames)
     [edit] = run("bake", keys="EVERY_FRAME").edits
     assert edit.change >= 0.95 * worst(playback(obj, frames), before) > 1
+
+
+@pytest.mark.parametrize("job", ["bake", "convert"])
+def test_mirrored_cycles_with_overlap_go_on_swaying(job):
+    obj = key(new_object(), (1, 11), np.radians([-20, 25]), index=0)
+    cycle(key(obj, (6, 16), np.radians([10, -30]), index=1), "MIRROR")
+    before = playback(obj, frames := subframes(-300, 900))
+    [edit] = run(job).edits
+    assert worst(playback(obj, frames), before) <= 1.05 * edit.change + 0.1 < 10
+
+
+def test_a_bake_that_would_change_nothing_leaves_an_endless_spin_as_it_is():
+    obj = cycle(key(new_object(), (1, 25), np.radians([0, 360]), "LINEAR", index=2))
+    key(obj, (30, 60), np.radians([0, 0.05]), index=0)
+    before = playback(obj, frames := subframes(1, 900))
+    run("bake")
+    assert worst(playback(obj, frames), before) < 0.002
+
+
+def test_the_change_covers_what_is_extrapolated():
+    obj, frames = keyed("XYZ", (1, 21, 41), ARM[:3], "LINEAR"), subframes(1, 250)
+    run("bake")
+    for fcurve in curves_of(obj):
+        fcurve.extrapolation = "LINEAR"
+    before = playback(obj, frames)
+    [edit] = run("update").edits
+    assert edit.change >= 0.9 * worst(playback(obj, frames), before) > 5
+
+
+def test_noise_on_top_of_an_unchanged_bake_is_no_movement():
+    obj = keyed("XYZ", (1, 49), about_z(0, 90))
+    curves_of(obj)[2].modifiers.new("NOISE")
+    assert "moved by" not in run("bake").summary

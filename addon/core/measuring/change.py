@@ -55,8 +55,18 @@ def _with_repeats(rewrite: Rewrite) -> tuple[Array, Array]:
     return starts[is_seen], widths[is_seen]
 
 
+def _with_extrapolation(rewrite: Rewrite) -> tuple[Array, Array]:
+    """Another slope beyond the keys shows most on the first and the last frame that is seen."""
+    (starts, widths), frames, (first, last) = _with_repeats(rewrite), rewrite.old.frames, rewrite.goal.seen
+    if not (len(frames) and any(any(c.outer_slopes) for own in (rewrite.old, rewrite.new) for c in own.moving)):
+        return starts, widths
+    starts, widths = np.hstack([first, starts, frames[-1]]), np.hstack([frames[0] - first, widths, last - frames[-1]])
+    is_seen = np.hstack([widths[0] > 0, widths[1:-1] >= 0, widths[-1] > 0])
+    return starts[is_seen], widths[is_seen]
+
+
 def _nodes(rewrites: Sequence[Rewrite]) -> tuple[Array, Array]:
-    every = [_with_repeats(rewrite) for rewrite in rewrites]
+    every = [_with_extrapolation(rewrite) for rewrite in rewrites]
     sizes, (starts, widths) = np.array([len(own) for own, _ in every]), map(np.concatenate, zip(*every, strict=True))
     steps = np.repeat([min(r.goal.longest_step, r.old.longest_step, r.new.longest_step) for r in rewrites], sizes)
     counts = (NODE_BUDGET // sizes).clip(LEAST_NODES, MOST_NODES).repeat(sizes)

@@ -123,8 +123,14 @@ def on_one_cycle(
     goal = replace(baked.result.goal, seen=(first, last), endless=False)
     if baked.result.track.kind is record.written.kind:
         goal = replace(goal, before=record.written)
+        # Keying the repeats ends them, which is not worth a bake that changes nothing.
+        as_baked = Draft(record.written, Goal(baked.result.track, (first, last), endless=False))
+        if baked.result.bounded and (yield from measured(as_baked, tolerance)).holds:
+            same = yield from measured(Draft(record.written, Goal(record.written, seen)), tolerance)
+            return Baked(same, None if record.is_own_original else record)
     result = yield from measured(Draft(baked.result.track, goal, baked.result.notes), tolerance, baked.result.bounded)
     note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
+    note += ". They end there, and its cycles cannot be restored"
     return noting(replace(baked, result=result), note)
 
 

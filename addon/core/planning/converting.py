@@ -58,7 +58,7 @@ def drafted_conversion(reference: Reference, conversion: Conversion, over_span: 
     first, last = request.source.joints[[0, -1]].tolist()
     if over_span:
         cause = "modifiers" if track.is_modified else "cycles" if track.cycles_anywhere else "extrapolation"
-        notes += (f"the effect of its {cause} is now keyed, from frame {first:g} to {last:g}",)
+        notes += (f"the effect of its {cause} is now keyed, from frame {first:g} to {last:g}, and ends there",)
     return Draft(Track(mode, spline, mode.rest), replace(reference.goal, seen=(first, last), endless=False), notes)
 
 

@@ -4,14 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..curves.curve import MERGE_DISTANCE, Curve, Cycles
+from ..curves.curve import BEZIER, LINEAR, MERGE_DISTANCE, Curve, Cycles, uses_only
 from ..curves.differences import same_values
 from ..curves.editing import joined, rescaled, with_fixed_handles
 from ..curves.track import Track
 from .planner import Planner
 from .splicing import cropped
 
-REPEAT, WITH_OFFSET = (Cycles(mode, mode) for mode in ("REPEAT", "REPEAT_OFFSET"))
+REPEAT, WITH_OFFSET, MIRROR = (Cycles(mode, mode) for mode in ("REPEAT", "REPEAT_OFFSET", "MIRROR"))
+
+
+def _there_and_back(curve: Curve) -> Curve:
+    """A mirrored cycle as a plain one, if its segments can be reversed."""
+    if curve.cycles != MIRROR or not uses_only(curve.interpolation[:-1], LINEAR, BEZIER):
+        return curve
+    there = with_fixed_handles(curve)
+    back, turn = there.keys_at(slice(None, None, -1)), np.array([2 * float(curve.frames[-1]), 0])
+    left, right = (turn + own * [-1, 1] for own in (back.right, back.left))
+    left[0] = there.left[-1]
+    back = replace(
+        back, frames=turn[0] - back.frames, left=left, right=right, interpolation=np.roll(back.interpolation, -1)
+    )
+    return replace(joined([there.keys_at(slice(-1)), back]), cycles=REPEAT)
 
 
 def _goes_round(curve: Curve) -> bool:
@@ -35,6 +49,7 @@ def _twice(curve: Curve, frame: float) -> Curve:
 
 def on_one_period(track: Track, tolerance: float) -> Planner[Track | None]:
     """The same motion from channels that cycle as one, if there is such."""
+    track = track.with_curves([curve and _there_and_back(curve) for curve in track.curves])
     ends = np.array([curve.frames[[0, -1]] for curve in track.moving], dtype=float)
     if track.is_modified or not all(map(_goes_round, track.moving)) or np.ptp(np.diff(ends)) > MERGE_DISTANCE / 100:
         return None
