@@ -285,8 +285,9 @@ def _run_failing_at(call, job):
     def trace(frame, *_):
         nonlocal calls
         code = frame.f_code
-        # Python swallows an error raised while it closes a generator, and Blender one raised in a handler.
-        is_swallowed = code.co_name in ("__exit__", "after_evaluation") or code.co_flags & CO_GENERATOR
+        # Python swallows an error raised while it closes a generator, and Blender one raised in or beneath a handler.
+        is_handling = "after_evaluation" in (code.co_name, frame.f_back.f_code.co_name)
+        is_swallowed = is_handling or code.co_name == "__exit__" or code.co_flags & CO_GENERATOR
         if "rotation_lab" in code.co_filename and not is_swallowed:
             calls += 1
             if calls == call:
