@@ -62,7 +62,7 @@ def _driven_value(block: Any, fcurve: Any) -> float:
 
 
 class Probe:
-    """Plays a stand-in for a scene, so that the user's frame and caches stay, and no needless mesh is evaluated.
+    """Plays a stand-in for a scene, so that the user's frame stays, and no needless mesh is evaluated.
 
     The real scene is played for a simulation, and for a driver that reads what only it moves.
     """

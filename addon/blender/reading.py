@@ -63,7 +63,7 @@ def unkeyed_values(usage: Usage, target: Target, clip: Clip, mode: Channels) -> 
     # The NLA starts from rest on every channel that it plays, as exporters do with a bone between actions.
     if mode is QUATERNION:
         return mode.rest
-    held = [use.clip for use in usage.uses(target.obj) if use.playing or use.in_live_track]
+    held = (use.clip for use in usage.uses(target.obj) if use.playing or use.in_live_track)
     others = held if plays else usage.all_clips(target.obj)
     keyed = sorted({channel for other in others for channel in live_fcurves(usage, target, other, mode)})
     values[keyed] = (base_values(mode) if plays else mode.rest)[keyed]

@@ -37,7 +37,8 @@ def rest_box(obj: Any) -> Array:
         lengths = np.linalg.norm(points[1] - points[0], axis=1)
         is_wild = lengths > 10 * max(np.ptp(points[0], axis=0).max(), np.median(lengths))
         for row in np.flatnonzero(is_wild).tolist():
-            points[1, row] = points[0 if obj.data.bones[row].children else 1, row]
+            if obj.data.bones[row].children:
+                points[1, row] = points[0, row]
     else:
         points = np.array(obj.bound_box) if obj.type in _SHAPED else _instanced_corners(obj)
     points = points.reshape(-1, 3).astype(float)

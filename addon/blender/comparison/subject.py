@@ -31,8 +31,9 @@ def _pointers(kind: str) -> list[str]:
 
 def _has_driven_data(obj: Any) -> bool:
     """A path, or a rig's custom property, through which one object may move another."""
-    paths = (fcurve.data_path for fcurve in drivers_of(obj.data))
-    return obj.type in ("CURVE", "ARMATURE") and any(obj.type == "CURVE" or path[:1] == "[" for path in paths)
+    if obj.type == "CURVE":
+        return bool(drivers_of(obj.data))
+    return obj.type == "ARMATURE" and any(fcurve.data_path.startswith("[") for fcurve in drivers_of(obj.data))
 
 
 def _links(obj: Any) -> Iterator[Link]:

@@ -9,6 +9,7 @@ from ..report import Finding, Place
 from ..rotation.quaternion import angle_between
 
 VISIBLE = np.radians(1.0)  # smaller faults are not listed
+SHARES = np.linspace(0, 1, 17)  # of a segment, at which its path is read
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +39,9 @@ class Fault:
 def travel(path: Array) -> Array:
     """The angle turned along sequences of quaternions (..., n, 4)."""
     return angle_between(path[..., :-1, :], path[..., 1:, :]).sum(axis=-1)
+
+
+def within_segments(frames: Array, rows: Array, shares: Array = SHARES) -> Array:
+    """For each of these segments, a row of the frames at these shares of it."""
+    start, end = frames[rows, None], frames[rows + 1, None]
+    return start + (end - start) * shares

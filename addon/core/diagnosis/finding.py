@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..arrays import Array
 from ..channels import AXIS_ANGLE, QUATERNION, Euler
 from ..channels.kind import Rotation
 from ..curves.curve import SAMPLE_SPACING, is_added
@@ -13,19 +12,13 @@ from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
 from .captures import sample_faults
 from .decision import HALF_TURN
-from .faults import VISIBLE, Fault, travel
+from .faults import SHARES, VISIBLE, Fault, travel, within_segments
 from .jumps import detours, find_jumps
 from .mending import mended
 
 NEAR_LOCK = np.radians(25)
 DETOUR, DETOUR_SHARE = np.radians(2), 0.15  # a pass distorts when it travels this much further than the arc
 NORMAL_LENGTHS = (2 / 3, 3 / 2)
-_SHARES = np.linspace(0, 1, 17)
-
-
-def _within_segments(track: Track, rows: Array) -> Array:
-    start, end = track.frames[rows, None], track.frames[rows + 1, None]
-    return start + (end - start) * _SHARES
 
 
 def _gimbal_detours(track: Track, order: Euler) -> list[Fault]:
@@ -36,11 +29,11 @@ def _gimbal_detours(track: Track, order: Euler) -> list[Fault]:
     rows = np.flatnonzero((changes[1] > 0.05) & (changes[2] > 0.2) & (changes[2] <= HALF_TURN) & is_keyed)
     if not len(rows):
         return []
-    played = track.values_at(_within_segments(track, rows).ravel()).reshape(len(rows), -1, 3)
+    played = track.values_at(within_segments(track.frames, rows).ravel()).reshape(len(rows), -1, 3)
     poses = track.kind.poses(played)
     arcs = angle_between(poses[:, 0], poses[:, -1])
     # The straight path between the keys has to stray too, or it is only the handles that overshoot.
-    straight = values[rows, None] + _SHARES[:, None] * (values[rows + 1] - values[rows])[:, None]
+    straight = values[rows, None] + SHARES[:, None] * (values[rows + 1] - values[rows])[:, None]
     extra = np.minimum(travel(poses), 1.5 * travel(track.kind.poses(straight)) - arcs / 2) - arcs
     distorted = (order.lock_distance(played).min(axis=1) < NEAR_LOCK) & (
         extra > np.maximum(DETOUR, DETOUR_SHARE * arcs)
@@ -65,7 +58,7 @@ def _unnormalised(track: Track) -> list[Fault]:
     if not whole:
         return []
     fault = Fault("UNNORMALISED", float(track.frames[whole[0]]), 0.0, "Normalise the keys")
-    frames = _within_segments(track, np.arange(len(track.frames) - 1)).ravel()
+    frames = within_segments(track.frames, np.arange(len(track.frames) - 1)).ravel()
     if len(whole) < len(odd) or not track.is_aligned or len(track.keyed) < 4:
         even = track.kind.poses(track.key_values)
         size = float(np.abs(np.log(lengths[whole])).max() * travel(even) / max(len(even), 1) / 4)

@@ -8,7 +8,7 @@ from ..curves.curve import MERGE_DISTANCE
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from .decision import decided
-from .faults import VISIBLE, Fault, travel
+from .faults import VISIBLE, Fault, travel, within_segments
 
 CURVING = 0.1  # of its arc: what a path may add to it without being a detour
 _SHARES = np.linspace(0, 1, 24)[:, None]  # never halfway, where a flipped axis is zero
@@ -27,8 +27,7 @@ def detours(start: Array, end: Array, mended: Array, mode: Channels) -> Array:
 
 def _plays_straight(track: Track, rows: Array) -> Array:
     """Handles can take the angles round a singularity while the pose goes straight on."""
-    first, last = track.frames[rows, None], track.frames[rows + 1, None]
-    played = track.poses_at((first + (last - first) * _SHARES.T).ravel()).reshape(len(rows), -1, 4)
+    played = track.poses_at(within_segments(track.frames, rows, _SHARES.T).ravel()).reshape(len(rows), -1, 4)
     return (travel(played) <= (1 + CURVING) * angle_between(played[:, 0], played[:, -1]) + VISIBLE) & ~track.stepped[
         rows
     ]

@@ -11,7 +11,7 @@ from ..curves.editing import chained, rescaled, with_even_slopes, with_key_at
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
-from .faults import Fault, travel
+from .faults import Fault, travel, within_segments
 
 SWING = np.radians(30)  # beyond its arc, in one segment
 
@@ -53,7 +53,7 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
 
 def without_swings(track: Track) -> Track:
     """Tangents that were worked out across a flip still swing wide once it is mended."""
-    frames = track.frames[:-1, None] + np.diff(track.frames)[:, None] * np.linspace(0, 1, 17)
+    frames = within_segments(track.frames, np.arange(len(track.frames) - 1))
     played = track.poses_at(frames.ravel()).reshape(*frames.shape, 4)
     swings = travel(played) > angle_between(played[:, 0], played[:, -1]) + SWING
     beside = np.append(swings, False) | np.append(False, swings)

@@ -92,7 +92,8 @@ class Keyed:
         self._keys = self.old if layer else _reaching_past(old, move)
         self._ends = np.array([move.first, move.last], dtype=float)
         # Where no keys lie beyond the move there is nothing to go back to, and its last pose holds.
-        frames = np.concatenate([self._ends, *(_reaching_past(own, move).frames for own in (old, *move.beside))])
+        others = (_reaching_past(own, move) for own in move.beside if own is not old and not layer)
+        frames = np.concatenate([self._ends, self._keys.frames, *(own.frames for own in others)])
         keys = (-np.inf, np.inf) if layer else (frames.min(), frames.max())
         self._sides = bool(keys[0] < move.first), bool(keys[1] > move.last)
         self._offsets = self._offset_at(self._ends)
