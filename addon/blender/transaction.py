@@ -1,6 +1,7 @@
 """All or nothing: every change records how to take it back, and deletions wait for the end."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
@@ -72,13 +73,16 @@ class Transaction:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if error:
             self.roll_back()
-        for call, arguments in (*self._at_end, *self._afterwards):
-            call(*arguments)
+        with ExitStack() as steps:  # one that fails keeps no other from running
+            for call, arguments in reversed((*self._at_end, *self._afterwards)):
+                steps.callback(call, *arguments)
 
 
 class Scratch(Transaction):
     """A transaction that is always taken back."""
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        while self._undo:
-            self._undo.pop()()
+        with ExitStack() as steps:
+            for step in self._undo:
+                steps.callback(step)
+            self._undo.clear()
