@@ -13,11 +13,12 @@ from ..channels.kind import channel_dot
 from .least_squares import least_squares
 from .problem import Problem
 from .request import HERMITE, STRAIGHT
-from .segments import Segments, Table, offsets_from
+from .segments import Segments, Table, between, offsets_from
 from .straight import straight_segments
 
 NODES = 0.5 - 0.5 * np.cos(np.linspace(0.14, 0.86, 11) * np.pi)  # the samples looked at, denser towards the ends
-STEPS = 8  # more bring no segment of the test clips within its limit
+# Before each step, the times its limit past which a segment all but never comes within it in the steps that are left.
+WITHIN_REACH = (np.inf, np.inf, 8, 3, 2, 1.5, 1.3, 1.15, 0)
 WITHIN_REFINING = 40.0  # an error more times too large than this needs a key, not better handles
 LEAST_LIMIT = 1e-3  # but below 0.06°, refining gains more than that factor
 SHORTEST, LONGEST = 0.06, 0.9  # reaches beyond these make time stand still, where Blender's solver loses digits
@@ -29,12 +30,21 @@ STALLED = 0.9  # a step that leaves more of the error than this, while far from 
 LEAST_EMPHASIS = 0.1  # keeps a node that is right for now from being forgotten
 
 
+def _cubic_at(u: Array, first: Array, second: Array, third: Array) -> tuple[Array, Array]:
+    """The value and slope of the one with these coefficients, and no constant."""
+    cubed = third * u
+    squared = cubed + second
+    linear = squared * u + first
+    return linear * u, (squared + cubed) * u + linear
+
+
 @dataclass(eq=False)
 class _Trials(Table):
     """The segments still being refined."""
 
     number: Array
     aim: Array
+    limit: Array
     x: Array  # (nodes, n): fractions of time
     emphasis: Array  # per node; Lawson's reweighting turns least squares towards the least worst error
     u: Array  # (channels, nodes, n): the Bézier parameter
@@ -50,11 +60,13 @@ class _Trials(Table):
         t1, t3 = 3 * reach_out, 3 * (reach_out + reach_in) - 2
         t2, u = 1 - t1 - t3, self.u
         for _ in range(newton_steps):
-            u = (u - (((t3 * u + t2) * u + t1) * u - self.x) / ((3 * t3 * u + 2 * t2) * u + t1)).clip(0, 1)
+            time, pace = _cubic_at(u, t1, t2, t3)
+            u = between(u - (time - self.x) / pace, 0, 1)
         y1 = 3 * reach_out * slope_out
         y3 = y1 + 3 * reach_in * slope_in - 2 * self.change
-        y2, self.u = self.change - y1 - y3, u
-        return ((y3 * u + y2) * u + y1) * u, ((3 * y3 * u + 2 * y2) * u + y1) / ((3 * t3 * u + 2 * t2) * u + t1)
+        values, rise = _cubic_at(u, y1, self.change - y1 - y3, y3)
+        self.u = u
+        return values, rise / _cubic_at(u, t1, t2, t3)[1]
 
     def effects(self, slope: Array, with_slopes: bool, slopes_first: bool) -> Array:
         """How the value on each node follows each unknown."""
@@ -79,26 +91,28 @@ class _Trials(Table):
         normal = across @ design + np.eye(design.shape[2]) * (error**2 + 1e-14)[:, None, None]
         move = -np.linalg.solve(normal, across @ misses).reshape(count, len(effects), -1, 1).transpose(1, 2, 3, 0)
         self.handles[-len(effects) :] += move / np.maximum(np.abs(move[-2:]).max(axis=(0, 1)) / STRIDE, 1)
+        self.handles[2:] = between(self.handles[2:], SHORTEST, LONGEST)
         reaches = self.handles[2:]
-        reaches.clip(SHORTEST, LONGEST, out=reaches)
         excess = reaches[0] + reaches[1] - 2 / 3
         risky = (np.abs(excess) < PARABOLA) & (np.abs(reaches[0] - reaches[1]) > ALIKE)
-        reaches[1] += risky * (np.where(excess < -ALIKE, -PARABOLA, PARABOLA) - excess)
+        if risky.any():
+            reaches[1] += risky * (np.where(excess < -ALIKE, -PARABOLA, PARABOLA) - excess)
 
 
 def _trials(problem: Problem, segments: Segments, free: Array, aim: Array) -> _Trials:
     frames, first, last = problem.grid.frames, segments.first, segments.last
-    nodes = first + np.rint((last - first) * NODES[:, None]).astype(np.intp).clip(1, last - first - 1)
-    x, reference = (frames[nodes] - frames[first]) / (frames[last] - frames[first]), problem.values[:, nodes]
+    nodes = first + between(np.rint((last - first) * NODES[:, None]).astype(np.intp), 1, last - first - 1)
+    x, reference = (frames[nodes] - frames[first]) / (frames[last] - frames[first]), problem.values.take(nodes, axis=1)
     start, end = segments.ends[:, :, None]
     return _Trials(
         number=np.arange(len(first)),
         aim=aim,
+        limit=problem.limit_at(first),
         x=x,
         emphasis=np.ones(x.shape),
         u=np.broadcast_to(x, reference.shape),
         wanted=reference - start,
-        rows=problem.kind.gap_rows(reference).transpose(2, 3, 0, 1),
+        rows=np.ascontiguousarray(problem.kind.gap_rows(reference).transpose(2, 3, 0, 1)),
         change=end - start,
         free=free[:, :, None],
         handles=np.concatenate([segments.slopes, segments.reaches])[:, :, None],
@@ -109,16 +123,18 @@ def _refined(problem: Problem, segments: Segments, free: Array, aim: Array) -> t
     """Better slopes and reaches (4, channels, n), and their error on the nodes. All have a free slope, or none."""
     trials = _trials(problem, segments, free, aim)
     best, least = trials.handles.copy(), np.full(len(segments), np.inf)
-    for step in range(STEPS + 1):
+    for step, within in enumerate(WITHIN_REACH):
         values, slope = trials.played(newton_steps=2 if step else 0)
         miss = channel_dot(trials.rows.swapaxes(0, 1), values - trials.wanted)
         misses = np.sqrt(channel_dot(miss, miss))
         error, so_far = misses.max(axis=0), least[trials.number]
-        better = error < so_far
-        best[..., trials.number[better]], least[trials.number[better]] = trials.handles[..., better], error[better]
-        stalled = (error > STALLED * so_far) & (so_far > 2 * trials.aim) & (step > 2)
-        going = (error > SETTLED * trials.aim) & ~stalled
-        if step == STEPS or not going.any():
+        better = (error < so_far).nonzero()[0]
+        numbers = trials.number[better]
+        best[..., numbers], least[numbers] = trials.handles.take(better, -1), error[better]
+        going = (error > SETTLED * trials.aim) & (np.minimum(error, so_far) < within * trials.limit)
+        if step > 2:
+            going &= (error <= STALLED * so_far) | (so_far <= 2 * trials.aim)
+        if not going.any():
             break
         if not going.all():
             trials = trials[going]

@@ -1,6 +1,6 @@
 """The search for key frames: from each key, the longest segment that holds the tolerance.
 
-A *lane* is a stretch that is searched from its start to its end. All lanes take their next trial together,
+A *lane* is a stretch that is searched from its start to its end. All lanes take their next trials together,
 so the number of NumPy calls follows the keys in one lane, not the number of bones. A lane that finds much work
 is cut into several, and the keys on those *seams* are removed again where they can be.
 """
@@ -14,7 +14,7 @@ from ..curves.curve import FINEST_STEP
 from .grid import APART
 from .handle_refinement import best_segments
 from .problem import Problem
-from .segments import Segments, Table
+from .segments import Segments, Table, between
 
 CLOSE_ENOUGH = 1 / 16  # of a segment's length: finding its end more exactly saves a key in thirty at most
 LEAST_MOVE = 12  # a trial moves the end by at least this fraction, to get past errors that are level
@@ -25,6 +25,9 @@ KEYS_PER_LANE = 7  # fewer would mean more seams; more, more rounds of NumPy cal
 GUIDED_SCOUTING_KEYS, GUIDED_KEYS_PER_LANE = 1, 3
 WORTH_HALVING = 128  # times the limit: halving a smooth segment leaves a sixteenth of its error, and refining an eighth
 MOST_CUTS = 32  # of one lane at a time, in case its first keys misjudge the rest
+# A round of trials costs about the same while it has few samples, so then each lane tries a fan of ends at once.
+FAN, FAN_STEP = np.arange(-3, 4)[:, None], 12  # they are this fraction of the segment apart
+LITTLE_WORK, TRIAL_WORK = 700, 10  # samples in one run's round, where each trial counts for so many more
 
 
 class Candidates:
@@ -35,7 +38,7 @@ class Candidates:
 
     def __init__(self, problem: Problem) -> None:
         grid, index = problem.grid, np.arange(len(problem.grid.frames))
-        frames, joints = grid.frames, grid.joints
+        self._grid, frames, joints = grid, grid.frames, grid.joints
         is_joint = np.zeros(len(frames), dtype=bool)
         is_joint[joints] = True
         spaced = is_joint | (frames / FINEST_STEP == np.rint(frames / FINEST_STEP))
@@ -50,15 +53,30 @@ class Candidates:
         self.after = np.full(tiers.shape, len(index))
         self.after[:, :-1] = np.minimum.accumulate(np.where(tiers, index, len(index))[:, ::-1], axis=1)[:, -2::-1]
 
+    def _near(self, lanes: "Lanes", tier: Array, wishes: Array) -> Array:
+        """Candidates between what is known to hold and to fail."""
+        bad = lanes.bad
+        below = self.up_to[tier, np.maximum(np.minimum(wishes, bad - 1), 0)]
+        return np.minimum(np.maximum(below, self.after[tier, lanes.good]), np.minimum(bad, lanes.stop))
+
     def tier_for(self, lanes: "Lanes") -> Array:
         """The first tier whose nearest candidate is not known to fail."""
-        return (lanes.bad <= np.minimum(self.after[:2, lanes.first], lanes.stop)).sum(axis=0)
+        is_ruled_out = lanes.bad <= np.minimum(self.after[:2].take(lanes.first, axis=1), lanes.stop)
+        return is_ruled_out.sum(axis=0)
 
-    def next_trial(self, lanes: "Lanes") -> Array:
-        """A candidate near each lane's wish, between what is known to hold and to fail."""
+    def next_trials(self, lanes: "Lanes") -> tuple[Array, Array]:
+        """The lane and the end of each, in order: one near every lane's wish, and a fan around that for some."""
         tier = self.tier_for(lanes)
-        near = np.maximum(self.up_to[tier, np.minimum(lanes.wish, lanes.bad - 1)], self.after[tier, lanes.good])
-        return np.minimum(near, np.minimum(lanes.bad, lanes.stop))
+        middle = self._near(lanes, tier, lanes.wish)
+        run = self._grid.run_of(lanes.first)
+        if not (fans := np.bincount(run, middle - lanes.first + TRIAL_WORK)[run] <= LITTLE_WORK).any():
+            return np.arange(len(middle)), middle
+        spacing = np.maximum(self.after[tier, middle] - middle, (middle - lanes.first) // FAN_STEP)
+        spacing = np.where(lanes.is_bracketed, np.maximum(spacing, (lanes.bad - lanes.good) // (len(FAN) + 1)), spacing)
+        ends = self._near(lanes, tier, middle + FAN * (spacing * fans)).T
+        is_new = np.ones(ends.shape, dtype=bool)
+        is_new[:, 1:] = ends[:, 1:] != ends[:, :-1]
+        return is_new.nonzero()[0], ends[is_new]
 
 
 @dataclass(eq=False)
@@ -80,15 +98,28 @@ class Lanes(Table):
         first, start, stop, good, bad, origin = (array.copy() for array in (first, start, stop, first, bad, first))
         return Lanes(first, start, stop, good, bad, first + length, origin, np.zeros_like(first), limit)
 
-    def learn(self, last: Array, holds: Array, error: Array) -> None:
-        """Narrow the search by the outcome of a trial."""
-        first = self.first
-        self.good, self.bad = good, bad = np.where(holds, last, self.good), np.where(holds, self.bad, last)
-        wish = first + _likely_length(last - first, error, self.limit)
-        wish = wish.clip(good + (good - first) // LEAST_MOVE, bad - (bad - first) // LEAST_MOVE)
+    @property
+    def is_bracketed(self) -> Array:
+        return (self.good > self.first) & (self.bad <= self.stop)
+
+    def learn(self, lane: Array, trials: Segments) -> tuple[Array, Array]:
+        """Narrow the search by the outcome of these lanes' trials. Gives the lanes that got further, and by which."""
+        first, last, count = self.first, trials.last, len(self.first)
+        holds = (trials.error <= self.limit[lane]) | (last == trials.first + 1)
+        # The one that tells most is the longest that holds, or else the shortest.
+        starts = lane.searchsorted(np.arange(count))
+        telling = np.maximum.reduceat(np.where(holds, np.arange(len(lane)), starts[lane]), starts)
+        gained = holds[telling].nonzero()[0]
+        self.good[gained] = last[telling[gained]]
+        failed = np.where(~holds & (last > self.good[lane]), last, self.bad[lane])
+        self.bad = np.minimum.reduceat(failed, starts)
+        good, bad = self.good, self.bad
+        wish = first + _likely_length(last[telling] - first, trials.error[telling], self.limit)
+        wish = between(wish, good + (good - first) // LEAST_MOVE, bad - (bad - first) // LEAST_MOVE)
         # Once the end is bracketed, each trial takes off at least a third.
         third = (bad - good) // 3
-        self.wish = np.where((good > first) & (bad <= self.stop), wish.clip(good + third, bad - third), wish)
+        self.wish = np.where(self.is_bracketed, between(wish, good + third, bad - third), wish)
+        return gained, telling[gained]
 
     def settled(self, candidates: Candidates) -> Array:
         found, unknown = self.good - self.first, self.bad - self.good
@@ -104,18 +135,21 @@ class Lanes(Table):
 
 def _likely_length(length: Array, error: Array, limit: Array) -> Array:
     """The length at which the error should meet the limit, if it grows with the cube of the length."""
-    return (length * np.cbrt(limit / (error + 1e-12)).clip(*GROWTH)).astype(np.intp)
+    return (length * between(np.cbrt(limit / (error + 1e-12)), *GROWTH)).astype(np.intp)
 
 
 def _pacing(problem: Problem) -> tuple[int, int]:
     return (GUIDED_SCOUTING_KEYS, GUIDED_KEYS_PER_LANE) if problem.samples.judge else (SCOUTING_KEYS, KEYS_PER_LANE)
 
 
-def _cut(problem: Problem, lanes: Lanes, rows: Array, candidates: Candidates) -> Lanes:
-    """Shorten these lanes. Gives new ones for the rest of them."""
+def _cut(problem: Problem, lanes: Lanes, rows: Array, candidates: Candidates) -> Lanes | None:
+    """Shorten these lanes. Gives new ones for the rest of them, if there is work enough for any."""
     first, stop, (scouting, per_lane) = lanes.first[rows], lanes.stop[rows], _pacing(problem)
     pace = (first - lanes.origin[rows]) / scouting
-    pieces = np.clip((stop - first) / (pace * per_lane), 1, MOST_CUTS).astype(np.intp)
+    pieces = between((stop - first) / (pace * per_lane), 1, MOST_CUTS).astype(np.intp)
+    lanes.origin[rows], lanes.placed[rows] = first, 0
+    if pieces.max() == 1:
+        return None
     lane = np.arange(len(rows)).repeat(pieces - 1)
     even = first[lane] + (stop - first)[lane] * joined_ranges(0 * pieces + 1, pieces - 1) // pieces[lane]
     seams = candidates.up_to[0, even]
@@ -125,7 +159,7 @@ def _cut(problem: Problem, lanes: Lanes, rows: Array, candidates: Candidates) ->
     ends = stop[lane]
     ends[:-1] = np.where(lane[1:] == lane[:-1], seams[1:], ends[:-1])
     np.minimum.at(lanes.stop, rows[lane], seams)
-    lanes.origin[rows], lanes.placed[rows], lanes.bad[rows] = first, 0, lanes.stop[rows] + 1
+    lanes.bad[rows] = lanes.stop[rows] + 1
     length = pace[lane].astype(np.intp)
     return Lanes.new(seams, problem.wanted[:, seams], ends, ends + 1, length, lanes.limit[rows[lane]])
 
@@ -168,19 +202,19 @@ def split_to_fit(problem: Problem, failed: Segments) -> Segments:
     lanes = Lanes.new(failed.first, failed.ends[0], failed.last, failed.last, length, limit)
     best, done, seams = failed[np.arange(len(failed))], [halves], [failed.first[:0]]
     while len(lanes.first):
-        last = candidates.next_trial(lanes)
-        end, free_end = problem.wanted.take(last, axis=1), problem.loose[last] & (last < lanes.stop)
-        trial = best_segments(problem, lanes.first, last, lanes.start, end, free_end, lanes.limit)
-        holds = (trial.error <= lanes.limit) | (last == lanes.first + 1)
-        best[holds] = trial[holds]
-        lanes.learn(last, holds, trial.error)
+        lane, last = candidates.next_trials(lanes)
+        start, end = lanes.start.take(lane, axis=1), problem.wanted.take(last, axis=1)
+        free_end = problem.loose[last] & (last < lanes.stop[lane])
+        trials = best_segments(problem, lanes.first[lane], last, start, end, free_end, lanes.limit[lane])
+        gained, by = lanes.learn(lane, trials)
+        best[gained] = trials[by]
         rows = np.flatnonzero(lanes.settled(candidates))
         if not len(rows):
             continue
         done.append(best[rows])
         lanes.advance(rows, done[-1])
-        if len(scouted := rows[lanes.placed[rows] == _pacing(problem)[0]]):
-            added = _cut(problem, lanes, scouted, candidates)
+        scouted = rows[lanes.placed[rows] == _pacing(problem)[0]]
+        if len(scouted) and (added := _cut(problem, lanes, scouted, candidates)):
             # A new lane has no best segment yet, so any will do to fill its place.
             lanes, best = Lanes.joined([lanes, added]), Segments.joined([best, best[0 * added.first]])
             seams.append(added.first)
