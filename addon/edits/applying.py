@@ -20,7 +20,7 @@ from .committing import write
 from .file import File
 from .guard import Guard
 from .planning import gathered
-from .plans import Miss, Plan, Promise
+from .plans import Miss, Plan, Promise, written_clips
 
 TIGHTER = 0.7  # of what would just do, for a plan that is made again
 TIGHTEST = 0.04  # of the tolerance: an error that this cannot cure is no error of fitting
@@ -149,8 +149,7 @@ def _name_constraints(file: File, plans: Sequence[Plan], report: Report) -> None
 
 
 def _note_strip_times(file: File, plans: Sequence[Plan], report: Report) -> None:
-    written = {(plan.target.obj, clip): own for plan in plans for clip, own in plan.written.items()}
-    for (obj, clip), own in written.items():
+    for (obj, clip), own in written_clips(plans).items():
         if clip and file.under_nla(obj):
             report.strip_times[obj.name, own.action.name] = file.clock(obj, clip).first_pass
 

@@ -13,7 +13,7 @@ from ..core.take import MOVE, TURN, Part
 from .applying import apply
 from .casts import Cast, casts_of
 from .file import File
-from .plans import Change, Plan, Promise
+from .plans import Change, Plan, Promise, written_clips
 from .showings import Judged, showings_of, world_figures
 
 Promises = dict[tuple[Any, Clip], list[tuple[Change, Promise]]]
@@ -59,10 +59,9 @@ def apply_and_measure(file: File, plans: Sequence[Plan], transaction: Transactio
     with Scratch() as until:
         showings = showings_of(file, until, casts)
         done = apply(file, plans, transaction, report)
-        written = {(plan.target.obj, clip): own for plan in done for clip, own in plan.written.items()}
         promises = _promises(done) if casts else {}
         judged = {cast: _judged(cast, promises, report.job in KEEPING_MOTION) for cast in casts}
-        found = [(own.strayed(judged, written), own.targets, own.clips) for own in showings]
+        found = [(own.strayed(judged, written_clips(done)), own.targets, own.clips) for own in showings]
     for cast, old in takes.items():
         new, own = old.replaced({part: p.played for part, p in _in(cast, promises) if part}), judged[cast]
         moved = strayed(old.skeleton, old.worlds_at, new.worlds_at, own.frames, free=own.free)

@@ -105,6 +105,11 @@ class Plan:
         return [(change, change.promise) for change in self.changes if change.promise]
 
 
+def written_clips(plans: Sequence[Plan]) -> dict[tuple[Any, Clip | None], Clip]:
+    """Where each object's clip is now."""
+    return {(plan.target.obj, clip): own for plan in plans for clip, own in plan.written.items()}
+
+
 @dataclass(frozen=True)
 class Miss:
     """Why a plan cannot stand."""

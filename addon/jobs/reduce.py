@@ -18,7 +18,7 @@ from ..edits.applying import apply
 from ..edits.casts import casts_of, kinds_of
 from ..edits.file import File
 from ..edits.planning import no_keys_error
-from ..edits.plans import Plan
+from ..edits.plans import Plan, written_clips
 from ..edits.reduction import CastReduction
 from ..edits.retrying import Retrying
 from ..edits.showings import Showing, Written, showings_of, world_figures
@@ -85,7 +85,7 @@ def _written(
         while True:
             mark, outcome, plans = transaction.mark(), Report(report.job), _plans(works)
             done = apply(file, list(plans.values()), transaction, outcome)
-            written = {(plan.target.obj, clip): own for plan in done for clip, own in plan.written.items()}
+            written = written_clips(done)
             refused = [target for target, plan in plans.items() if plan not in done]
             again = retrying.after_refusals(refused, outcome.skipped) if refused else retrying.after_showings(written)
             if not again:
