@@ -138,6 +138,18 @@ class Skeleton:
             family += self.children[member]
         return family
 
+    def beneath(self, numbers: Collection[int]) -> tuple["Skeleton", Array]:
+        """These nodes and their descendants, with each one's number. A parent of theirs becomes a root whose local
+        matrix is its world one, so none may inherit less than all."""
+        family = {member for number in numbers for member in self.family_of(number)}
+        order = sorted(family | {self.nodes[member].parent for member in family} - {NO_PARENT})
+        rows = {number: row for row, number in enumerate(order)} | {NO_PARENT: NO_PARENT}
+        nodes = [
+            replace(own, parent=rows[own.parent]) if n in family else replace(own, parent=NO_PARENT, rest=np.eye(4))
+            for n, own in ((number, self.nodes[number]) for number in order)
+        ]
+        return Skeleton(nodes), np.array(order)
+
     def totals_along_chains(self, weights: Array) -> tuple[Array, Array]:
         """For each node, the weight from its root down to it, and that of the heaviest chain through it."""
         above, below = weights.astype(float), np.zeros(len(self))

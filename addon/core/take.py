@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Array, parts, stack
 from .channels import Channels
 from .curves.track import Track, player_of
+from .riders import Riders, carriers_of
 from .rotation.affine import affine_from_trs
 from .rotation.quaternion import shown_as
 from .skeleton import Skeleton
@@ -49,8 +50,12 @@ class Locals:
         self._axes = np.array([node.location_axes for node in nodes])
         self._stretch = np.array([node.stretch for node in nodes])[:, None]
 
+    def poses(self, frames: Array) -> list[Array]:
+        """Of each part, by node and frame."""
+        return [part.at(frames) for part in self._parts]
+
     def __call__(self, frames: Array) -> Array:
-        moves, turns, sizes = (part.at(frames) for part in self._parts)
+        moves, turns, sizes = self.poses(frames)
         moves = stack(np.einsum("kij,jkn->ikn", self._axes, parts(moves)))
         return affine_from_trs(moves, turns if turns.any(axis=-1).all() else shown_as(turns), sizes * self._stretch)
 
@@ -77,5 +82,11 @@ class Take:
     def locals_at(self) -> Locals:
         return Locals(self, range(len(self.skeleton)))
 
+    @cached_property
+    def _riding(self) -> tuple[Riders, Locals]:
+        carriers = carriers_of(self.skeleton, np.array([any(track.moving for track in own) for own in self.tracks]))
+        return Riders(self.skeleton, carriers, self.locals_at(np.zeros(1))), Locals(self, carriers.tolist())
+
     def worlds_at(self, frames: Array) -> Array:
-        return self.skeleton.worlds(self.locals_at(frames))
+        riders, locals_at = self._riding
+        return riders.worlds(locals_at(frames))

@@ -10,7 +10,7 @@ from ..arrays import Array, Span, filled, power_of_two
 from ..curves.curve import SAME_FRAME, as_played, instant_at
 from ..curves.joints import joints_between
 from ..curves.track import QUARTER, Track
-from ..rotation.affine import directions, lengths
+from ..rotation.affine import FLAT, lengths
 from ..skeleton import Skeleton
 from .goal import within
 from .nodes import GOLDEN, HORIZON, MOST_DETAIL
@@ -88,9 +88,9 @@ def in_any(free: Sequence[Array], frames: Array) -> Array:
 
 
 def _farthest_corners(change: Array, boxes: Array) -> Array:
-    middle, half = (boxes[1] + boxes[0]) / 2, (boxes[1] - boxes[0]) / 2
-    moves = change.copy()
-    moves[:, 3] += np.einsum("ij...,j...->i...", change[:, :3], middle)
+    middle, half = np.array([boxes[1] + boxes[0], boxes[1] - boxes[0]], dtype=np.float32) / 2
+    moves = change.astype(np.float32)  # ample for a difference, and twice as quick
+    moves[:, 3] += np.einsum("ij...,j...->i...", moves[:, :3], middle)
     moves[:, :3] *= half
     (xx, xy, xz, xc), (_, yy, yz, yc), (_, _, zz, zc), (*_, cc) = np.einsum("ij...,ik...->jk...", moves, moves)
     # X and Y take each pair of signs, and Z whichever then adds most.
@@ -99,19 +99,26 @@ def _farthest_corners(change: Array, boxes: Array) -> Array:
     return np.sqrt(xx + yy + zz + cc + 2 * np.maximum(np.maximum(alike, unlike), np.maximum(both_back, swapped)))
 
 
+def _chords(old: Array, new: Array, change: Array) -> Array:
+    """Between the directions of axes, from their lengths and that of their difference. A flat one has none."""
+    squared = (change**2 - (new - old) ** 2) / np.maximum(old * new, FLAT**2)
+    return np.sqrt(np.where(new > FLAT, np.maximum(squared, 0), 1)) * (old > FLAT)
+
+
 def strays(skeleton: Skeleton, old: Array, new: Array, in_boxes: bool = True) -> Array:
     """By node and frame: the farthest move within its box, the distance to report, and the angle.
 
     Unless that is asked for, a bone's box is left out, and its ends stand for it.
     """
-    errors, change, before = np.empty((3, *old.shape[2:])), new - old, directions(old[:, :3])
+    errors, change = np.empty((3, *old.shape[2:])), new - old
     errors[:2] = np.maximum(lengths(change[:, 3]), lengths(change[:, 3] + skeleton.tips * change[:, 1]))
     objects = np.flatnonzero(skeleton.tips <= 0)
     boxed = slice(None) if in_boxes else objects
     errors[0, boxed] = _farthest_corners(change[:, :, boxed], skeleton.boxes[:, :, boxed])
     errors[1, objects] = errors[0, objects]
-    chords = lengths(directions(new[:, :3]) - before) * before.any(axis=0)
-    errors[2] = 2 * np.arcsin(np.minimum(lengths(chords) / 8**0.5, 1))
+    chords = _chords(lengths(old[:, :3]), lengths(new[:, :3]), lengths(change[:, :3]))
+    # Under shear one axis can turn further than the three together suggest.
+    errors[2] = 2 * np.arcsin(np.minimum(np.maximum(lengths(chords) / 8**0.5, chords.max(axis=0) / 2), 1))
     return errors if np.isfinite(errors.sum()) else np.nan_to_num(errors, copy=False)
 
 
@@ -149,7 +156,7 @@ def strayed(
     skeleton: Skeleton, old: Worlds, new: Worlds, frames: Array, bounds: Bounds = UNBOUNDED, free: Sequence[Array] = ()
 ) -> Strayed:
     """Begins on the frames, and climbs from there to the worst instants."""
-    search, count = Search(skeleton, bounds), max(READINGS_AT_ONCE // len(skeleton), 64)
+    search, count = Search(skeleton, bounds), max(READINGS_AT_ONCE // len(skeleton), 128)
 
     def errors_at(tried: Array, runs: Array) -> Array:
         distinct, places = np.unique(tried, return_inverse=True)

@@ -15,7 +15,7 @@ from ..fitting.request import Metric
 from ..measuring.world import Bounds
 from ..rotation.affine import FLAT, lengths, times
 from ..take import MOVE, SIZE, TURN, Part, Take
-from .levers import Levers, turning_axes
+from .levers import Levers, slight_turns, turning_axes
 from .thinner import Thinner
 
 LEAST_SCALE = 0.01  # a scale's error is a share of the scale, down to this one
@@ -71,11 +71,9 @@ class Budget:
     def rough_frames(self) -> Array:
         found = [np.zeros(0)]
         for node in self.guided:
-            track = self._thinnings[node, TURN].moving
-            gaps, turns = np.diff(track.frames), 1 + (track.kind.angle_count == 0)
-            bends = np.abs(np.diff(np.diff(track.key_values.T) / gaps)).max(axis=0) * np.minimum(gaps[1:], 1) * turns
+            own = self._thinnings[node, TURN]
             room = min(self._bounds.angle, 2 * self._bounds.distance / self._levers.reach(node))
-            found.append(track.frames[1:-1][bends > ROUGH * room])
+            found.append(own.moving.frames[1:-1][own.bends > ROUGH * room])
         return np.unique(np.concatenate(found))
 
     def guided_metric(self, node: int, frames: Array, old: Array, new: Array, shares: Array) -> Metric:
@@ -91,8 +89,7 @@ class Budget:
         back, now = (
             np.einsum("ij,kjn->ikn", cylinder.axes, turning_axes(self._take, node, w, frames)) for w in (old, new)
         )
-        (_, xy, xz), (yx, _, yz), (zx, zy, _) = times(back, now.swapaxes(0, 1))
-        turned, shifted = np.array([zy - yz, xz - zx, yx - xy]) / 2, times(back, new[:, 3:] - old[:, 3:])[:, 0]
+        turned, shifted = slight_turns(back, now.swapaxes(0, 1)), times(back, new[:, 3:] - old[:, 3:])[:, 0]
         sizes = lengths(old[:, :3])
         stretched = (np.abs(lengths(new[:, :3]) - sizes) / np.maximum(sizes, FLAT)).max(axis=0) * cylinder.reach
         room = np.array([np.maximum(distance * shares - stretched, distance * shares / 4), shares])

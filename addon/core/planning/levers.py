@@ -37,17 +37,26 @@ def turning_axes(take: Take, node: int, world: Array, frames: Array) -> Array:
     return directions(world[:, :3]) * (signs * np.copysign(1.0, take.skeleton.nodes[node].stretch)[:, None])
 
 
+def slight_turns(back: Array, now: Array) -> Array:
+    """The rotation vectors of `back` times `now`, which is all but the identity."""
+    (_, xy, xz), (yx, _, yz), (zx, zy, _) = times(back, now)
+    return np.array([zy - yz, xz - zx, yx - xy]) / 2
+
+
 class Levers:
     def __init__(self, take: Take, frames: Array) -> None:
         skeleton, self._take = take.skeleton, take
         self._frames = frames[np.unique(np.linspace(0, len(frames) - 1, POSES).astype(np.intp))]
         self.worlds = np.nan_to_num(take.worlds_at(self._frames))
         self._corners = times(self.worlds, corners_of(skeleton.boxes)) + self.worlds[:, 3:]
+        self._reaches: dict[int, float] = {}
 
     def reach(self, node: int) -> float:
         """To the farthest point of the node and its descendants."""
-        offsets = self._corners[:, :, self._take.skeleton.family_of(node)] - self.worlds[:, 3:, node : node + 1]
-        return max(float(lengths(offsets).max()), FLAT)
+        if node not in self._reaches:
+            corners = self._corners.take(self._take.skeleton.family_of(node), axis=2)
+            self._reaches[node] = max(float(lengths(corners - self.worlds[:, 3:, node : node + 1]).max()), FLAT)
+        return self._reaches[node]
 
     @cached_property
     def gains(self) -> list[float]:

@@ -48,6 +48,13 @@ class Thinner(ABC):
         return ~self.moving.steps[0] & (np.diff(self.moving.frames) <= SAMPLE_SPACING)
 
     @cached_property
+    def bends(self) -> Array:
+        """At each inner key: how far the next key, or frame, lies off the line from the key before."""
+        track = self.moving
+        gaps, turns = np.diff(track.frames), 1 + (track.kind.width == 4 and not track.kind.angle_count)
+        return np.abs(np.diff(np.diff(track.key_values.T) / gaps)).max(axis=0) * np.minimum(gaps[1:], 1) * turns
+
+    @cached_property
     def goal(self) -> Goal:
         is_free = self.samples_only and self.moving.moving
         free = spans_between(self.moving.frames)[self.samples] if is_free else no_spans()
