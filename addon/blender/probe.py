@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
 from .caches import caches_of, outdate
 from .clips import animated_paths
-from .drivers import Drivers, variables_reading
+from .drivers import Drivers, drivers_of, variables_reading
 from .owned import OWNED, users_own
 from .scenes import go_to
 from .transaction import Scratch, Setting, Transaction
@@ -53,6 +54,28 @@ def keep_evaluated(transaction: Transaction, scene: Any, objects: Iterable[Any])
         scene.collection.objects.link(child)
 
 
+def reads_settings_alone(fcurve: Any) -> bool:
+    """Whether a driver reads nothing but custom properties, and so no motion."""
+    driver = fcurve.driver
+    is_plain = driver.type != "SCRIPTED" or driver.is_simple_expression
+    return is_plain and all(v.type == "SINGLE_PROP" and v.targets[0].data_path.endswith('"]') for v in driver.variables)
+
+
+def _changeable(drivers: Drivers) -> list[tuple[Any, Any]]:
+    """Each with its data-block. Most of a rig's read settings that nothing animates, and no edit changes those."""
+
+    @cache
+    def moving(block: Any) -> set[str]:
+        is_animated = getattr(block, "animation_data", None)
+        return animated_paths(block) | {own.data_path for own in drivers_of(block)} if is_animated else set()
+
+    def is_fixed(fcurve: Any) -> bool:
+        sources = (variable.targets[0] for variable in fcurve.driver.variables)
+        return reads_settings_alone(fcurve) and not any(own.data_path in moving(own.id) for own in sources)
+
+    return [(block, own) for block in drivers.driven for own in drivers_of(block) if not (own.mute or is_fixed(own))]
+
+
 def _driven_value(block: Any, fcurve: Any) -> float:
     try:
         value = block.path_resolve(fcurve.data_path)
@@ -74,9 +97,7 @@ class Probe:
         self.nodes = [
             (obj, bone) for obj in self.objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))
         ]
-        self.drivers = [
-            (block, fcurve) for block in drivers.driven for fcurve in block.animation_data.drivers if not fcurve.mute
-        ]
+        self.drivers = _changeable(drivers)
         self._real, self.scene = scene, scene
         self._simulated, self._disturbed = set(filter(caches_of, bpy.data.objects)), set[Any]()
         transaction.however_it_ends(lambda: [*map(outdate, self._disturbed)])

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from ..blender.caches import caches_of
 from ..blender.comparison.subject import Subject
 from ..blender.dependencies import has_plain_parent
 from ..blender.probe import Probe, Recording
 from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..core.arrays import Array, Span
+from ..core.arrays import Array, Span, argmax_of_runs
 from ..core.curves.curve import as_played
 from ..core.errors import RotationError
-from ..core.measuring.world import Bounds, Search, Strayed, shares_of, strays
+from ..core.measuring.world import Bounds, Search, Strayed, Worlds, shares_of, strays
 from ..core.planning.capture import READINGS_AT_ONCE, Capture, Solver
 from ..core.skeleton import Skeleton
 from .file import File
@@ -25,6 +26,13 @@ CHECKED = 0.85  # of the bounds, since the worst instant lies a little off the f
 MOST_PASSES = 3
 MOST_SAMPLES = 64  # a frame, on average: a motion that needs more is noise
 SPARE_READINGS = 200_000  # of one node on one frame: so many more cost little, whatever the motion is
+STRETCH = 16  # instants, of which Blender plays the worst where forward kinematics foretells them
+AS_FORETOLD = 0.02  # of the bounds: room for Blender's float32
+Checked = tuple[Strayed, Array]  # with the driven values, as they were and as they are
+
+
+def _has_simulations(scene: Any) -> bool:
+    return bool(scene.rigidbody_world) or any(map(caches_of, scene.objects))
 
 
 class Film(ABC):
@@ -38,10 +46,11 @@ class Film(ABC):
         """The `odd` targets hang from something other than their parent's matrix."""
         self._span, self.targets, self._odd = span, targets, odd
         objects = list(dict.fromkeys(target.obj for target in targets))
-        self._caches = Subject(objects, scene.view_layers[0]).simulations()
+        self._caches = Subject(objects, scene.view_layers[0]).simulations() if _has_simulations(scene) else []
         self.probe = Probe(until, scene, objects, file.drivers, is_real=bool(self._caches))
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
+        self._checks: list[tuple[Array, Array, Array]] = []  # frames, with their worlds and driven values
         self._simulate()
         frames = as_played(np.linspace(*span, GLIMPSE))
         self._glimpse = frames, self._settled(frames)
@@ -67,7 +76,8 @@ class Film(ABC):
         )
 
     def _recorded(self, frames: Array, driven: bool = False) -> Iterator[tuple[Array, Recording]]:
-        for own in np.array_split(frames, 1 + len(frames) * len(self.targets) // READINGS_AT_ONCE):
+        pieces = np.array_split(frames, 1 + len(frames) * len(self.targets) // READINGS_AT_ONCE)
+        for own in filter(len, pieces):
             yield own, self.probe.record(own, bool(self._odd), driven)
 
     @abstractmethod
@@ -119,10 +129,18 @@ class Film(ABC):
             surprises = frames[capture.surprises(frames, channels, self.bounds, is_retry)]
             capture.add(frames, channels)
             doubts = np.append(surprises, np.nextafter(surprises, np.inf))
-        self._checks = []
-        for own, recording in self._recorded(capture.checks(), driven=True):
+        yield from self._record_checks()
+
+    def _record_checks(self) -> Generator[float, None, None]:
+        """Those of an earlier try still serve, since no fit has seen them."""
+        for number, (frames, worlds, driven) in enumerate(self._checks):
+            if not (tells := self.capture.tells(frames)).all():
+                self._checks[number] = frames[tells], worlds[..., tells], driven[tells]
+        known = np.concatenate([np.zeros(0), *(own[0] for own in self._checks)])
+        for frames, recording in self._recorded(self.capture.checks(known), driven=True):
             yield 0.5
-            self._checks.append((own, self._worlds(recording).astype(np.float32), recording.driven))
+            self._checks.append((frames, self._worlds(recording).astype(np.float32), recording.driven))
+        self._checks = [own for own in self._checks if len(own[0])]
 
 
 class SceneFilm(Film):
@@ -144,11 +162,37 @@ class SceneFilm(Film):
         capture = Capture(self.skeleton, [t.mode for t in self.targets], [t.values(t.mode) for t in self.targets])
         self._begin(Solver(self.skeleton, nodes, np.copysign(1.0, scales).T), capture, bounds)
 
-    def checked(self) -> tuple[Strayed, Array, Array]:
-        """How far the scene now plays from the film. Gives the driven values too, as they were and as they are."""
+    def _replayed(self, frames: Array) -> tuple[Array, Array]:
+        recording = self.probe.record(frames, driven=True)
+        return self._worlds(recording), recording.driven
+
+    def _spot_checked(self, foretold: Worlds) -> Checked | None:
+        """Blender plays the instants that should be worst. None unless it plays them as foretold."""
         search, driven = Search(self.skeleton, self.bounds.times(CHECKED)), []
-        for frames, worlds, _ in self._checks:
-            recording = self.probe.record(frames, driven=True)
-            search.add(frames, worlds.astype(float), self._worlds(recording))
-            driven.append(recording.driven)
-        return search.found, np.concatenate([own[2] for own in self._checks]), np.concatenate(driven)
+        for frames, worlds, values in self._checks:
+            expected = foretold(frames)
+            rows = _worst_instants(search.add(frames, worlds.astype(float), expected))
+            played, now = self._replayed(frames[rows])
+            if shares_of(strays(self.skeleton, expected[..., rows], played), self.bounds).max() > AS_FORETOLD:
+                return None
+            search.add(frames[rows], worlds[..., rows].astype(float), played)
+            driven.append((values[rows], now))
+        return search.found, np.concatenate(driven, axis=1)
+
+    def checked(self, foretold: Worlds | None) -> Checked:
+        """How far the scene now plays from the film."""
+        if foretold and (checked := self._spot_checked(foretold)):
+            return checked
+        search, driven = Search(self.skeleton, self.bounds.times(CHECKED)), []
+        for frames, worlds, values in self._checks:
+            played, now = self._replayed(frames)
+            search.add(frames, worlds.astype(float), played)
+            driven.append((values, now))
+        return search.found, np.concatenate(driven, axis=1)
+
+
+def _worst_instants(errors: Array) -> Array:
+    """The nearest to the bounds in each stretch, and the worst of all in distance and in angle."""
+    count = errors.shape[1]
+    stretches = np.linspace(0, count, 1 + max(count // STRETCH, min(count, GLIMPSE))).astype(np.intp)
+    return np.union1d(argmax_of_runs(errors[0], stretches), errors.argmax(axis=1))

@@ -19,6 +19,7 @@ from ..edits.absorbing import Absorbing
 from ..edits.file import File
 from ..edits.filming import SceneFilm
 from ..edits.flattening import Flattening
+from ..edits.foretelling import foretold
 from ..edits.guard import GAIN, driven_change
 from ..edits.moved import moved_parts, span_for
 from ..edits.planning import part_of
@@ -31,16 +32,17 @@ WIDESPREAD = 0.2  # of the samples: more misses are first blamed on the fit, whi
 HOPELESS = 50  # times the bounds
 
 
-def _driver_miss(film: SceneFilm, absorbings: Sequence[Absorbing], old: Any, new: Any) -> tuple[float, str]:
-    """How many times too far the worst of the drivers that stay on has moved."""
+def _checked(film: SceneFilm, absorbings: Sequence[Absorbing]) -> tuple[Strayed, float, str]:
+    """Also gives how many times too far the worst of the drivers that stay on has moved, and its name."""
     off = {fcurve for absorbing in absorbings for fcurve in absorbing.drivers}
-    excess = driven_change(old, new).max(axis=0, initial=0) / (GAIN**2 * film.bounds.angle)
+    found, driven = film.checked(foretold(film, (own for _, own in film.probe.drivers if own not in off)))
+    excess = driven_change(*driven).max(axis=0, initial=0) / (GAIN**2 * film.bounds.angle)
     worst = (
         (float(own), f'the driven {fcurve.data_path} of "{block.name}"')
         for own, (block, fcurve) in zip(excess, film.probe.drivers, strict=True)
         if fcurve not in off
     )
-    return max(worst, default=(0.0, ""))
+    return found, *max(worst, default=(0.0, ""))
 
 
 def _refusal(film: SceneFilm, found: Strayed, driver: str, moved: dict[Target, list[int]]) -> RotationError:
@@ -78,9 +80,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
             fitted = yield from part_of(work.fitted(film, share), 1, 2)
             yield 1.0
             mark, outcome = transaction.mark(), Report(report.job)
-            absorbings = work.write(fitted, transaction, outcome)
-            found, *driven = film.checked()
-            excess, driver = _driver_miss(film, absorbings, *driven)
+            found, excess, driver = _checked(film, work.write(fitted, transaction, outcome))
             if not len(found.misses.nodes) and excess <= 1:
                 report.edits, report.notes, report.changed = outcome.edits, report.notes + outcome.notes, True
                 report.caveat = outcome.caveat

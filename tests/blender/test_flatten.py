@@ -1,6 +1,8 @@
 import bpy
 import numpy as np
 import pytest
+from bl_ext.user_default.rotation_lab.addon.blender.probe import Probe
+from bl_ext.user_default.rotation_lab.addon.edits import flattening
 from judging import (
     action_state,
     data_blocks,
@@ -265,6 +267,60 @@ def test_a_driver_that_would_read_other_values_stops_it():
     with pytest.raises(RuntimeError, match="would change the driven empty_display_size"):
         ops.flatten()
     assert file_state() == before
+
+
+def spoiled(monkeypatch, spoil):
+    """Every F-curve that a flatten writes goes through this."""
+    write = flattening.write_curves
+    monkeypatch.setattr(flattening, "write_curves", lambda *own: [*map(spoil, write(*own).values())])
+
+
+def test_the_check_finds_one_wrong_frame(monkeypatch):
+    def dent(fcurve):
+        for frame, value in [(frame, fcurve.evaluate(frame) + 0.1 * (frame == 31)) for frame in (30, 31, 32)]:
+            fcurve.keyframe_points.insert(frame, value)
+
+    keyed("XYZ", CLIP_FRAMES, ARM)
+    spoiled(monkeypatch, dent)
+    with pytest.raises(RuntimeError, match=r"No keys follow.* on frame 3[01]\."):
+        ops.flatten()
+
+
+def test_the_check_believes_blender_where_forward_kinematics_is_wrong(monkeypatch):
+    obj = keyed("XYZ", CLIP_FRAMES, ARM)
+    monkeypatch.setattr("bl_ext.user_default.rotation_lab.addon.edits.casts.follows_its_keys", lambda *_: True)
+    monkeypatch.setattr(flattening.Absorbing, "_switch_off", lambda *_: None)
+    constraint = obj.constraints.new("COPY_LOCATION")
+    constraint.target, constraint.use_offset = captured(new_object(name="Model"), POSES, 1, move=1), True
+    select(obj)
+    with pytest.raises(RuntimeError, match="No keys follow"):
+        ops.flatten()
+
+
+def test_a_hinge_that_is_keyed_for_one_frame_is_not_passed_over():
+    rig, _, _ = leg()
+    hinge = rig.data.bones["2"]
+    for frame, hinge.use_inherit_rotation in ((1, True), (30, False), (31, True)):
+        hinge.keyframe_insert("use_inherit_rotation", frame=frame)
+    with pytest.raises(RuntimeError, match='No keys follow.*"2"'):
+        ops.flatten()
+
+
+def test_a_rig_that_only_keys_still_move_is_played_on_few_instants_afterwards(monkeypatch):
+    rig, goal, constraint = leg()
+    set_aside(rig)
+    key(rig.pose.bones["2"], (1, LAST), [(1, 0, 0, 0), (0.9, 0.4, 0, 0)])
+    rig["strength"] = 1.0
+    add_driver(constraint, "influence", -1, rig, data_path='["strength"]')
+    record, counts = Probe.record, {True: 0, False: 0}
+
+    def counted(probe, frames, *more, **named):
+        counts[constraint.enabled] += len(frames)
+        return record(probe, frames, *more, **named)
+
+    monkeypatch.setattr(Probe, "record", counted)
+    check_flattens([rig, goal], 1e-3)
+    assert counts[True] >= 4 * (LAST - 1) and 0 < counts[False] < counts[True] / 8
 
 
 def test_nothing_to_flatten_and_tweak_mode_are_named():

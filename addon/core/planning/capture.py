@@ -7,10 +7,12 @@ import numpy as np
 
 from ..arrays import Array, nearest_valid, parts, stack
 from ..channels import LOCATION, SCALE, Channels
+from ..channels.kind import channel_dot
 from ..curves.curve import CONSTANT, LINEAR, as_played, instant_at, plain_curve
 from ..curves.track import Track
 from ..measuring.nodes import GOLDEN
 from ..measuring.world import Bounds, shares_of, strays
+from ..riders import Riders, carriers_of
 from ..rotation.affine import FLAT, affine_from_trs, directions, filled_out, lengths, quaternions_of, unsheared, volumes
 from ..rotation.quaternion import IDENTITY, angle_between
 from ..skeleton import Skeleton
@@ -23,6 +25,7 @@ WHIRLING = np.radians(20)  # a frame
 NOISE = 2e-5  # a channel that ranges over less is still, but for the rounding of float32 matrices
 READINGS_AT_ONCE = 80_000  # of one node on one frame
 MOVES, TURNS, SIZES = slice(0, 3), slice(3, 7), slice(7, 10)
+Turns = tuple[Channels, list[int], Array]  # a mode, which of some nodes have it, and their values with no flip
 
 
 def _channels(local: Array, signs: Array) -> Array:
@@ -103,40 +106,48 @@ class Capture:
         gap = self.frames.searchsorted(frames).clip(1) - 1
         return ~_is_instant(self.frames[gap], self.frames[gap + 1])
 
-    def checks(self) -> Array:
-        """A frame in each gap, on no grid."""
+    def checks(self, known: Array) -> Array:
+        """A frame on no grid in each gap that holds none of the `known` ones."""
         widths = np.diff(self.frames)
         frames = as_played(self.frames[:-1] + widths * (0.25 + 0.5 * (np.arange(len(widths)) * GOLDEN % 1)))
+        frames = np.delete(frames, self.frames.searchsorted(np.setdiff1d(known, self.frames)) - 1)
         return frames[self.tells(frames)]
 
-    def _turns(self) -> Iterator[tuple[Channels, list[int], Array]]:
-        """By mode, its nodes and their values, with no flip. One that is scaled to nothing keeps its rotation."""
-        for mode in dict.fromkeys(self._modes):
-            nodes = [node for node, own in enumerate(self._modes) if own is mode]
-            poses, runs = (
-                stack(self._channels[TURNS, nodes].reshape(4, -1)),
-                len(self.frames) * np.arange(len(nodes) + 1),
-            )
+    def _turns(self, nodes: Array) -> Iterator[Turns]:
+        """One that is scaled to nothing keeps its rotation."""
+        modes = [self._modes[node] for node in nodes.tolist()]
+        for mode in dict.fromkeys(modes):
+            rows = [row for row, own in enumerate(modes) if own is mode]
+            poses = stack(self._channels[TURNS].take(nodes[rows], axis=1).reshape(4, -1))
+            runs = len(self.frames) * np.arange(len(rows) + 1)
             if not (is_known := ~np.isnan(poses[:, 0])).all():
                 poses = poses[nearest_valid(is_known, runs)]
                 poses[np.isnan(poses[:, 0])] = IDENTITY
-            values = mode.continuous_runs(poses, runs, np.array([self._starts[node] for node in nodes]))
-            yield mode, nodes, parts(values).reshape(-1, len(nodes), len(self.frames))
+            values = mode.continuous_runs(poses, runs, np.array([self._starts[node] for node in nodes[rows]]))
+            yield mode, rows, parts(values).reshape(-1, len(rows), len(self.frames))
 
-    def _foretold(self, frames: Array, rows: Array, turns: Sequence[tuple[Channels, list[int], Array]]) -> Array:
-        """The channels on these frames, by the polynomials through those rows of samples."""
-        terms = list(zip(rows, _lagrange(self.frames[rows], frames), strict=True))
-        guess = np.sum([self._channels[..., own] * weight for own, weight in terms], axis=0)
-        for mode, nodes, values in turns:
-            guess[TURNS, nodes] = parts(mode.poses(stack(np.sum([values[..., own] * by for own, by in terms], 0))))
+    def _foretold(self, frames: Array, columns: Array, samples: Array, turns: Sequence[Turns]) -> Array:
+        """Some nodes' channels on these frames, by the polynomials through those columns of their samples."""
+        weights = _lagrange(self.frames[columns], frames)
+        guess = _weighted(samples, columns, weights)
+        for mode, rows, values in turns:
+            guess[TURNS, rows] = parts(mode.poses(stack(_weighted(values, columns, weights))))
         return guess
+
+    def _moves(self, more: Array) -> Array:
+        """Whether each node does, on the samples or in these further channels."""
+        ends = [own(axis=2) for channels in (self._channels, more) for own in (channels.min, channels.max)]
+        return ~(np.ptp(ends, axis=0).max(axis=0) < NOISE)
 
     def surprises(self, frames: Array, channels: Array, bounds: Bounds, is_doubted: bool) -> Array:
         """Given the channels on the middles of some gaps: whether the samples so far fail to foretell each.
 
         Gaps in which a fit has missed are followed however short they get, as a knee that snaps straight needs.
         """
-        skeleton, count, turns = self._skeleton, len(self.frames), list(self._turns())
+        skeleton, count = self._skeleton, len(self.frames)
+        carriers = carriers_of(skeleton, self._moves(channels))
+        riders, turns = Riders(skeleton, carriers, _local(channels[..., :1])), list(self._turns(carriers))
+        samples, channels = self._channels.take(carriers, axis=1), channels.take(carriers, axis=1)
         gap, surprising = self.frames.searchsorted(frames) - 1, np.ones(len(frames), dtype=bool)
         widths = np.diff(self.frames)[gap]
         allowed = np.where(is_doubted, FORESEEN_DOUBTED, np.where(widths > FINEST_GAP, FORESEEN, 2))
@@ -147,18 +158,19 @@ class Capture:
         if self._is_straight:
             allowed, guesses = np.full(len(frames), FORESEEN_STRAIGHT), guesses[1:]
         for own in np.array_split(np.arange(len(frames)), 1 + len(frames) * len(skeleton) // READINGS_AT_ONCE):
-            seen = skeleton.worlds(_local(channels[..., own]))
+            seen = riders.worlds(_local(channels.take(own, axis=2)))
             for rows, applies in guesses:
                 if len(left := own[is_left := (surprising & applies)[own]]):
-                    guess = self._foretold(frames[left], rows[:, left], turns)
+                    guess = self._foretold(frames[left], rows[:, left], samples, turns)
                     guess[TURNS] = np.where(np.isnan(channels[TURNS][..., left]), np.nan, guess[TURNS])
-                    errors = strays(skeleton, seen[..., is_left], skeleton.worlds(_local(guess)))
+                    errors = strays(skeleton, seen.compress(is_left, axis=3), riders.worlds(_local(guess)))
                     surprising[left] = shares_of(errors, bounds).max(axis=0) > allowed[left]
         return surprising
 
     def tracks(self) -> list[list[Track]]:
         """By node, then by part. Samples are joined by lines, and by a step across an instant."""
-        turns = {node: values[:, row].T for _, nodes, values in self._turns() for row, node in enumerate(nodes)}
+        by_mode = self._turns(np.arange(len(self._skeleton)))
+        turns = {node: values[:, row].T for _, nodes, values in by_mode for row, node in enumerate(nodes)}
         backs, tracks = np.linalg.pinv([node.location_axes for node in self._skeleton.nodes]), []
         for number, node in enumerate(self._skeleton.nodes):
             own = self._channels[:, number].astype(float)
@@ -183,6 +195,10 @@ class Capture:
 
 def _is_instant(start: Array, end: Array) -> Array:
     return end - start <= 2 * instant_at(end)
+
+
+def _weighted(values: Array, columns: Array, weights: Array) -> Array:
+    return channel_dot(np.moveaxis(values.take(columns, axis=2), 2, 0), weights)
 
 
 def _lagrange(nodes: Array, frames: Array) -> Array:
