@@ -22,11 +22,12 @@ from ..core.errors import RotationError
 from ..core.interpolation.keys import Keys, in_time
 from ..core.interpolation.spherical import slerp_keys
 from ..core.limits import check_key_count
-from ..core.planning.aiming import aimed, frames_to_add
+from ..core.planning.aiming import AXES, aimed, frames_to_add
 from ..core.planning.planner import Planner
 from ..core.planning.turning import Move
-from ..core.report import Job, Report, counted
-from ..core.rotation.vector import length, unit
+from ..core.report import Job, Message, Report, counted
+from ..core.rotation.quaternion import matrix_from_quaternion
+from ..core.rotation.vector import cross, dot, length, unit
 from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.planning import finish, no_keys_error, planned
@@ -39,9 +40,14 @@ CLOSER_LOOKS = 3  # each is four times as close, which takes a quarter frame dow
 
 
 def _sightings(
-    targets: Sequence[Target], mark: Target | None, scene: Any, view_layer: Any, frames: Array | None
+    targets: Sequence[Target],
+    mark: Target | None,
+    scene: Any,
+    view_layer: Any,
+    frames: Array | None,
+    space_of: Callable[[Target], Array] = rotation_space,
 ) -> Sightings:
-    """Per target and frame: the line of sight in the world, and the space of the rotation channels."""
+    """Per target and frame: the line of sight in the world, and a space, by default that of the rotation channels."""
     lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
     try:
         for frame in (None,) if frames is None else frames.tolist():
@@ -51,7 +57,7 @@ def _sightings(
                 go_to(scene, frame)
             point = world_matrix(mark)[:3, 3] if mark else np.array(scene.cursor.location)
             lines.append([point - world_matrix(target)[:3, 3] for target in targets])
-            spaces.append([rotation_space(target) for target in targets])
+            spaces.append([space_of(target) for target in targets])
     finally:
         if frames is not None:
             scene.frame_set(now[0], subframe=now[1])
@@ -122,6 +128,28 @@ def _check_still(mark: Target, targets: Sequence[Target], before: Array, after: 
         )
 
 
+def _axes_with_and_without(target: Target) -> Array:
+    """Its axes in the world, and as they would be with no constraints but those that carry it."""
+    scale = target.values(SCALE) * target.as_delta.values(SCALE)
+    own = rotation_space(target) @ matrix_from_quaternion(target.quaternion) * scale
+    return np.array([world_matrix(target)[:3, :3], own])
+
+
+def _name_misses(
+    targets: Sequence[Target], look: Callable[..., Sightings], frames: Array | None, options: AimOptions, report: Report
+) -> int:
+    """Measure in the scene what constraints make of the aim. Gives how many targets they turn off it."""
+    count = 0
+    for target, axes in zip(targets, look(frames, _axes_with_and_without)[1], strict=True):
+        shown, meant = np.swapaxes(axes @ AXES[facing(target, options.forward, options.up)[0]], 0, 1)
+        if (misses := np.arctan2(length(cross(shown, meant)), dot(shown, meant))).max() > options.tolerance:
+            where = "" if frames is None else f" on frame {frames[misses.argmax()]:g}"
+            text = f"its constraints turn it {np.degrees(misses.max()):.1f}° off{where}. Switch those off to aim it"
+            report.notes.append(Message(target.place, text))
+            count += 1
+    return count
+
+
 def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, view_layer: Any) -> Job:
     mark = _mark(options)
     targets = [target for target in targets if target != mark]
@@ -138,7 +166,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         behind = chosen & dependencies.feeding([target]), chosen.intersection(ancestors_of(target))
         generations.setdefault((len(behind[0]), len(behind[1])), []).append(target)
     carriers = dependencies.feeding([mark] if mark else [])
-    report, count = Report("aim"), 0
+    report, count, missing = Report("aim"), 0, 0
     yield 0.0
     with Transaction() as transaction:
         if frames is not None:
@@ -157,8 +185,13 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
             done = apply(file, plans, transaction, report)
             if mark and not carriers.isdisjoint(members):
                 _check_still(mark, members, found[0], look(seen_on)[0], options.tolerance)
+            if constrained := [plan.target for plan in done if any(c.enabled for c in plan.target.owner.constraints)]:
+                look = partial(_sightings, constrained, mark, scene, view_layer)
+                missing += _name_misses(constrained, look, frames, options, report)
             key_poses(file, done, scene, transaction, report)
             count += len(done)
             file = File()
         report.headline = f"Aimed {counted(count, 'target')} at {mark.place if mark else 'the 3D cursor'}"
+        if missing and not report.caveat:
+            report.caveat = f"but constraints turn {counted(missing, 'target')} away"
     return report

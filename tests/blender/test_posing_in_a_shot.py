@@ -411,3 +411,18 @@ def test_an_orbit_goes_back_as_a_whole_where_one_of_its_tracks_has_later_keys(pr
     before = in_world([obj], frames := subframes(57, 100, 20))
     run("rotate_about_axis", around="CURSOR", frame_start=1, frame_end=48)
     assert np.abs(in_world([obj], frames) - before).max() < 0.01
+
+
+@pytest.mark.parametrize("frames", [{}, {"frame_start": 1, "frame_end": 12}], ids=["pose", "range"])
+@pytest.mark.parametrize("degrees", [0, 25])
+def test_an_aim_says_how_far_a_constraint_that_adds_turns_it_away(degrees, frames):
+    mark, other, obj = new_object(), new_object(), new_object()
+    mark.location, other.rotation_euler.z = (3, 4, 0), np.radians(degrees)
+    constraint = obj.constraints.new("COPY_ROTATION")
+    constraint.target, constraint.mix_mode = other, "AFTER"
+    select(obj)
+    report = run("aim", target=mark.name, **frames)
+    go_to(6)
+    assert np.degrees(obj.matrix_world.col[1].xyz.angle(mark.location)) == pytest.approx(degrees, abs=0.1)
+    assert ["25.0° off" in note.text for note in report.notes] == [True] * bool(degrees)
+    assert bool(report.caveat) == bool(degrees)
