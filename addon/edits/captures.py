@@ -1,5 +1,6 @@
 """What the scene says about a capture: how fast it plays, how large its subject is, and whether it loops."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,17 @@ from ..blender.reading import live_fcurves, track_in
 from ..blender.scenes import rate_of
 from ..blender.skeletons import rest_box
 from ..blender.targets import Target
+from ..core.batches import batches
 from ..core.channels import Channels
 from ..core.curves.track import Track
 from ..core.filters.pops import LEAST_MOVE
+from ..core.filters.runs import Setting
 from ..core.filters.samples import LEAST_SAMPLES
-from ..core.filters.smoothing import Setting
 from .file import File
+from .planning import workload
 from .showings import scene_of
+
+TRACK_WORTH = 100  # keys that take as long to read and look at as a track does by itself
 
 
 def sampled_track(file: File, target: Target, clip: Clip, kind: Channels) -> Track | None:
@@ -24,6 +29,16 @@ def sampled_track(file: File, target: Target, clip: Clip, kind: Channels) -> Tra
     if any(len(own.keyframe_points) + len(own.sampled_points) >= LEAST_SAMPLES for own in fcurves.values()):
         return track_in(file, target, clip, kind, fcurves)
     return None
+
+
+def in_turn(targets: Sequence[Target], clips: dict[Any, list[Clip]]) -> Iterator[tuple[float, list[Target]]]:
+    """Batches of the targets, by their keys in their objects' clips, each with the share that comes before it."""
+    done = 0
+    for batch in batches(
+        targets, lambda target: workload(target, clips[target.obj])[1] + TRACK_WORTH * len(clips[target.obj])
+    ):
+        yield done / len(targets), batch
+        done += len(batch)
 
 
 class Settings:

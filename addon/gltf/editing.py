@@ -11,12 +11,12 @@ from ..core.curves.curve import BEZIER
 from ..core.curves.track import Track
 from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.faults import Fault
-from ..core.diagnosis.finding import find_faults
-from ..core.diagnosis.mending import without_swings
+from ..core.diagnosis.finding import faults_in
 from ..core.errors import RotationError
 from ..core.filters.pops import LEAST_MOVE
+from ..core.filters.runs import Setting
 from ..core.filters.samples import has_samples
-from ..core.filters.smoothing import NO_SAMPLES, Setting, smoothed
+from ..core.filters.smoothing import NO_SAMPLES, smoothed_all
 from ..core.fitting.request import KeyPolicy, Metric
 from ..core.measuring.goal import Goal
 from ..core.measuring.survey import Reading, Survey
@@ -27,7 +27,7 @@ from ..core.planning.planner import Planner, run_all
 from ..core.planning.playback import playback_of
 from ..core.planning.recipes import Recipe
 from ..core.planning.refitting import Writing
-from ..core.planning.repairing import judged_on_keys, repaired
+from ..core.planning.repairing import on_its_keys, repair_of
 from ..core.report import CLEAN_BILL, Job, Message, Place, Report, World, counted
 from ..core.take import MOVE, TURN, Part
 from ..options import BakeOptions, RepairOptions, ScanOptions, SmoothOptions
@@ -195,8 +195,8 @@ def _findings(channels: list[Channel]) -> Iterator[tuple[Channel, Fault, Place]]
 
 def _diagnosed(file: Delivery, report: Report) -> list[Channel]:
     channels = _channels(file, report, lambda own: own.interpolation != STEP, TURN, MOVE)
-    for channel in channels:
-        channel.faults = find_faults(channel.curves, channel.setting)
+    for channel, faults in zip(channels, faults_in([(own.curves, own.setting) for own in channels]), strict=True):
+        channel.faults = faults
     return channels
 
 
@@ -218,10 +218,9 @@ def repair(file: Delivery, options: RepairOptions) -> Job:
     channels = _diagnosed(file, report := Report("repair"))
 
     def planner_for(channel: Channel) -> Planner[Outcome]:
-        result = yield from repaired(channel.curves, [own for own in channel.faults if own.is_taken(options.pops)])
-        is_flipped = any(own.kind == "SIGN_FLIP" for own in channel.faults)
-        track = without_swings(result.track) if is_flipped else result.track
-        return channel.sampler_of(track, channel.source.interpolation), result.reading
+        yield []  # there is nothing to fit
+        result = repair_of(channel.curves, [own for own in channel.faults if own.is_taken(options.pops)])
+        return channel.sampler_of(result.track, channel.source.interpolation), result.reading
 
     mendable = [channel for channel in channels if any(fault.is_taken(options.pops) for fault in channel.faults)]
     done = yield from _rewrite(file, mendable, planner_for, -1.0, report)
@@ -233,15 +232,18 @@ def repair(file: Delivery, options: RepairOptions) -> Job:
 def smooth(file: Delivery, options: SmoothOptions) -> Job:
     report = Report("smooth")
     channels = _channels(file, report, lambda own: own.interpolation != STEP, TURN, MOVE)
-    results = {c: own for c in channels if (own := smoothed(c.curves, options.cutoff, c.setting, False))}
+    every = smoothed_all([(channel.curves, channel.setting, False) for channel in channels], options.cutoff)
+    results = {channel: own for channel, own in zip(channels, every, strict=True) if own}
     if not (results or report.skipped):
         raise RotationError(NO_SAMPLES)
 
     def planner_for(channel: Channel) -> Planner[Outcome]:
-        result = yield from judged_on_keys(results[channel].track, None)
+        yield []  # there is nothing to fit
+        result = on_its_keys(results[channel].track)
         return channel.sampler_of(result.track, channel.source.interpolation), result.reading
 
-    done = yield from _rewrite(file, list(results), planner_for, ROUNDING, report)
+    changing = [channel for channel, own in results.items() if own.cutoff or own.pops]
+    done = yield from _rewrite(file, changing, planner_for, ROUNDING, report)
     too_short = sum(not own.cutoff for own in results.values())
     report.sum_up_smoothing([results[own].cutoff for own in done], sum(results[own].pops for own in done), too_short)
     return report

@@ -16,11 +16,11 @@ from ..core.planning.converting import Conversion, converted
 from ..core.planning.planner import Planner
 from ..core.planning.recipes import ENDS, Recipe
 from ..core.planning.refitting import VALUES_NOTE, Writing
-from ..core.planning.repairing import repaired
+from ..core.planning.repairing import repair_of
 from ..core.report import Finding, Job, Report
 from ..edits.applying import apply
 from ..edits.file import File
-from ..edits.planning import named, planned
+from ..edits.planning import named, naming, planned
 from ..edits.plans import Change, Plan, promise_of
 from ..edits.recording import Recorded, rewriting_records
 from ..edits.rewriting import change_in_place
@@ -70,7 +70,8 @@ def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
             by_clip.setdefault((item.clip, item.track.kind), []).append(item)
     for (clip, _), own in by_clip.items():
         track, faults = own[0].track, [item.fault for item in own]
-        result = yield from named(clip, repaired(track, faults))
+        with naming(clip):
+            result = repair_of(track, faults, file.seen(target.obj, clip))
         plan.changes.append(change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result))
     return plan
 

@@ -13,16 +13,17 @@ from ..core.curves.track import Track
 from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
-from ..core.diagnosis.finding import find_faults, seam_fault
+from ..core.diagnosis.finding import faults_in, seam_fault
 from ..core.filters.samples import has_samples
 from ..core.planning.repairing import modifiers_notice
 from ..core.report import CLEAN_BILL, Finding, Job, Report, counted
-from ..edits.captures import Settings, sampled_track
+from ..edits.captures import Settings, in_turn, sampled_track
 from ..edits.file import File
 from ..edits.planning import no_keys_error
 from ..options import ScanOptions
 
 VALUES_IN_USE = "Other things use these values; check after repairing"
+Tracks = tuple[Track | None, Track | None]  # a target's sampled location in one clip, and its rotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,12 @@ def _plays_elsewhere(file: File, target: Target, clip: Clip, mode: Channels) -> 
     return is_switched or any(other.mode.prop == mode.prop for other in others)
 
 
-def _in_clip(file: File, settings: Settings, target: Target, clip: Clip, live: Track | None) -> Iterator[Found]:
-    if places := sampled_track(file, target, clip, LOCATION):
-        faults = find_faults(places.unmodified(), settings.of(target, clip))
-        yield from (Found(target, clip, places, fault) for fault in faults)
+def _in_clip(file: File, target: Target, clip: Clip, own: Tracks, every: dict[Track, list[Fault]]) -> Iterator[Found]:
+    places, live = own
+    if places:
+        yield from (Found(target, clip, places, fault) for fault in every[places])
     if live:
-        faults = find_faults(live.unmodified(), settings.of(target, clip))
+        faults = every[live]
         values_matter = any(fault.safe for fault in faults) and (
             file.values_matter(target) or modifiers_notice(live, faults)
         )
@@ -102,15 +103,21 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
 
 
 def _examine(
-    file: File, settings: Settings, target: Target, clips: Sequence[Clip], sampled: Counter[Any]
-) -> list[Found]:
-    """The target's faults in these clips, and where its NLA layers meet."""
-    tracks = {clip: read_track(file, target, clip) for clip in clips}
-    sampled.update(
-        (target.obj, clip) for clip, track in tracks.items() if track and track.moving and has_samples(track)
-    )
-    found = [item for clip, track in tracks.items() for item in _in_clip(file, settings, target, clip, track)]
-    return [*found, *_at_seams(file, target, tracks)]
+    file: File, settings: Settings, targets: Sequence[Target], clips: dict[Any, list[Clip]], sampled: Counter[Any]
+) -> Iterator[Found]:
+    """The targets' faults in their objects' clips, and where their NLA layers meet."""
+    read = {
+        (target, clip): (sampled_track(file, target, clip, LOCATION), read_track(file, target, clip))
+        for target in targets
+        for clip in clips[target.obj]
+    }
+    subjects = {track: (track.unmodified(), settings.of(*key)) for key, own in read.items() for track in own if track}
+    faults = dict(zip(subjects, faults_in(list(subjects.values())), strict=True))
+    sampled.update((target.obj, clip) for (target, clip), (_, live) in read.items() if live and has_samples(live))
+    for target in targets:
+        for clip in clips[target.obj]:
+            yield from _in_clip(file, target, clip, read[target, clip], faults)
+        yield from _at_seams(file, target, {clip: read[target, clip][1] for clip in clips[target.obj]})
 
 
 def _jitter_by_rig(found: Sequence[Found], sampled: Counter[Any]) -> Iterator[Found]:
@@ -138,9 +145,9 @@ def examined(file: File, targets: Sequence[Target], actions: str) -> Generator[f
         for obj in {target.obj for target in targets}
     }
     found, settings, sampled = list[Found](), Settings(file), Counter[Any]()
-    for number, target in enumerate(targets):
-        yield number / len(targets)
-        found += _examine(file, settings, target, clips[target.obj], sampled)
+    for done, batch in in_turn(targets, clips):
+        yield done
+        found += _examine(file, settings, batch, clips, sampled)
     return sorted(_jitter_by_rig(found, sampled), key=lambda item: -item.fault.size)
 
 

@@ -415,3 +415,63 @@ def test_a_hop_that_ends_where_it_began_stays_on_the_ground_at_both_ends():
     obj = key(new_object(), range(1, 25), heights, "LINEAR", "location")
     run("smooth", cutoff=3)
     assert in_world([obj], [1, 24])[:, 0, 2, 3] == pytest.approx([0, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("interpolation", ["LINEAR", "BEZIER"])
+def test_the_change_that_smoothing_reports_takes_in_extrapolation(interpolation):
+    values = values_of(noisy(euler(sway(FRAMES[:60], 1, 20)), 0.4), "XYZ")
+    obj, frames = key(new_object(), range(1, 61), values, interpolation), np.arange(1, 91)
+    bpy.context.scene.frame_end = 90
+    for fcurve in curves_of(obj):
+        fcurve.extrapolation = "LINEAR"
+        fcurve.update()
+    before = playback(obj, frames)
+    [edit] = run("smooth", cutoff=3).edits
+    assert edit.change == pytest.approx(worst(playback(obj, frames), before), rel=0.03) and edit.change_frame == 90
+
+
+def test_a_target_with_a_bad_key_is_named_and_the_others_are_smoothed():
+    good, bad = (sampled(noisy(euler(sway(FRAMES, 1, 20)), 1), owner=new_object(name=name)) for name in ("Good", "Bad"))
+    curves_of(bad)[1].keyframe_points[49].co.y = np.nan
+    select(good, bad)
+    report = run("smooth")
+    [edit], [skipped] = report.edits, report.skipped
+    assert "Good" in str(edit.place) and "Bad" in str(skipped.place) and "frame 50" in skipped.text
+
+
+def test_a_loop_whose_channel_lags_keeps_its_period():
+    obj, random = new_object(), np.random.default_rng(0)
+    for channel in range(3):
+        degrees = 40 * np.sin(np.arange(60) / 60 * 2 * np.pi + channel) + random.normal(0, 0.3, 60)
+        key(obj, np.arange(1, 62) + 3 * (channel == 2), np.radians([*degrees, degrees[0]]), "LINEAR", index=channel)
+    before = playback(cycle(obj), frames := subframes(1, 250, 500))
+    [edit] = run("smooth").edits
+    assert 0.1 < worst(playback(obj, frames), before) <= 1.05 * edit.change < 3
+    assert worst(playback(obj, frames + 60), playback(obj, frames)) < 0.01
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "AXIS_ANGLE"])
+def test_a_large_pop_is_bridged_where_a_pose_follows_the_samples(mode):
+    degrees = sway(frames := np.arange(1, 91), 1, 20) + 10
+    degrees[40:42, 1] += 170
+    key(obj := new_object(mode), [*frames, 100], values_of(euler(degrees[[*range(90), -1]]), mode), "LINEAR")
+    run("smooth")
+    assert worst(playback(obj, between := subframes(30, 50)), euler(sway(between, 1, 20) + 10)) < 1
+
+
+def test_wraps_are_mended_in_a_loop_whose_channels_share_no_frame():
+    obj = new_object()
+    key(obj, range(1, 42, 10), np.radians([0, 20, 0, -20, 0]), index=0)
+    key(obj, range(4, 45, 10), np.radians([170, -170, -150, -170, 170]), index=2)
+    assert travel(cycle(obj), 4, 44) > 700
+    assert len(run("repair").repaired) == 2 and travel(obj, 4, 44) < 200
+
+
+def test_a_flip_inside_another_channels_ease_is_listed_and_stops_no_other_repair():
+    good, eased = keyed("XYZ", (1, 11, 21), about_z(150, 170, -170)), new_object("QUATERNION")
+    values = values_of(euler([(0, 0, 0), (20, 10, 30), (40, 20, 60)]), "QUATERNION") * [[1], [1], [-1]]
+    points = curves_of(key(eased, (1, 11, 21), values, "SINE"))[1].keyframe_points
+    points.remove(points[1])
+    select(good, eased)
+    report = run("repair")
+    assert travel(good, 1, 21) < 45 and [(own.kind, own.mendable) for own in report.findings] == [("SIGN_FLIP", False)]

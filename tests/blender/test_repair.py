@@ -1,8 +1,9 @@
 import bpy
 import numpy as np
 import pytest
+from animating import set_handles
 from bl_ext.user_default.rotation_lab.addon import results
-from judging import action_state, file_state, ops, playback, quarters, run, travel, worst
+from judging import action_state, file_state, ops, playback, quarters, run, subframes, travel, worst
 from rigging import (
     ARM,
     CLIP_FRAMES,
@@ -273,3 +274,20 @@ def test_whole_file_reaches_beyond_the_list():
     run("scan")
     assert len(run("repair", listed=True, whole_file=True).repaired) == 2
     assert run("scan").headline == 'No rotation faults found on "Listed" in the active actions'
+
+
+def test_free_handles_that_were_placed_across_a_wrap_do_not_swing_once_it_is_mended():
+    obj = keyed("XYZ", (1, 11, 21, 31), about_z(130, 160, -170, -140), "BEZIER")
+    for point in curves_of(obj)[2].keyframe_points[1:3]:
+        set_handles(point, (-3, 170), (3, -170))
+    assert [finding.kind for finding in run("repair").repaired] == ["WRAP"]
+    assert travel(obj, 1, 31) == pytest.approx(90, abs=1)
+
+
+def test_an_anticipation_beside_a_wrap_stays():
+    obj = keyed("XYZ", (1, 13, 25, 37, 49), [(0, 0, 40), (0, 0, 100), (10, 5, 165), (15, 0, -165), (15, 0, -100)])
+    point = curves_of(obj)[2].keyframe_points[3]
+    point.handle_left_type = point.handle_right_type = "FREE"
+    point.handle_right = 42, point.co.y - np.radians(100)
+    before = playback(obj, frames := subframes(37, 49))
+    assert run("repair").repaired and worst(playback(obj, frames), before) < 0.01

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from addon.core.channels import MODES
 from addon.core.curves.curve import plain_curve
 from addon.core.curves.track import Track
-from addon.core.diagnosis.jumps import find_jumps
+from addon.core.diagnosis.jumps import find_jumps, jumps_in
 from addon.core.diagnosis.mending import mended
 
 TURN, COUNT = 2 * np.pi, 2000
@@ -143,3 +143,29 @@ def test_a_steady_turn_with_a_third_of_its_keys_in_the_other_solution(order):
         values[other] = values[other] * np.where(np.arange(3) == "XYZ".index(order[1]), -1, 1) + np.pi
         values, _ = _repaired(order, 3 * np.arange(20), values - TURN * np.rint(values / TURN))
         assert travel(order, values) <= 1.01 * travel(order, clean) + np.radians(2), seed
+
+
+@pytest.mark.parametrize("turn", [360, -360])
+def test_a_flip_and_a_flip_back_are_listed_and_stay(turn):
+    values = np.radians(np.arange(6)[:, None] * [2, 3, 4] + np.outer(np.arange(6) == 2, [0, 0, turn]))
+    faults = find_jumps(track_of("XYZ", 8 * np.arange(6), values))
+    assert [(fault.kind, fault.frame, fault.safe) for fault in faults] == [("LONG_WAY", at, False) for at in (8, 16)]
+
+
+def test_an_angle_keeps_no_pace_about_an_axis_that_swings_round():
+    values = np.array([[-53, 0.7, 0.3, 0.6], [-22, 0.2, 0.7, 0.7], [31, 0.9, -0.4, 0], [46, 1, -0.1, 0.2]])
+    values[:, 0] = np.radians(values[:, 0])
+    short = values * [[1], [1], [-1], [-1]]
+    sound, _ = _repaired("AXIS_ANGLE", np.arange(4), values)
+    assert travel("AXIS_ANGLE", sound) == pytest.approx(travel("AXIS_ANGLE", short))
+    assert travel("AXIS_ANGLE", sound) < travel("AXIS_ANGLE", values) - np.radians(10)
+
+
+def test_a_track_is_read_alike_among_others():
+    tracks = []
+    for seed in range(240):
+        random, mode = np.random.default_rng(seed), list(MODES)[seed % len(MODES)]
+        frames, values = _smooth(random, mode) if seed % 3 else _intended(random, mode, "spin")
+        tracks.append(track_of(mode, frames, _scrambled(random, mode, values) if seed % 3 else values))
+    for track, faults in zip(tracks, jumps_in(tracks), strict=True):
+        assert [(f.kind, f.frame, f.safe) for f in faults] == [(f.kind, f.frame, f.safe) for f in find_jumps(track)]

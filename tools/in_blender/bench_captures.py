@@ -1,4 +1,7 @@
-"""Smoothing beside Blender's Butterworth filter, on a known motion with noise planted in it."""
+"""Smoothing beside Blender's Butterworth filter, on a known motion with noise planted in it.
+
+The floor is the time to read the keys and their handles, and write them back.
+"""
 
 import tempfile
 from functools import partial
@@ -45,7 +48,7 @@ def _error(truth: list[Any]) -> str:
 
 
 def smooth() -> None:
-    columns = ("Motion", "Bones × frames", "Before", "Butterworth", "Smooth", "Speed", "Chosen cutoff")
+    columns = ("Motion", "Bones × frames", "Before", "Butterworth", "Smooth", "Speed", "Floor", "Chosen cutoff")
     table(f"Root mean square error at {FPS} fps and {CUTOFF:g} Hz, with {NOISE}° of noise per axis", *columns)
     with tempfile.TemporaryDirectory() as folder:
         for name, pitch, bones, frames in (
@@ -63,4 +66,6 @@ def smooth() -> None:
             ):
                 times.append(timed(work, path))
                 cells.append(f"{_error(truth)}, {duration(times[-1])}")
-            row(name, f"{bones} × {frames:,}", *cells[:3], f"{times[0] / times[1]:.2f}×", cells[3])
+            floor = timed(workloads.read_and_write_keys, path)
+            speeds = f"{times[0] / times[1]:.2f}×", f"{duration(floor)} ({times[0] / floor:.2f}×)"
+            row(name, f"{bones} × {frames:,}", *cells[:3], *speeds, cells[3])

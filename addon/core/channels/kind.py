@@ -71,8 +71,13 @@ class Channels(ABC):
         They are a change of sign, of whole turns or of Euler solution, so they apply to a whole curve.
         """
         scale, shift = self._reflection_towards(values, reference)
-        self.angles(shift)[:] += TURN * np.rint(self.angles(reference - values * scale - shift) / TURN)
-        return scale, shift
+        return scale, shift + self.turns_towards(values * scale + shift, reference)
+
+    def turns_towards(self, values: Array, reference: Array) -> Array:
+        """The shift per channel, of whole turns alone, that brings `values` nearest to `reference`."""
+        shift = np.zeros_like(values)
+        self.angles(shift)[:] = TURN * np.rint(self.angles(reference - values) / TURN)
+        return shift
 
     def _reflection_towards(self, values: Array, reference: Array) -> tuple[Array, Array]:
         return np.ones_like(values), np.zeros_like(values)

@@ -1,6 +1,6 @@
 """The faults of samples: pops, and jitter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,33 +9,33 @@ from ..channels.kind import Rotation
 from ..curves.track import Track
 from ..filters.noise import jitter_of
 from ..filters.pops import Pop, bridged, find_pops
-from ..filters.samples import poses_of, runs_of, with_values
-from ..filters.smoothing import Setting
+from ..filters.runs import Run, Subject, runs_in
+from ..filters.samples import with_values
 from ..report import counted
 from .faults import Fault
 
 
-def sample_faults(track: Track, setting: Setting) -> list[Fault]:
-    if not (runs := list(runs_of(track))):
-        return []
-    poses, frames, is_rotation, faults = poses_of(track), track.frames, isinstance(track.kind, Rotation), []
+def _faults(track: Track, runs: Sequence[Run], pops: Mapping[Run, list[Pop]]) -> Iterator[Fault]:
+    is_rotation = isinstance(track.kind, Rotation)
     for run in runs:
-        for pop in find_pops(poses[run], setting.rate_of(frames[run]), setting.least_for(track)):
-            frame, end = frames[run][[pop.first + 1, pop.last]].tolist()
+        for pop in pops[run]:
+            frame, end = track.frames[run.rows][[pop.first + 1, pop.last]].tolist()
             remedy = f"Repair to bridge {counted(pop.last - pop.first - 1, 'sample')}"
-            faults.append(
-                Fault("POP", frame, pop.size * is_rotation, remedy, end=end, distance=pop.size * (not is_rotation))
-            )
-    longest = max(runs, key=lambda run: run.stop - run.start)
-    if is_rotation and (size := jitter_of(poses[longest])):
-        faults.append(Fault("JITTER", float(frames[longest.start]), size, "Smooth it", mendable=False))
-    return faults
+            yield Fault("POP", frame, pop.size * is_rotation, remedy, end=end, distance=pop.size * (not is_rotation))
+    if is_rotation and runs and (size := jitter_of((longest := max(runs, key=lambda run: len(run.poses))).steps)):
+        yield Fault("JITTER", float(track.frames[longest.rows.start]), size, "Smooth it", mendable=False)
+
+
+def sample_faults(subjects: Sequence[Subject]) -> list[list[Fault]]:
+    every = runs_in(subjects)
+    pops = find_pops([run for runs in every for run in runs])
+    return [list(_faults(track, runs, pops)) for (track, _), runs in zip(subjects, every, strict=True)]
 
 
 def without_pops(track: Track, faults: Sequence[Fault]) -> Track:
     ends = track.frames.searchsorted([(fault.frame, fault.end) for fault in sorted(faults, key=lambda own: own.frame)])
     pops, values = [Pop(first - 1, last, 0.0) for first, last in ends.tolist()], track.key_values.copy()
-    poses = bridged(poses_of(track), pops)
+    poses = bridged(track.kind.poses(values), pops)
     for pop in pops:
         values[pop.first + 1 : pop.last] = track.kind.continuous(poses[pop.first : pop.last], values[pop.first])[1:]
     return with_values(track, values)

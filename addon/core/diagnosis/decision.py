@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import TURN, Array, place_in_chain
-from ..channels import QUATERNION, Channels
+from ..arrays import TURN, Array, place_in_chain, run_of
+from ..channels import AXIS_ANGLE, QUATERNION, Channels
 from ..curves.curve import SAMPLE_SPACING
 from ..rotation.quaternion import HALF_TURN_SLACK
 from ..rotation.vector import dot, length, unit
@@ -60,13 +60,20 @@ class Departures:
 
 
 class _Decision:
-    def __init__(self, kind: Channels, frames: Array, values: Array, is_open: Array) -> None:
-        near = np.flatnonzero(is_open | np.append(is_open[1:], False) | np.append(False, is_open[:-1]))
-        self._kind, self._count, self._segments, self._rows = kind, len(frames), near, np.arange(len(near))
+    def __init__(self, kind: Channels, frames: Array, values: Array, bounds: Array, is_open: Array) -> None:
+        is_near = is_open | np.append(is_open[1:], False) | np.append(False, is_open[:-1])
+        is_near[bounds[1:-1] - 1] = False
+        self._kind, self._segments, self._rows = kind, (near := np.flatnonzero(is_near)), np.arange(len(near))
+        self._tracks = run_of(bounds, near)
+        self._counts = np.diff(bounds)[self._tracks]  # of keys
         self._start, self._end, self._frames = values[near], values[near + 1], np.maximum(np.diff(frames)[near], 0.25)
         self._is_sampled, self._follows = self._frames <= SAMPLE_SPACING, np.diff(near, prepend=-2) == 1
         self._readings = readings_of(kind, self._start, self._end, is_open[near])
         self._steps = np.abs(kind.angles(self._end - self._start))
+
+    def _in_track(self, flags: Array) -> Array:
+        """For each segment, how many of its track's are flagged."""
+        return np.bincount(self._tracks, flags)[self._tracks]
 
     @cached_property
     def _joins(self) -> Array:
@@ -96,8 +103,10 @@ class _Decision:
             length(paces - before) < (0.35 if is_quaternion else 0.55) * np.maximum(length(paces), length(before))
         ).any(axis=0)
         if is_quaternion:
-            is_throughout = self._count > 3 and readings.is_new[:, 1].sum() == self._count - 1
-            could_be_meant = readings.travel[:, 0] < (LONGEST_THROUGHOUT if is_throughout else LONGEST_ARC)
+            is_throughout = (self._counts > 3) & (self._in_track(readings.is_new[:, 1]) == self._counts - 1)
+            could_be_meant = readings.travel[:, 0] < np.where(is_throughout, LONGEST_THROUGHOUT, LONGEST_ARC)
+        elif self._kind is AXIS_ANGLE:  # its angle keeps no pace about an axis that has swung past a right angle
+            could_be_meant = self._nearness[:, 0] > 1
         else:
             could_be_meant = self._nearness[:, -2:].min(axis=1) > PLAINLY
         return is_alike & self._follows & could_be_meant & np.roll(could_be_meant, 1)
@@ -143,11 +152,15 @@ class _Decision:
 
     def _own_costs(self) -> Array:
         readings, paced, (strays, plain_strays) = self._readings, self._paced, self._stray_keys
-        is_steady, is_stray = paced | np.roll(paced, -1), plain_strays | np.roll(plain_strays, -1)
-        if self._kind is not QUATERNION and strays.sum() >= max(2, LEAST_SCRAMBLED * self._count):
+        is_steady, is_doubted = paced | np.roll(paced, -1), self._is_sampled
+        if self._kind is not QUATERNION:
+            is_scrambled = self._in_track(strays) >= np.maximum(2, LEAST_SCRAMBLED * self._counts)
             longer = paced & np.roll(paced, 1)
-            is_steady, is_stray = longer | np.roll(longer, -1) | np.roll(longer, -2), np.ones_like(is_stray)
-        costs = np.where((self._is_sampled | is_stray)[:, None], LIKELY, self._departures())
+            is_steady = np.where(is_scrambled, longer | np.roll(longer, -1) | np.roll(longer, -2), is_steady)
+            is_doubted = is_doubted | is_scrambled
+        # In a track that is not scrambled, a stray key may be a flip and a flip back, so it is only listed.
+        is_likely = np.array([is_doubted, is_doubted | plain_strays | np.roll(plain_strays, -1)])
+        costs = np.where(is_likely[..., None], LIKELY, self._departures())
         costs = np.where(is_steady[:, None], np.maximum(costs, 0) + STEADY, costs)
         costs[..., 0] = 0
         far = 2 * np.log1p((readings.travel / USUAL_TRAVEL) ** 2)
@@ -165,9 +178,11 @@ class _Decision:
         return Departures(self._segments[rows], self._readings.scale[own], self._readings.shift[own], is_clear[rows])
 
 
-def decided(kind: Channels, frames: Array, values: Array) -> Departures | None:
+def decided(kind: Channels, frames: Array, values: Array, bounds: Array) -> Departures | None:
+    """For tracks laid end to end, where track i has the keys from `bounds[i]` to `bounds[i + 1]`."""
     if kind is QUATERNION:
         is_open = dot(values[1:], values[:-1]) < -HALF_TURN_SLACK * length(values[1:]) * length(values[:-1])
     else:
         is_open = np.abs(np.diff(values.T)).max(axis=0) > LARGE_STEP
-    return _Decision(kind, frames, values, is_open).departures() if is_open.any() else None
+    is_open[bounds[1:-1] - 1] = False
+    return _Decision(kind, frames, values, bounds, is_open).departures() if is_open.any() else None

@@ -1,19 +1,21 @@
 """All the faults that one track shows by itself."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..channels import AXIS_ANGLE, QUATERNION, Euler
+from ..channels import QUATERNION, Euler
 from ..channels.kind import Rotation
 from ..curves.curve import SAMPLE_SPACING, is_added
 from ..curves.soundness import unusable_keys
 from ..curves.track import Track
-from ..filters.smoothing import Setting
+from ..filters.runs import Setting, Subject
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
 from .captures import sample_faults
 from .decision import HALF_TURN
 from .faults import SHARES, VISIBLE, Fault, travel, within_segments
-from .jumps import detours, find_jumps
+from .jumps import detours, jumps_in
 from .mending import mended
 
 NEAR_LOCK = np.radians(25)
@@ -86,27 +88,34 @@ def _open_loop(track: Track, repeated: bool) -> list[Fault]:
     return [Fault("OPEN_LOOP", float(track.frames[-1]), gap, remedy, mendable=aligned)] if gap > VISIBLE else []
 
 
-def find_faults(track: Track, setting: Setting) -> list[Fault]:
-    """Of a location, only its bad values and its pops."""
-    frames, what = unusable_keys(track)
-    if len(frames):
-        remedy = f"Holds {what}; repair to delete the key"
-        return [Fault("BAD_VALUE", float(frame), np.pi, remedy) for frame in frames]
-    if not (isinstance(track.kind, Rotation) and len(track.frames)):
-        return sample_faults(track, setting)
-    faults = find_jumps(track)
+def _of_rotation(track: Track, setting: Setting, faults: list[Fault], sampled: list[Fault]) -> list[Fault]:
+    """Given its jumps, and the faults of its samples."""
     safe = [fault for fault in faults if fault.safe]
-    sound = mended(track, safe) if safe and track.kind != AXIS_ANGLE else track
     if track.kind == QUATERNION:
-        faults += _unnormalised(sound)
+        faults = faults + _unnormalised(mended(track, safe))
     elif isinstance(track.kind, Euler) and len(track.moving) > 1:
-        listed = {fault.frame for fault in faults if not fault.safe}
-        faults += [fault for fault in _gimbal_detours(sound, track.kind) if fault.frame not in listed]
-    sampled = sample_faults(track, setting)
+        listed, sound = {fault.frame for fault in faults if not fault.safe}, mended(track, safe)
+        faults = faults + [fault for fault in _gimbal_detours(sound, track.kind) if fault.frame not in listed]
     pops = [fault for fault in sampled if fault.kind == "POP"]
     # A detour into a pop or out of it is that pop's.
     faults = [f for f in faults if f.safe or not any(own.frame - SAMPLE_SPACING <= f.frame < own.end for own in pops)]
     return faults + sampled + _open_loop(track, setting.is_looped)
+
+
+def _bad_values(track: Track) -> list[Fault]:
+    frames, what = unusable_keys(track)
+    return [Fault("BAD_VALUE", frame, np.pi, f"Holds {what}; repair to delete the key") for frame in frames.tolist()]
+
+
+def faults_in(subjects: Sequence[Subject]) -> list[list[Fault]]:
+    """Of a location, only its bad values and its pops."""
+    found = {track: _bad_values(track) for track, _ in subjects}
+    usable = [(track, setting) for track, setting in subjects if not found[track]]
+    found |= zip((track for track, _ in usable), sample_faults(usable), strict=True)
+    turning = {track: setting for track, setting in usable if isinstance(track.kind, Rotation) and len(track.frames)}
+    for (track, setting), jumps in zip(turning.items(), jumps_in(list(turning)), strict=True):
+        found[track] = _of_rotation(track, setting, jumps, found[track])
+    return [found[track] for track, _ in subjects]
 
 
 def seam_fault(before: Track, leaving: float, after: Track, arriving: float) -> Fault | None:

@@ -1,26 +1,28 @@
 """Mends for the faults of one track."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import TURN, Array
+from ..arrays import Array
 from ..curves.curve import GENERATED, MERGE_DISTANCE, Curve, plain_curve
 from ..curves.differences import same_values
 from ..curves.editing import chained, rescaled, with_even_slopes, with_key_at
 from ..curves.track import Track
-from ..rotation.quaternion import angle_between
+from ..measuring.goal import within
 from ..rotation.vector import length
-from .faults import Fault, travel, within_segments
+from .faults import SHARES, Fault, travel, within_segments
 
-SWING = np.radians(30)  # beyond its arc, in one segment
+SWING = np.radians(30)  # beyond the straight path, in one segment
 
 
 def _least_change(scale: Array, shift: Array, keys_per_run: Array) -> tuple[Array, Array]:
     """The same mend, turned as a whole so that as many keys as possible keep their values."""
-    _, group = np.unique(np.hstack([scale, np.rint(shift / np.pi)]) + 0.0, axis=0, return_inverse=True)
-    group = group.ravel()
-    kept = np.bincount(group, keys_per_run)[group].argmax()
+    names, keys = list(map(tuple, np.hstack([scale, np.rint(shift / np.pi)]).tolist())), Counter[tuple[float, ...]]()
+    for name, count in zip(names, keys_per_run.tolist(), strict=True):
+        keys[name] += count
+    kept = names.index(keys.most_common(1)[0][0])
     return scale * scale[kept], (shift - shift[kept]) * scale[kept]
 
 
@@ -51,13 +53,22 @@ def _rewritten(track: Track, jumps: Sequence[Fault]) -> Track:
     return track.with_curves(curves)
 
 
-def without_swings(track: Track) -> Track:
-    """Tangents that were worked out across a flip still swing wide once it is mended."""
-    frames = within_segments(track.frames, np.arange(len(track.frames) - 1))
-    played = track.poses_at(frames.ravel()).reshape(*frames.shape, 4)
-    swings = travel(played) > angle_between(played[:, 0], played[:, -1]) + SWING
-    beside = np.append(swings, False) | np.append(False, swings)
-    return track.with_curves([with_even_slopes(curve, beside) for curve in track.keyed])
+def without_swings(track: Track, faults: Sequence[Fault]) -> Track:
+    """Handles that were worked out across a jump still swing wide once it is mended."""
+    jumps = [(own.frame, own.end) for own in faults if own.symmetry is not None and np.isfinite(own.end)]
+    if not jumps or all(curve.is_straight for curve in track.moving):
+        return track
+    ends = np.flatnonzero(np.isin(track.frames, jumps))
+    # A swing beside the jump alone is the animator's.
+    rows = np.flatnonzero(within(np.array(sorted(set(jumps))), (track.frames[1:] + track.frames[:-1]) / 2))
+    played = track.values_at(within_segments(track.frames, rows).ravel()).reshape(len(rows), len(SHARES), -1)
+    lines = played[:, :1] + SHARES[:, None] * (played[:, -1:] - played[:, :1])
+    swings = rows[travel(track.kind.poses(played)) > travel(track.kind.poses(lines)) + SWING]
+    if not len(frames := track.frames[np.intersect1d(ends, [swings, swings + 1])]):
+        return track
+    return track.with_curves(
+        [curve and with_even_slopes(curve, np.isin(curve.frames, frames)) for curve in track.curves]
+    )
 
 
 def _closed(track: Track) -> Track:
@@ -67,8 +78,7 @@ def _closed(track: Track) -> Track:
     target, is_still = first * scale + shift, [curve not in track.moving for curve in track.curves]
     # Another sign or solution would have to change the channels that stand still too.
     if not same_values(target, first)[is_still].all():
-        target = first
-        kind.angles(target)[:] += TURN * np.rint(kind.angles(last - first) / TURN)
+        target = first + kind.turns_towards(first, last)
     return track.with_curves(
         [
             rescaled(curve, 1.0, (np.arange(len(curve)) == len(curve) - 1) * (value - curve.values[-1]))

@@ -1,12 +1,14 @@
 """A low-pass with no lag: a fourth-order Butterworth filter's response, run both ways, applied to the spectrum."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..arrays import TURN, Array, power_of_two
 from ..rotation.quaternion import IDENTITY, quaternion_conjugate, quaternion_product, quaternion_quotient
 from ..rotation.vector import dot, length, unit
 from .noise import FLICKER, NOISY_FROM, spectrum_of
-from .samples import moved, offsets
+from .samples import mirrored, moved, offsets
 
 SHRUNKEN = 0.6  # a filtered quaternion this short belongs to a spin that is faster than the cutoff
 SPINNING = 0.5  # the cosine from one quaternion to the next at 120° a sample, past which steps may fold back
@@ -16,7 +18,14 @@ _TRIED = np.geomspace(1 / 200, 2, 40)  # cutoffs, per sample
 
 
 def _gains(cutoffs: Array | float, count: int) -> Array:
-    return 1 / (1 + (np.fft.rfftfreq(count) / cutoffs) ** 8)
+    return 1 / (1 + np.square(np.square(np.square(np.fft.rfftfreq(count) / cutoffs))))
+
+
+@lru_cache(maxsize=4)
+def _trials(count: int) -> tuple[Array, Array]:
+    """By cutoff that is tried: the share of each frequency's power that it takes away, and the sum of its gains."""
+    gains = _gains(_TRIED[:, None], count)[:, 1:]
+    return np.square(1 - gains), gains.sum(axis=1)
 
 
 def _has_a_tone(frequencies: Array, power: Array, lowest: float, least: float) -> bool:
@@ -27,23 +36,26 @@ def _has_a_tone(frequencies: Array, power: Array, lowest: float, least: float) -
     return bool(above[peak] and around.sum() > least**2 and power[peak] > TONE * np.median(around))
 
 
-def best_cutoff(poses: Array, highest: float, least_tone: float) -> float:
+def best_cutoff(steps: Array, highest: float, least_tone: float) -> float:
     """Per sample: the one that is expected to leave the least error. A tone or a low rate frees it of `highest`."""
-    frequencies, power, noise = spectrum_of(poses)
-    gains = _gains(_TRIED[:, None], len(poses) - 2)[:, 1:]
-    best = float(_TRIED[(np.square(1 - gains) @ power + 2 * noise * gains.sum(axis=1)).argmin()])
+    frequencies, power, noise = spectrum_of(steps)
+    lost, kept = _trials(len(steps) - 1)
+    best = float(_TRIED[(lost @ power + 2 * noise * kept).argmin()])
     is_free = best <= highest or highest >= NOISY_FROM or _has_a_tone(frequencies, power, highest, least_tone)
     return best if is_free else highest
+
+
+@lru_cache(maxsize=64)
+def _start_weights(count: int) -> Array:
+    """Of so many points, for where the parabola that fits them starts."""
+    return np.linalg.pinv(np.vander(np.arange(count) / count, 3))[-1]
 
 
 def _carried_on(points: Array, count: int, cutoff: float) -> Array:
     """So many points before the first: the motion mirrored through where it starts, without that sample's noise."""
     near = min(max(round(0.6 / cutoff), 3), len(points))
-    start = np.linalg.pinv(np.vander(np.arange(near) / near, 3))[-1] @ points[:near]
-    mirrored = points[count:0:-1]
-    if points.shape[1] == 4:  # on the sphere
-        return 2 * unit(start) * dot(mirrored, unit(start))[:, None] - mirrored
-    return 2 * start - mirrored
+    start = _start_weights(near) @ points[:near]
+    return mirrored(points[count:0:-1], unit(start) if len(start) == 4 else start)
 
 
 def _filtered(before: Array, points: Array, after: Array, cutoff: float) -> Array:

@@ -1,5 +1,7 @@
 """How much of a run is noise."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..arrays import Array, ratio
@@ -8,6 +10,7 @@ from .samples import moved, offsets
 
 # White noise grows by 3.63 from its fourth differences to its sixth. Motion, which is smooth, grows by less.
 WHITE = 3.35
+SIXTH = 924**0.5  # its sixth differences are this many times its own size
 LEAST_JITTER, LEAST_COUNT = np.radians(0.35), 40
 STRETCH = LEAST_COUNT  # samples over which noise is taken to be even
 NOISY_FROM, FLICKER = 1 / 3, 0.46  # cycles per sample. A tone on alternate samples is no motion
@@ -15,30 +18,37 @@ MEAN_OVER_MEDIAN = 1.5  # of the power of white noise, at most
 MOST_NOISE = 3.5  # times its median, which one sample in fifty passes if it lies along a single axis
 
 
-def spectrum_of(poses: Array) -> tuple[Array, Array, float]:
+@lru_cache(maxsize=4)
+def _weights(count: int) -> tuple[Array, Array, Array]:
+    """For so many second differences: frequencies, a window, and what takes their power back to the motion's."""
+    frequencies, window = np.fft.rfftfreq(count)[1:], np.hanning(count + 2)[1:-1]
+    return frequencies, window, 2 / (count * window @ window) / (2 * np.sin(np.pi * frequencies)) ** 4
+
+
+def spectrum_of(steps: Array) -> tuple[Array, Array, float]:
     """Frequencies per sample, the mean square that each adds to the motion, and what white noise adds to every one.
 
     The noise is a median of the upper third, so that a tone there, such as a wing beat, is not taken for it.
     """
-    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0)
-    frequencies, window = np.fft.rfftfreq(len(bends))[1:], np.hanning(len(bends) + 2)[1:-1]
-    power = np.square(np.abs(np.fft.rfft(bends.T * window)[:, 1:])).sum(axis=0) / (2 * np.sin(np.pi * frequencies)) ** 4
-    power *= 2 / (len(bends) * window @ window)
+    frequencies, window, scale = _weights(len(steps) - 1)
+    power = scale * np.square(np.abs(np.fft.rfft(np.diff(steps.T) * window)[:, 1:])).sum(axis=0)
     upper = power[frequencies >= min(NOISY_FROM, frequencies[-1])]
     flickers = power[frequencies >= FLICKER].sum() > 0.8 * upper.sum()
     return frequencies, power, float(min(upper.mean(), np.inf if flickers else MEAN_OVER_MEDIAN * np.median(upper)))
 
 
-def jitter_of(poses: Array) -> float:
+def jitter_of(steps: Array) -> float:
     """The usual angle by which noise turns a sample, or zero if that does not show."""
-    if len(poses) < LEAST_COUNT:
+    if (count := len(steps) + 1) < LEAST_COUNT:
         return 0.0
-    fourth = np.diff(offsets(poses[:-1], poses[1:]), 3, axis=0)
-    lower, higher = (float(np.median(length(own))) for own in (fourth, np.diff(fourth, 2, axis=0)))
-    size = higher / 924**0.5
-    if size < LEAST_JITTER or higher <= (WHITE - 3 / len(poses) ** 0.5) * lower:
+    fourth = np.diff(steps, 3, axis=0)
+    sizes = length(np.diff(fourth, 2, axis=0)) / SIXTH
+    if 2 * np.count_nonzero(sizes >= LEAST_JITTER) <= len(sizes):
         return 0.0
-    frequencies, _, noise = spectrum_of(poses)
+    size = float(np.median(sizes))
+    if SIXTH * size <= (WHITE - 3 / count**0.5) * np.median(length(fourth)):
+        return 0.0
+    frequencies, _, noise = spectrum_of(steps)
     return size if noise * len(frequencies) > (size / 3) ** 2 else 0.0
 
 

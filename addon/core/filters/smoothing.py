@@ -1,20 +1,24 @@
 """A track with its pops bridged and its samples filtered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from ..arrays import Array
-from ..channels import QUATERNION
+from ..channels import LOCATION, QUATERNION
 from ..curves.curve import SAMPLE_SPACING, Curve
 from ..curves.track import Track
-from ..diagnosis.jumps import find_jumps
+from ..diagnosis.jumps import jumps_in
 from ..diagnosis.mending import mended
 from ..rotation.vector import dot, length
+from .cuts import cuts_in
 from .low_pass import best_cutoff, low_passed, low_passed_cycle, with_ends_of
 from .noise import LEAST_COUNT, within_the_noise
-from .pops import LEAST_TURN, bridged, find_cuts, find_pops
-from .samples import LEAST_SAMPLES, offsets, poses_of, runs_of, with_values
+from .pops import bridged, find_pops
+from .runs import Run, Setting, for_each, runs_in
+from .samples import LEAST_SAMPLES, with_values
 
 HIGHEST_CUTOFF = 12.0  # Hz, where none is given: a body's own motion lies below it
 TREMOR = 1 / 6  # of the least pop: a faster motion that is larger than this is meant, and stays
@@ -23,22 +27,6 @@ NO_SAMPLES = (
 )
 SEAM = 3  # times the largest step: ends that are further apart are no loop
 SAME_END = 1e-6
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What a track's own keys do not say about it."""
-
-    fps: float  # the frames of its action that play in a second
-    least_move: float = np.inf  # a smaller pop in a location does not show
-    is_looped: bool = False  # by something other than its own modifiers
-
-    def least_for(self, track: Track) -> float:
-        return self.least_move if track.kind.name == "LOCATION" else LEAST_TURN
-
-    def rate_of(self, frames: Array) -> float:
-        """Samples a second."""
-        return float(self.fps * (len(frames) - 1) / (frames[-1] - frames[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,72 +41,93 @@ def _repeats(curve: Curve) -> bool:
     return bool(curve.cycles and {"REPEAT", "REPEAT_OFFSET"} & {curve.cycles.mode_before, curve.cycles.mode_after})
 
 
-def _loops(track: Track, setting: Setting, poses: Array) -> bool:
+def _ends_apart(poses: Array) -> float:
+    return float((QUATERNION if poses.shape[1] == 4 else LOCATION).apart(poses[0], poses[-1]))
+
+
+def _loops(track: Track, setting: Setting, run: Run) -> bool:
     is_cycled = all(
         _repeats(curve) and track.frames[0] == curve.frames[0] and track.frames[-1] == curve.frames[-1]
         for curve in track.moving
     )
-    if len(poses) < len(track.frames) or not (setting.is_looped or is_cycled):
+    if len(run.poses) < len(track.frames) or not (setting.is_looped or is_cycled):
         return False
-    steps = length(offsets(poses[:-1], poses[1:]))
-    return track.has_offset or bool(length(offsets(poses[0], poses[-1])) <= SEAM * steps.max())
+    return track.has_offset or _ends_apart(run.poses) <= SEAM * length(run.steps).max()
 
 
-def _with_spins(track: Track) -> Array | None:
-    """Its values once `repair` has mended them, if they turn the long way between some samples and that is meant."""
-
-    def long_steps(values: Array) -> Array:
-        backwards = dot(values[1:], values[:-1]) < 0 if track.kind is QUATERNION else False
-        return np.logical_or((np.abs(np.diff(track.kind.angles(values), axis=0)) > np.pi).any(axis=1), backwards)
-
-    if not (is_long := long_steps(track.key_values) & (np.diff(track.frames) <= SAMPLE_SPACING)).any():
-        return None
-    faults = find_jumps(track)
-    values = mended(track, [fault for fault in faults if fault.safe]).key_values
-    is_spin = is_long & long_steps(values) & ~np.isin(track.frames[:-1], [fault.frame for fault in faults])
-    return values if (is_spin[1:] & is_spin[:-1]).any() else None  # a lone step is a pop's
+def _long_steps(track: Track, values: Array) -> Array:
+    """Which steps between samples turn the long way."""
+    if track.kind is QUATERNION:
+        is_long = dot(values[1:], values[:-1]) < 0
+    else:
+        is_long = np.abs(np.diff(track.kind.angles(values).T)).max(axis=0, initial=0) > np.pi
+    return is_long & (np.diff(track.frames) <= SAMPLE_SPACING)
 
 
-def _filtered(track: Track, setting: Setting, poses: Array, cutoff: float, rate: float) -> tuple[Array, float]:
+def _spins(is_long: Array) -> bool:
+    return bool((is_long[1:] & is_long[:-1]).any())  # a lone step is a pop's
+
+
+def _with_spins(tracks: Sequence[Track]) -> dict[Track, Array]:
+    """For those that turn the long way between some samples and mean it, their values once `repair` has mended them."""
+    longs = {track: own for track in tracks if _spins(own := _long_steps(track, track.key_values))}
+    found: dict[Track, Array] = {}
+    for (track, is_long), faults in zip(longs.items(), jumps_in(list(longs)), strict=True):
+        is_long &= ~np.isin(track.frames[:-1], [fault.frame for fault in faults])
+        if _spins(is_long):
+            values = mended(track, [fault for fault in faults if fault.safe]).key_values
+            found |= {track: values} if _spins(is_long & _long_steps(track, values)) else {}
+    return found
+
+
+def _filtered(track: Track, setting: Setting, run: Run, cuts: list[int], cutoff: float) -> tuple[Array, float]:
     """Gives the cutoff too."""
-    pieces = np.split(poses, find_cuts(poses, setting.least_for(track)))
-    longest = max(pieces, key=len)
-    own = (cutoff or HIGHEST_CUTOFF) / rate
-    if not cutoff and len(longest) >= LEAST_SAMPLES:
-        own = best_cutoff(longest, own, TREMOR * setting.least_for(track))
-    if len(pieces) == 1 and _loops(track, setting, poses):
+    poses, pieces = run.poses, list(pairwise([0, *cuts, len(run.poses)]))
+    start, end = max(pieces, key=lambda piece: piece[1] - piece[0])
+    own = (cutoff or HIGHEST_CUTOFF) / run.rate
+    if not cutoff and end - start >= LEAST_SAMPLES:
+        own = best_cutoff(run.steps[start : end - 1], own, TREMOR * run.least)
+    if not cuts and _loops(track, setting, run):
         passed = low_passed_cycle(poses, own, track.has_offset)
     else:
-        passed = np.concatenate([low_passed(piece, own) for piece in pieces])
+        passed = np.concatenate([low_passed(poses[start:end], own) for start, end in pieces])
         # No capture ends on its very first pose by chance: it loops, or goes back to an idle.
-        if length(offsets(poses[0], poses[-1])) < SAME_END:
+        if _ends_apart(poses) < SAME_END:
             passed = with_ends_of(poses, passed, own)
-    return passed if cutoff else within_the_noise(poses, passed), own * rate
+    return passed if cutoff else within_the_noise(poses, passed), own * run.rate
 
 
-def smoothed(track: Track, cutoff: float, setting: Setting, keeps_values: bool) -> Smoothed | None:
-    """A cutoff of zero is chosen from the track's noise. `keeps_values` says that its wraps have to stay."""
-    if not (runs := list(runs_of(track))):
-        return None
-    every, values, least, count, used = poses_of(track), track.key_values.copy(), setting.least_for(track), 0, 0.0
-    if not keeps_values and (spinning := _with_spins(track)) is not None:
-        values, keeps_values = spinning.copy(), True
-    for run in runs:
-        rate = setting.rate_of(track.frames[run])
-        pops = find_pops(every[run], rate, least)
-        poses, count = _signed(bridged(every[run], pops)) if pops else every[run], count + len(pops)
-        if cutoff or len(poses) >= LEAST_COUNT:
-            poses, own = _filtered(track, setting, poses, cutoff, rate)
-            used = max(used, own)
-        elif not pops:
-            continue
+def _with_poses(track: Track, new: Sequence[tuple[slice, Array]], near: Array, keeps_values: bool) -> Track:
+    """The rows of some runs have these poses, with values that start from those of `near`, or keep to them."""
+    values, kind = near.copy("K"), track.kind
+    for rows, poses in new:
         # Keys after a run count on its last value, as an offset does.
-        is_pinned = keeps_values or run.stop < len(values) or track.has_offset
-        values[run] = (
-            track.kind.values_near(poses, values[run]) if is_pinned else track.kind.continuous(poses, values[run.start])
-        )
-    return Smoothed(with_values(track, values) if count or used else track, count, used)
+        is_pinned = keeps_values or rows.stop < len(values) or track.has_offset
+        values[rows] = kind.values_near(poses, near[rows]) if is_pinned else kind.continuous(poses, near[rows.start])
+    return with_values(track, values)
 
 
-def _signed(poses: Array) -> Array:
-    return QUATERNION.continuous(poses) if poses.shape[1] == 4 else poses
+def smoothed_all(subjects: Sequence[tuple[Track, Setting, bool]], cutoff: float) -> list[Smoothed | None]:
+    """A cutoff of zero is chosen from each track's noise. Its flag says that its wraps have to stay."""
+    every = runs_in([(track, setting) for track, setting, _ in subjects])
+    pops = find_pops([run for runs in every for run in runs])
+    sound = {run: run.through(bridged(run.poses, own)) if own else run for run, own in pops.items()}
+    cuts = for_each([run for run in sound.values() if cutoff or len(run.poses) >= LEAST_COUNT], cuts_in)
+    changing = [[run for run in runs if pops[run] or run in cuts] for runs in every]
+    spins = _with_spins(
+        [track for (track, _, keeps), runs in zip(subjects, changing, strict=True) if runs and not keeps]
+    )
+    results: list[Smoothed | None] = []
+    for (track, setting, keeps_values), runs, changed in zip(subjects, every, changing, strict=True):
+        if not changed:
+            results.append(Smoothed(track, 0, 0.0) if runs else None)
+            continue
+        own = [sound[run] for run in changed]
+        passed = [_filtered(track, setting, r, cuts[r], cutoff) if r in cuts else (r.poses, 0.0) for r in own]
+        new = [(run.rows, poses) for run, (poses, _) in zip(own, passed, strict=True)]
+        near = spins.get(track, track.key_values).copy("K")
+        for values, pop in ((near[run.rows], pop) for run in changed for pop in pops[run]):
+            values[pop.first + 1 : pop.last] = values[pop.first]  # its own are no guide
+        written = _with_poses(track, new, near, keeps_values or track in spins)
+        results.append(Smoothed(written, sum(len(pops[run]) for run in runs), max(used for _, used in passed)))
+    return results

@@ -9,7 +9,7 @@ from ..arrays import Array, joined_ranges, offsets_of
 from ..batches import in_batches
 from ..curves.curve import as_played
 from ..curves.track import Track, player_of
-from .goal import Goal, within
+from .goal import Goal, spans_between, within
 from .nodes import HORIZON
 from .peaks import find_peaks
 
@@ -30,7 +30,7 @@ class Rewrite:
 def _stretches(rewrite: Rewrite) -> tuple[Array, Array]:
     """The starts and widths of the stretches from key to key that may have changed."""
     old, new, goal = rewrite.old, rewrite.new, rewrite.goal
-    if len(goal.asked) == len(old.frames) - 1 > 0 and np.array_equal(goal.asked[:, 0], old.frames[:-1]):
+    if len(goal.asked) == len(old.frames) - 1 > 0 and np.array_equal(goal.asked, spans_between(old.frames)):
         return goal.asked[:, 0], goal.asked[:, 1] - goal.asked[:, 0]
     spans = np.concatenate([goal.asked, goal.free])
     # New keys that follow the goal's motion add no shape of their own.
@@ -46,7 +46,11 @@ def _stretches(rewrite: Rewrite) -> tuple[Array, Array]:
 def _with_repeats(rewrite: Rewrite) -> tuple[Array, Array]:
     """Under an offset, each repeat that is seen changes in a way of its own."""
     (starts, widths), old, seen = _stretches(rewrite), rewrite.old, rewrite.goal.seen
-    if not (old.has_offset and old.cycles_as_one and (period := np.ptp(old.frames))):
+    if not (old.cycles_as_one and rewrite.new.cycles_as_one):  # each repeat meets the other channels elsewhere
+        frames = np.arange(*np.clip(seen, old.frames[0] - HORIZON, old.frames[-1] + HORIZON))
+        starts, widths = np.append(starts, frames), np.append(widths, np.ones(len(frames)))
+        return np.sort(starts), widths[starts.argsort()]
+    if not (old.has_offset and (period := np.ptp(old.frames))):
         return starts, widths
     first, last = np.floor((np.clip(seen, old.frames[0] - HORIZON, old.frames[-1] + HORIZON) - old.frames[0]) / period)
     counts = np.union1d(np.rint(np.linspace(first, last, MOST_REPEATS)), 0)
@@ -60,9 +64,11 @@ def _with_extrapolation(rewrite: Rewrite) -> tuple[Array, Array]:
     (starts, widths), frames, (first, last) = _with_repeats(rewrite), rewrite.old.frames, rewrite.goal.seen
     if not (len(frames) and any(any(c.outer_slopes) for own in (rewrite.old, rewrite.new) for c in own.moving)):
         return starts, widths
-    starts, widths = np.hstack([first, starts, frames[-1]]), np.hstack([frames[0] - first, widths, last - frames[-1]])
-    is_seen = np.hstack([widths[0] > 0, widths[1:-1] >= 0, widths[-1] > 0])
-    return starts[is_seen], widths[is_seen]
+    if first < frames[0]:
+        starts, widths = np.append([first, first], starts), np.append([0, frames[0] - first], widths)
+    if last > frames[-1]:
+        starts, widths = np.append(starts, [frames[-1], last]), np.append(widths, [last - frames[-1], 0])
+    return starts, widths
 
 
 def _nodes(rewrites: Sequence[Rewrite]) -> tuple[Array, Array]:

@@ -1,26 +1,29 @@
 """A track without some of its faults, and with its poses where they were."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
+from ..arrays import Array, Span, are_equal
 from ..channels.kind import Rotation
 from ..curves.track import Track
 from ..diagnosis.captures import without_pops
 from ..diagnosis.faults import Fault
 from ..diagnosis.jumps import find_jumps
-from ..diagnosis.mending import mended
+from ..diagnosis.mending import mended, without_swings
 from ..errors import RotationError
-from ..measuring.goal import Goal
-from .holding import Draft, Measured, measured
-from .planner import Planner
+from ..measuring.goal import Goal, within
+from ..measuring.nodes import GOLDEN
+from ..measuring.survey import ANCHORS, Reading
+from ..measuring.wanted import Wanted
+from .holding import ACCEPTED, Measured
 from .tracing import gaps_around
 
 POSE_TOLERANCE = float(np.radians(0.002))
 FLOAT32_STEP = 2.4e-7  # per unit of value: what rounding two keys can add to that, on angles of many turns
 MOVING_POSES = ("BAD_VALUE", "OPEN_LOOP", "POP")
+_SPREAD = np.arange(1, ANCHORS[1] + 1) * GOLDEN % 1  # shares of the keys, for Blender to confirm
 
 
 def _bridged(track: Track, faults: Sequence[Fault]) -> Track:
@@ -32,27 +35,59 @@ def _bridged(track: Track, faults: Sequence[Fault]) -> Track:
     return mended(track, [fault for fault in hidden if fault.safe and fault.end in ends])
 
 
-def repaired(track: Track, faults: Sequence[Fault]) -> Planner[Measured]:
+def _shared_frames(track: Track) -> Array:
+    """The motion between poses changes on purpose, so only the frames that all moving channels key are judged."""
+    return reduce(np.intersect1d, [curve.frames for curve in track.moving if not track.spans(curve)], track.frames)
+
+
+def _values_on(track: Track, frames: Array) -> Array:
+    return track.key_values if are_equal(frames, track.frames) else track.values_at(frames)
+
+
+def _measured(written: Track, goal: Goal, frames: Array, wanted: Array, errors: Array) -> Measured:
+    """From the values that are wanted on these frames, and the errors there."""
+    rows = np.append(worst := errors.argmax(), (_SPREAD * len(frames)).astype(np.intp))
+    is_asked = ~within(goal.free, frames[rows])
+    poses = Wanted(written.kind.poses(wanted[rows]), is_asked, is_asked)
+    reading = Reading(float(errors[worst]), float(frames[worst]), np.zeros(0), frames[rows], poses)
+    largest = max((float(np.abs(curve.values).max()) for curve in written.keyed), default=0.0)
+    return Measured(written, goal, (), reading, POSE_TOLERANCE + FLOAT32_STEP * largest)
+
+
+def _gaps_of_jumps(track: Track, faults: Sequence[Fault]) -> Array | None:
+    """Where they are all that changes: between straight keys, a symmetry of both ends keeps the path."""
+    is_plain = all(curve.is_straight and track.spans(curve) for curve in track.moving) and not track.goes_on
+    if is_plain and all(fault.symmetry is not None and np.isfinite(fault.end) for fault in faults):
+        return np.array(sorted({(fault.frame, fault.end) for fault in faults}))
+    return None
+
+
+def repair_of(track: Track, faults: Sequence[Fault], seen: Span = (0, 0)) -> Measured:
     bare = track.unmodified()
-    written = _bridged(mended(bare, faults), faults)
-    return judged_on_keys(written, None if any(fault.kind in MOVING_POSES for fault in faults) else bare)
-
-
-def judged_on_keys(written: Track, old: Track | None) -> Planner[Measured]:
-    """The motion between poses changes on purpose, so only the frames that all moving channels key are judged.
-
-    With no old track the poses change too, and Blender has only to play the new ones.
-    """
-    # Deleting bad keys can leave a curve empty.
-    sound = Track(written.kind, tuple(curve or None for curve in written.curves), np.nan_to_num(written.static))
-    before = old or sound
-    poses = reduce(np.intersect1d, [curve.frames for curve in before.moving if not before.spans(curve)], before.frames)
-    goal = Goal(before, (0, 0), endless=False, free=gaps_around(poses))
-    tolerance = POSE_TOLERANCE + FLOAT32_STEP * float(np.abs(sound.key_values).max(initial=0))
-    result = yield from measured(Draft(sound, goal), tolerance)
-    if not result.holds:
+    written = _bridged(without_swings(mended(bare, faults), faults), faults)
+    if any(fault.kind in MOVING_POSES for fault in faults) or not len(poses := _shared_frames(bare)):
+        return on_its_keys(written, seen)
+    old, new = _values_on(bare, poses), _values_on(written, poses)
+    errors, rows = np.zeros(len(poses)), np.flatnonzero((old != new).any(axis=1))
+    errors[rows] = bare.kind.apart(bare.kind.poses(old[rows]), bare.kind.poses(new[rows]))
+    errors[bare.kind.without_pose(new)[0]] = np.pi
+    free = _gaps_of_jumps(bare, faults)
+    goal = Goal(bare, seen, endless=False, free=gaps_around(poses) if free is None else free)
+    result = _measured(written, goal, poses, old, errors)
+    if not result.reading.error <= ACCEPTED * result.tolerance:
         raise RotationError(f"the mend would move the pose on frame {result.reading.frame:g}. Key that pose again")
-    return replace(result, track=written)
+    return result
+
+
+def on_its_keys(written: Track, seen: Span = (0, 0)) -> Measured:
+    """For new poses, which Blender has only to play."""
+    sound = written
+    if not (all(curve is None or len(curve) for curve in written.curves) and np.isfinite(written.static).all()):
+        # Deleting bad keys can leave a curve empty.
+        sound = Track(written.kind, tuple(curve or None for curve in written.curves), np.nan_to_num(written.static))
+    goal = Goal(sound, seen, endless=False, free=gaps_around(poses := _shared_frames(sound)))
+    poses = poses if len(poses) else np.zeros(1)  # a reading needs a frame, though nothing is asked there
+    return _measured(written, goal, poses, _values_on(sound, poses), np.zeros(len(poses)))
 
 
 def modifiers_notice(track: Track, faults: Sequence[Fault]) -> bool:
