@@ -15,11 +15,15 @@ from ..core.planning.planner import Planner
 from ..core.planning.reducing import Blame, Reducing
 from ..core.report import Peak
 from ..core.take import TURN, Part
+from .culling import culled
 from .nodes import Nodes
 from .reel import Reel, reels_of
 from .samplers import CUBIC, Clip, Sampler, bytes_of
-from .sharing import with_shared_times
+from .sharing import lines_in, with_shared_times
 from .thinning import Rows, SamplerThinning
+
+WORTH_CULLING = 50  # keys in a clip's average line: with fewer, the JSON is a third of its bytes or more
+CULLED = (0.97, 0.95, 0.85)  # of the bounds, on each try
 
 
 def placed(nodes: Nodes, reel: Reel, numbers: Sequence[int], worst: Worst) -> Peak:
@@ -77,15 +81,20 @@ class ReelReduction:
         fine = self._in_cubic_rows(cubics, world_frames(tracks, self._span, free))
         return np.union1d(world_frames(tracks, self._span, free, is_coarse=True), np.append(fine, self.reel.starts))
 
-    def _to_write(self) -> dict[Part, Rows]:
+    def _fitted(self) -> dict[Part, tuple[Track, Rows]]:
+        tracks = ((part, self._thinnings[part], track) for part, track in self.reducing.tracks.items())
+        return {part: (track, own.samplers_of(track)) for part, own, track in tracks if track is not own.exact}
+
+    def _to_write(self, to_cull: Collection[int] = ()) -> dict[Part, Rows]:
+        exact = {part: list(own.samplers_of(own.exact)) for part, own in self._thinnings.items()}
+        return exact | with_shared_times(self.reel, self._fitted(), to_cull)
+
+    def _where_smaller(self, new: dict[Part, Rows], old: Mapping[Part, Rows]) -> dict[Part, Rows]:
         """A clip that would be no smaller stays as it is."""
-        made = {part: (track, self._thinnings[part].samplers_of(track)) for part, track in self.reducing.tracks.items()}
-        fitted = {part: own for part, own in made.items() if own[0] is not self._thinnings[part].exact}
-        new = {part: list(rows) for part, (_, rows) in made.items()} | with_shared_times(self.reel, fitted)
         for row in range(len(self.reel.clips)):
-            if bytes_of(own[row] for own in new.values()) >= bytes_of(self._sources[part][row] for part in new):
+            if bytes_of(own[row] for own in new.values()) >= bytes_of(old[part][row] for part in new):
                 for part, own in new.items():
-                    own[row] = self._sources[part][row]
+                    own[row] = old[part][row]
         return new
 
     def _turned_too_far(self, tracks: Mapping[Part, Track], frames: Array) -> Blame:
@@ -111,16 +120,19 @@ class ReelReduction:
         changed = set(self.reducing.changed(range(len(self.numbers))))
         return {part: own[:, own[1] > ACCEPTED] for part, own in each if part in changed and own[1].max() > ACCEPTED}
 
+    def _measure(self, rows: dict[Part, Rows]) -> Blame:
+        """Takes on these samplers, as they will be written. Gives the rotations that turn too far."""
+        self._rows, tracks = rows, {part: self._track(part, own) for part, own in rows.items()}
+        self.played = self.reducing.take.replaced(tracks)
+        frames = self._checked_frames([*self.reducing.take.moving, *self.played.moving])
+        self.found = self.reducing.measured(tracks, frames)
+        return self._turned_too_far(tracks, frames)
+
     def settled(self) -> Planner[None]:
-        """What is measured is the samplers as they will be written, rounded and on their shared times."""
         while True:
             yield from self.reducing.draft()
-            self._rows = self._to_write()
-            tracks = {part: self._track(part, rows) for part, rows in self._rows.items()}
-            self.played = self.reducing.take.replaced(tracks)
-            frames = self._checked_frames([*self.reducing.take.moving, *self.played.moving])
-            self.found = self.reducing.measured(tracks, frames)
-            if blame := self.reducing.blamed(self.found.misses, self._turned_too_far(tracks, frames)):
+            turned = self._measure(self._where_smaller(self._to_write(), self._sources))
+            if blame := self.reducing.blamed(self.found.misses, turned):
                 self.reducing.tighten(blame)
             elif len(self.found.misses.nodes) and self._is_snapped:
                 self._is_snapped = False
@@ -128,6 +140,30 @@ class ReelReduction:
                     own.snap(0.0)
             else:
                 return
+
+    def cull(self) -> Iterator[None]:
+        """Once it is settled. What was settled stays if the fewer keys do not hold between the frames."""
+        reel, reducing, settled = self.reel, self.reducing, self._rows
+        fitted = {part: rows for part, (_, rows) in self._fitted().items()}
+        counts = ([len(own.times) for own in lines_in(fitted, row).values()] for row in range(len(reel.clips)))
+        long = [row for row, own in enumerate(counts) if sum(own) > WORTH_CULLING * len(own)]
+        if not long or len(self.found.misses.nodes):
+            return
+        shared, frames = self._to_write(long), reducing.frames
+        takes = reducing.take, reducing.take.replaced({part: self._track(part, own) for part, own in shared.items()})
+        for share in CULLED:
+            rows, runs = {part: list(own) for part, own in settled.items()}, reel.runs_of(frames)
+            for row in long:
+                lines, own = lines_in({part: shared[part] for part in fitted}, row), frames[runs[row] : runs[row + 1]]
+                new = yield from culled(reel, row, lines, takes, own, reducing.bounds.times(share), reducing.free)
+                for part, samplers in rows.items():
+                    samplers[row] = new.get(part, shared[part][row])
+            turned = self._measure(self._where_smaller(rows, settled))
+            doubts = np.concatenate([self.found.misses.frames, *(own[0] for own in turned.values())])
+            if not len(doubts):
+                return
+            frames = np.union1d(frames, doubts)
+        self._measure(settled)
 
     def samplers(self, row: int) -> dict[Part, Sampler]:
         """Those that are new."""

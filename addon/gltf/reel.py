@@ -51,10 +51,13 @@ class Reel:
         self._frames = [_frames_of(clip, rate, shift) for clip, shift in zip(clips, self.shifts, strict=True)]
         self.starts = np.array([frames[0] for frames in self._frames])
         self._keys = np.concatenate(self._frames), np.concatenate([clip.times for clip in clips])
+        self._known: dict[tuple[int, bytes], Array] = {}
 
     def frames_at(self, row: int, times: Array) -> Array:
-        own = self.clips[row].times
-        return self._frames[row] if times is own else as_played(np.interp(times, own, self._frames[row]))
+        """Most samplers of a clip have the same few sets of times."""
+        if (name := (row, times.tobytes())) not in self._known:
+            self._known[name] = as_played(np.interp(times, self.clips[row].times, self._frames[row]))
+        return self._known[name]
 
     def ends_of(self, row: int, sampler: Sampler) -> Array:
         """The frames of its first and last key."""

@@ -1,6 +1,7 @@
 """Animation samplers, as a file stores them. A *clip* is one of the file's animations."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -24,6 +25,7 @@ VALUES_JSON, TIMES_JSON = 80, 105
 RATES = (24, 30, 25, 60, 50, 48, 120, 100, 90, 24000 / 1001, 30000 / 1001, 60000 / 1001)
 LEAST_RATE, MOST_RATE = 10, 1000
 ON_FRAME = 2e-3  # of a frame: exporters round times to the microsecond, or worse
+_POINTER = re.compile(rf"/nodes/(\d+)/({'|'.join(PATHS)})")
 
 
 @cache
@@ -96,6 +98,7 @@ class Clip:
     number: int
     name: str
     samplers: dict[Part, Sampler] = field(default_factory=dict)  # of those channels that move a node
+    pointed: set[Part] = field(default_factory=set)  # those of them that only KHR_animation_pointer plays
     others: list[Span] = field(default_factory=list)  # the seconds that each of the rest spans
     span: Span | None = None  # those that it is to last, if its samplers do not show that
     is_filmed: bool = (
@@ -119,7 +122,10 @@ class Clip:
 
 def part_of(channel: Json) -> Part | None:
     target = channel["target"]
-    return (target["node"], PATHS.index(target["path"])) if "node" in target and target["path"] in PATHS else None
+    if "node" in target and target["path"] in PATHS:
+        return target["node"], PATHS.index(target["path"])
+    found = _POINTER.fullmatch(target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", ""))
+    return (int(found[1]), PATHS.index(found[2])) if found else None
 
 
 def _fault_of(sampler: Sampler, part: int, entry: Json) -> str:
@@ -181,6 +187,8 @@ class _Reader:
                 fault = "has times that repeat or are out of order. Export it again"
             clip.fault = clip.fault or ((part, f"its {PATHS[part[1]]} {fault}") if fault else None)
             clip.samplers[part] = sampler
+            if "node" not in channel["target"]:
+                clip.pointed.add(part)
         clip.fault = clip.fault or _without_pose(clip.samplers)
         return clip
 

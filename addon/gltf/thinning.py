@@ -9,6 +9,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.channels import Channels
 from ..core.curves.curve import BEZIER, CONSTANT, plain_curve
+from ..core.curves.curve import LINEAR as STRAIGHT_KEY
 from ..core.curves.track import Track
 from ..core.fitting.request import HERMITE, STRAIGHT, FitRequest, KeyPolicy, Metric, Source
 from ..core.measuring.goal import Goal
@@ -25,6 +26,7 @@ ROUNDING = 1.4 / FULL_SCALE  # the angle by which 16 bits turn a rotation, but f
 MOST_ROUNDED = 0.15  # of the tolerance
 STILL_ALONE, STILL_GUIDED = 0.6, 0.1  # of the tolerance: a channel that stays this near to one pose becomes that
 SHARERS, SHARED_KEYS = 6, 1.25  # among more channels, a linear one shares its times for so many times its own keys
+SHARP = 8  # times the tolerance: no cubic rounds off a corner that bends by more
 SHAPES = {LINEAR: STRAIGHT, CUBIC: HERMITE}
 
 
@@ -97,6 +99,16 @@ class SamplerThinning(Thinner):
         shared = sampler.size - sampler.times.nbytes - TIMES_JSON + (SHARED_KEYS - 1) * sampler.values.nbytes
         return min(sampler.size, shared)
 
+    def _least_cubics(self, tolerance: float, is_short: bool) -> Array:
+        """The fewest bytes that a cubic could take in each row. It needs a key on every sharp corner."""
+        keys, track = np.full(len(self._sources), 2), self.track
+        if not self.samples_only:
+            is_line = track.keyed[0].interpolation == STRAIGHT_KEY
+            corners = track.frames[1:-1][(self.bends > SHARP * tolerance) & is_line[:-2] & is_line[1:-1]]
+            keys += np.diff(self._reel.runs_of(corners))
+        one = Sampler(np.zeros(1, np.float32), stored(np.zeros((3, self._kind.width)), is_short), CUBIC)
+        return one.size + (keys - 1) * (one.times.nbytes + one.values.nbytes)
+
     def _fitted(
         self, rows: Sequence[int], interpolation: str, metric: Metric, is_short: bool
     ) -> Planner[list[Sampler]]:
@@ -121,9 +133,9 @@ class SamplerThinning(Thinner):
         moving = {row: own for row, own in enumerate(best) if own and self._spreads[row] > slight}
         for row in [row for row, own in moving.items() if own.interpolation == STEP]:
             best[row] = _stepped(moving.pop(row), slight / 2, is_short)
-        least_cubic = Sampler(np.zeros(2, np.float32), stored(np.zeros((6, self._kind.width)), is_short), CUBIC).size
-        for interpolation in SHAPES:
-            rows = [row for row, own in moving.items() if interpolation == LINEAR or self._cost(row, own) > least_cubic]
+        for interpolation in SHAPES if moving else ():
+            least = self._least_cubics(metric.tolerance, is_short) if interpolation == CUBIC else None
+            rows = [row for row, own in moving.items() if least is None or self._cost(row, own) > least[row]]
             fitted = (yield from self._fitted(rows, interpolation, metric, is_short)) if rows else []
             for row, new in zip(rows, fitted, strict=True):
                 if self._cost(row, new) < self._cost(row, moving[row]) or (mends and interpolation == LINEAR):

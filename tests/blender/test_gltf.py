@@ -8,6 +8,8 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.rotation_lab.addon import cli
+from bl_ext.user_default.rotation_lab.addon.blender import opening
+from bl_ext.user_default.rotation_lab.addon.gltf import reducing
 from gltf_files import Builder, asset_of, deliver, spare_bytes, strayed, turning
 from gltf_reader import Glb, apart
 from rigging import containers, euler, sample, sway
@@ -43,6 +45,47 @@ def test_real_files_shrink_within_the_bounds_and_are_otherwise_untouched(name, m
     assert all(edit["change"] == edit["worst_error"] for edit in entry["edits"])
     assert new.animation_bytes <= (most_bytes or old.animation_bytes)
     assert asset_of(new) == asset_of(old) and spare_bytes(new) <= spare_bytes(old)
+
+
+@pytest.mark.parametrize(("name", "most_bytes"), [("dab.bvh", 59_000), ("cartwheel.bvh", 96_000)])
+def test_exported_captures_hold_the_bounds_in_few_bytes(name, most_bytes, tmp_path):
+    opening.open_file(sample(name))
+    bpy.ops.export_scene.gltf(filepath=str(source := tmp_path / "in.glb"))
+    old, (new, _) = Glb(source), deliver("reduce", source)
+    seconds, bounds = np.linspace(*old.span(0), 5000), (old.rig_size / 1000, 0.5)
+    assert np.less_equal(apart(old.worlds(0, seconds), new.worlds(0, seconds)), bounds).all()
+    assert (strayed(old, new, in_three_js=True) <= bounds).all() and new.animation_bytes <= most_bytes
+
+
+def _noisy(builder, name, count):
+    """As in a capture, the noise is in each link's own pose in the world, so that the next link takes it back."""
+    random, above, channels = np.random.default_rng(count), Rotation.identity(count), []
+    for node in range(len(builder.nodes)):
+        noise = Rotation.from_rotvec(random.normal(0, 0.001, (count, 3)))
+        world = Rotation.from_quat(turning(np.arange(count) / 4, node)) * noise
+        channels.append((node, "rotation", np.arange(count) / 30, (above.inv() * world).as_quat()))
+        above = world
+    return builder.clip(name, *channels, (0, "translation", np.arange(count) / 30, sway(range(count), 9, 0.1)))
+
+
+@pytest.mark.parametrize("flags", [(), ("--samples-only",)])
+def test_culling_saves_bytes_in_each_long_clip_of_a_reel(flags, monkeypatch, tmp_path):
+    builder = _noisy(_noisy(_noisy(Builder(6), "Long", 240), "Short", 20), "Longer", 249)
+    old, new, _ = reduced(builder, tmp_path, "--distance", 0.01, *flags)
+    monkeypatch.setattr(reducing, "WORTH_CULLING", np.inf)
+    _, fitted, _ = reduced(builder, tmp_path, "--distance", 0.01, *flags)
+    for clip in (0, 2):
+        keys = [sum(len(own[0]) for own in glb.channels(clip).values()) for glb in (new, fitted)]
+        seconds = old.channels(clip)[0, "rotation"][0] if flags else np.linspace(*old.span(clip), 3000)
+        assert np.less_equal(apart(old.worlds(clip, seconds), new.worlds(clip, seconds)), (0.01, 0.5)).all()
+        assert keys[0] < 0.95 * keys[1]
+    assert new.animation_bytes < fitted.animation_bytes
+
+
+def test_a_culling_that_passes_the_bounds_is_not_written(monkeypatch, tmp_path):
+    monkeypatch.setattr(reducing, "CULLED", (3.0,))
+    old, new, entry = reduced(_noisy(Builder(6), "Long", 300), tmp_path, "--distance", 0.01)
+    assert strayed(old, new)[0] <= entry["world"]["distance"] <= 0.01 and new.animation_bytes < old.animation_bytes
 
 
 def test_steps_stay_steps_and_cubics_stay_cubics(tmp_path):
@@ -406,3 +449,18 @@ def test_what_an_unknown_extension_refers_to_is_kept_or_named(tmp_path):
         *deliver("reduce", source, "--distance", 0.02, folder=folder),
     )
     assert np.array_equal(new.accessor(times), old.accessor(times)) and "steps.wav" in entry["notes"][0]["text"]
+
+
+def test_a_scale_that_a_pointer_animates_is_judged_and_passes_through(tmp_path):
+    turns = [(node, "rotation", TIMES, turning(np.arange(60) / 4, node, 20)) for node in (1, 2)]
+    builder = Builder().clip("Grow", (0, "scale", TIMES, np.linspace([1] * 3, [30] * 3, 60)), *turns)
+    target = builder.json["animations"][0]["channels"][0]["target"]
+    pointer = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": "/nodes/0/scale"}}}
+    builder.json["animations"][0]["channels"][0]["target"] = pointer
+    builder.json["extensionsUsed"] = ["KHR_animation_pointer"]
+    old, new, entry = reduced(builder, tmp_path, "--distance", 0.02)
+    assert new.animations[0]["channels"][0]["target"] == pointer and new.animation_bytes < old.animation_bytes
+    for glb in (old, new):
+        glb.animations[0]["channels"][0]["target"] = target
+    assert np.array_equal(*(glb.channels(0)[0, "scale"][1] for glb in (old, new)))
+    assert 0 < strayed(old, new)[0] <= entry["world"]["distance"] <= 0.02
