@@ -37,7 +37,10 @@ def _at_full_size(until: Transaction, lasting: Transaction, file: File) -> None:
 
 
 def _show_the_rigs(until: Transaction, lasting: Transaction, file: File, scene: Any) -> None:
-    """Skins are bound as they stand, which cannot be undone for a rig that is scaled to nothing on this frame."""
+    """Skins are bound as they stand, which cannot be undone for a rig that is scaled to nothing on this frame.
+
+    Where a constraint or a driver does that, `_at_full_size` has no keys to mute.
+    """
     rigs = [obj for obj in scene.objects if obj.pose]
 
     def flat_count() -> int:

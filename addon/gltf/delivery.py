@@ -39,6 +39,8 @@ def settle(works: Sequence[ReelReduction]) -> Generator[float, None, None]:
     total = sum(np.ptp(track.frames) for work in works for track in work.reducing.take.moving)
     for frames in in_steps(together([work.settled() for work in works])):
         yield min(frames / (2 * total + 1), 0.99)
+    for work in works:
+        yield from (0.99 for _ in work.cull())
 
 
 def edit_of(nodes: Nodes, clip: Clip, part: Part, new: Sampler | None, error: float = 0.0, frame: float = 0.0) -> Edit:
@@ -59,9 +61,10 @@ class Delivery:
 
     @cached_property
     def chosen_parts(self) -> set[Part]:
-        places = self.nodes.places
+        """What a pointer animates is only judged, since not every engine plays it."""
+        places, pointed = self.nodes.places, {part for clip in self.clips for part in clip.pointed}
         nodes = set(self._patterns.chosen(range(len(places)), places.__getitem__))
-        return {part for clip in self.clips for part in clip.samplers if part[0] in nodes}
+        return {part for clip in self.clips for part in clip.samplers if part[0] in nodes} - pointed
 
     def chosen_clips(self, report: Report) -> list[Clip]:
         """Those that cannot be played are named in the report."""
@@ -116,7 +119,9 @@ class Delivery:
 
     def keep_if_smaller(self) -> bool:
         """Samplers that share their data with other clips may free less than they seem to."""
-        before, folder = animation_bytes(self.document), self.document.folder
-        if self.packed().animation_bytes >= before:
-            self.document, self.edited, self._packed = Document(self.document.data, folder), {}, None
+        values = {id(own.values): own.values.nbytes for clip in self.clips for own in clip.samplers.values()}
+        if (after := self.packed().animation_bytes) >= sum(values.values()):  # or else the JSON need not be counted
+            untouched = Document(self.document.data, self.document.folder)
+            if after >= animation_bytes(untouched):
+                self.document, self.edited, self._packed = untouched, {}, None
         return bool(self.edited)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..blender import files
 from ..blender.probe import Probe
-from ..blender.scenes import rate_of, shown_length
+from ..blender.scenes import shown_length
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array
@@ -28,7 +28,7 @@ from .asset import asset_of
 from .delivery import edit_of, settle
 from .document import Document
 from .filming import NodeFilm, Placing
-from .omissions import cut_short, left_still, out_of_step
+from .omissions import cut_short, left_behind, left_still, out_of_step, sharing_weights
 from .packing import Packed, packed
 from .reducing import ReelReduction
 from .reel import Reel
@@ -63,7 +63,7 @@ class _Export:
         self.report = Report("export")
 
     def _seconds(self, take: SceneTake, frames: Array) -> Array:
-        return (frames - take.start) / rate_of(take.scene)
+        return (frames - take.start) / take.rate
 
     def _weights(self, until: Transaction, take: SceneTake) -> dict[Part, Sampler]:
         """On every frame, as Blender's exporter has them."""
@@ -86,7 +86,7 @@ class _Export:
         seconds = self._seconds(take, film.capture.frames)
         clip = Clip(fitted.clip.number, take.name, film.samplers(seconds), is_filmed=True)
         reel, bounds = (
-            Reel([clip], rate_of(take.scene)),
+            Reel([clip], take.rate),
             film.bounds.times(share * (1 - film.shear[film.shear <= SHEARED].max(initial=0))),
         )
         work = ReelReduction(nodes, reel, keyed, bounds, False)
@@ -126,6 +126,7 @@ class _Export:
             fitted.weights = self._weights(until, take) if take.shaped else {}
             if self._placing.numbers_of(set(take.moved)):
                 yield from self._follow(until, take, fitted)
+                self.report.skipped += left_behind(until, self._file, self._placing, take)
         ends = self._seconds(take, np.array(take.span)).astype(np.float32).tolist()
         fitted.clip.span = ends[0], ends[1]
         return fitted
@@ -182,7 +183,7 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
             every += [fitted] * bool(moves or take.clips and (fitted.clip.samplers or fitted.weights))
     report = work.report
     report.skipped += left_still(file, placing)
-    report.notes += out_of_step(file, takes)
+    report.notes += [*out_of_step(file, takes), *sharing_weights(file, [own.take for own in every])]
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"

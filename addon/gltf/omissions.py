@@ -1,15 +1,18 @@
 """What an export has to tell of the scene's motion that is not in the file."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from ..blender.dependencies import Dependencies, follows_its_keys
 from ..blender.drivers import blocked_drivers
+from ..blender.probe import Probe
 from ..blender.reading import read_track
 from ..blender.scenes import shown_frames
 from ..blender.targets import Target
+from ..blender.transaction import Transaction
 from ..core.report import Message, Place
 from ..edits.casts import kinds_of
 from ..edits.file import File
@@ -18,6 +21,8 @@ from .takes import SceneTake, clips_playing, moves_on, shape_keys_of
 
 SKINNED = "a skin follows its joints alone, so its own keys are not in the file. Key its rig"
 SCATTERED = "it is scattered over its parent, so its keys are not in the file. Make the instances real"
+LEFT_BEHIND = "it does not go along with the object of its rig, as a skin in glTF has to. Parent it to the rig"
+SLIP = 1e-4  # per unit of a matrix's largest entry: more than float32 explains
 
 
 def _moves_itself(file: File, obj: Any) -> bool:
@@ -44,6 +49,36 @@ def left_still(file: File, placing: Placing) -> Iterator[Message]:
             yield Message(target.place, "its pose has no keys, so the file has its rest pose. Key the pose")
         if key and not key.use_relative and key.animation_data:
             yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
+
+
+def left_behind(until: Transaction, file: File, placing: Placing, take: SceneTake) -> Iterator[Message]:
+    """The skins that move against their rig's object while the scene plays a take."""
+    exported = {target.obj for target in placing.every.values()}
+    skins = (own.obj for number, own in placing.every.items() if "skin" in placing.nodes.entries[number])
+    for skin in dict.fromkeys(skins):
+        rig = skin.find_armature()
+        is_carried = skin.parent == rig and skin.parent_type != "BONE" and follows_its_keys(file, skin)
+        if rig not in exported or is_carried or _moves_itself(file, skin):
+            continue
+        if any(own in take.moved for own in (skin, rig)):
+            frames = np.union1d(np.arange(*take.span), take.span)
+            world = Probe(until, take.scene, [skin, rig], file.drivers).record(frames).world
+            own, rigs = np.nan_to_num(world[:, :2]).swapaxes(0, 1)
+            largest = np.abs(np.linalg.det(rigs)).argmax()
+            if np.abs(own[largest] @ np.linalg.pinv(rigs[largest]) @ rigs - own).max() > SLIP * np.abs(own).max():
+                yield Message(Place(skin.name, action=take.name), LEFT_BEHIND)
+
+
+def sharing_weights(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
+    """Where takes that the scene plays together move the shape keys of one mesh."""
+    playing = [take for take in takes if take.shaped and clips_playing(file, take)]
+    for one, other in combinations(playing, 2):
+        for obj in (obj for obj in one.shaped if obj in other.shaped and one.clips.keys().isdisjoint(other.clips)):
+            text = (
+                f'"{other.name}" sets its weights too, and glTF has one channel for all its shapes. '
+                "To play both at once, make them one take"
+            )
+            yield Message(Place(obj.name, action=one.name), text)
 
 
 def cut_short(file: File, take: SceneTake) -> list[Message]:

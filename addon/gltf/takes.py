@@ -13,7 +13,7 @@ from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_ti
 from ..blender.drivers import drivers_of, sources_in
 from ..blender.modifiers import goes_on
 from ..blender.reading import live_fcurves, read_track
-from ..blender.scenes import shown_frames
+from ..blender.scenes import rate_of, shown_frames
 from ..blender.targets import Target, targets_of
 from ..blender.transaction import Transaction
 from ..blender.writing import hold, write_curves
@@ -36,6 +36,7 @@ class SceneTake:
     moved: list[Any] = field(default_factory=list)  # the objects whose nodes it animates
     shaped: list[Any] = field(default_factory=list)  # and those whose shape keys it does
     span: Span = (0, 0)
+    rate: float = 0.0
 
     @property
     def start(self) -> float:
@@ -104,6 +105,11 @@ def _moves_unkeyed(file: File, obj: Any, exported: Collection[Any]) -> bool:
     return any(map(file.playing, carriers)) or not all(follows_its_keys(file, own) for own in (obj, *carriers))
 
 
+def _is_behind(other: Any, scene: Any) -> bool:
+    """A background set plays on the frames of the scene in front of it."""
+    return bool((behind := scene.background_set) and (behind == other or _is_behind(other, behind)))
+
+
 def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     """What has no action of its own goes with each take that moves it. Whatever is left makes a take of the scene."""
     takes: dict[str, SceneTake] = {}
@@ -128,7 +134,10 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     rest = SceneTake(scene.name, span=shown_frames(scene))
     rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]
     rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
-    return [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
+    every = [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
+    for take in every:
+        take.rate = rate_of(scene if _is_behind(take.scene, scene) else take.scene)
+    return every
 
 
 def _at_rest(until: Transaction, file: File, obj: Any) -> None:

@@ -71,7 +71,7 @@ def _alone(obj, action):
 @pytest.mark.parametrize(
     ("name", "count", "most_bytes"),
     [("cartwheel.bvh", 1, 0.7 * 187_000), ("wasp.fbx", 3, None), ("knight.blend", 12, None), ("dog.blend", 2, None),
-     ("robot.blend", 14, None)],
+     ("robot.blend", 14, None), ("dab.bvh", 1, 80_000)],
 )  # fmt: skip
 def test_every_take_of_a_real_file_plays_as_it_does_in_blender(name, count, most_bytes, tmp_path):
     glb, entry = deliver("reduce", sample(name), folder=tmp_path)
@@ -393,12 +393,27 @@ def test_one_take_of_shape_keys_does_not_leak_into_another(tmp_path):
     assert glb.clips == ["Blink", "Smile"] and peaks == [[1, 0], [0, 1]]
 
 
-def test_a_skin_is_bound_alike_whether_or_not_its_rig_shows_on_the_present_frame(tmp_path):
-    rig = key(new_limb([(0, 0, 0), (0, 0, 1)]), (1, 10), [(0, 0, 0), (1, 1, 1)], prop="scale")
+def _skin_on(rig):
     bpy.ops.mesh.primitive_cube_add()
-    skin, binds = bpy.context.object, []
-    skin.parent = skin.modifiers.new("Skin", "ARMATURE").object = rig
+    (skin := bpy.context.object).modifiers.new("Skin", "ARMATURE").object = rig
     skin.vertex_groups.new(name="0").add(range(8), 1, "REPLACE")
+    return skin
+
+
+def _growing(obj, cause):
+    """From nothing on frame 1 to its full size on frame 10."""
+    keys = obj if cause == "keys" else new_object(name="Size")
+    key(keys, (1, 10), [(0, 0, 0), (1, 1, 1)], prop="scale")
+    if cause == "constraint":
+        obj.constraints.new("COPY_SCALE").target = keys
+    obj.parent = keys if cause == "parent" else None
+    return obj
+
+
+@pytest.mark.parametrize("cause", ["keys", "parent", "constraint"])
+def test_a_skin_is_bound_alike_whether_or_not_its_rig_shows_on_the_present_frame(cause, tmp_path):
+    rig, binds = _growing(new_limb([(0, 0, 0), (0, 0, 1)]), cause), []
+    _skin_on(rig).parent = rig
     for frame in (20, 1):
         go_to(frame)
         glb, _ = exported(tmp_path)
@@ -453,3 +468,50 @@ def test_a_skin_without_its_rig_is_named(tmp_path):
     assert 'not the rig "Rig"' in exported(tmp_path, selected_only=True)[1].summary
     rig.select_set(True)
     assert not exported(tmp_path, selected_only=True)[1].caveat
+
+
+@pytest.mark.parametrize(
+    ("tie", "mover", "is_named"),
+    [
+        ("none", "Rig", True),
+        ("none", "Carrier", True),
+        ("none", "", False),
+        ("parent", "Rig", False),
+        ("constraint", "Rig", False),
+        ("sibling", "Carrier", False),
+    ],
+)
+def test_a_skin_that_does_not_go_along_with_its_rig_is_named(tie, mover, is_named, tmp_path):
+    skin = _skin_on(rig := _captured_rig())
+    rig.parent = new_object(name="Carrier")
+    skin.parent = {"parent": rig, "sibling": rig.parent}.get(tie)
+    if tie == "constraint":
+        skin.constraints.new("COPY_TRANSFORMS").target = rig
+    if mover:
+        _nudged(bpy.data.objects[mover])
+    named = [own.place.object for own in exported(tmp_path)[1].skipped]
+    assert named == ["Cube"] * is_named
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_clips_that_play_together_and_set_the_weights_of_one_mesh_are_named(is_keyed, tmp_path):
+    lever, cube = keyed("XYZ", (1, 25), about_z(0, 50), name="Lever"), _shaped_cube()
+    set_aside(lever)
+    key(lever, (1, 9), about_z(0, 20))
+    if not is_keyed:
+        cube.data.shape_keys.animation_data_clear()
+    driver = cube.shape_key_add(name="Driven").driver_add("value").driver
+    driver.type, source = "SUM", driver.variables.new().targets[0]
+    source.id, source.data_path = lever, "rotation_euler[2]"
+    glb, report = exported(tmp_path)
+    assert all((glb.names.index("Cube"), "weights") in glb.channels(clip) for clip in range(2 + is_keyed))
+    assert [own.place.object for own in report.notes if "weights" in own.text] == ["Cube"] * is_keyed
+
+
+@pytest.mark.parametrize(("is_behind", "rate"), [(True, 24), (False, 60)])
+def test_a_background_set_plays_at_the_rate_of_the_scene_that_shows_it(is_behind, rate, tmp_path):
+    scene, other, obj = bpy.context.scene, bpy.data.scenes.new("Set"), keyed("XYZ", (0, 48), about_z(0, 90))
+    obj.users_collection[0].objects.unlink(obj)
+    other.collection.objects.link(obj)
+    other.render.fps, scene.background_set = 60, other if is_behind else None
+    assert exported(tmp_path)[0].span(0) == pytest.approx((0, 48 / rate))
