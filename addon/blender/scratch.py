@@ -34,20 +34,28 @@ def discard_scratch() -> None:
 
 
 @contextmanager
-def scratch_curve(curve: Curve, smoothing: str) -> Iterator[Any]:
+def scratch_kept() -> Iterator[None]:
     was_kept = bool(_action())
     keep_scratch()
-    [fcurve] = fcurves_of(_action())
     try:
-        fcurve.auto_smoothing = smoothing
-        write_keys(Transaction(), fcurve, curve)
-        yield fcurve
+        yield
     finally:
-        fcurve.keyframe_points.clear()  # or the next change of smoothing would place their handles again
-        for modifier in fcurve.modifiers[:]:
-            fcurve.modifiers.remove(modifier)
         if not was_kept:
             discard_scratch()
+
+
+@contextmanager
+def scratch_curve(curve: Curve, smoothing: str) -> Iterator[Any]:
+    with scratch_kept():
+        [fcurve] = fcurves_of(_action())
+        try:
+            fcurve.auto_smoothing = smoothing
+            write_keys(Transaction(), fcurve, curve)
+            yield fcurve
+        finally:
+            fcurve.keyframe_points.clear()  # or the next change of smoothing would place their handles again
+            for modifier in fcurve.modifiers[:]:
+                fcurve.modifiers.remove(modifier)
 
 
 def with_placed_handles(curve: Curve, smoothing: str) -> Curve:

@@ -12,7 +12,7 @@ from ..blender.reading import live_fcurves, present, track_in
 from ..blender.scratch import with_placed_handles
 from ..blender.targets import Target
 from ..blender.transaction import Setting
-from ..core.arrays import Array
+from ..core.arrays import Array, are_equal
 from ..core.curves.curve import Curve
 from ..core.curves.differences import is_as_written
 from ..core.curves.soundness import check_sound
@@ -22,7 +22,7 @@ from ..core.originals.encoding import encoded
 from ..core.originals.pasting import pasted_over
 from ..core.originals.reconciling import reconciled
 from ..core.originals.record import Record
-from ..core.planning.baking import Baked
+from ..core.planning.baking import Baked, as_new_motion
 from ..core.planning.planner import Planner, together
 from .file import File
 from .planning import named
@@ -98,6 +98,10 @@ def unkeyed_settings(file: File, target: Target, clip: Clip, result: Track, valu
     return [(target.owner, target.property_for(result.kind), values.tolist())]
 
 
+def _has_the_values(written: Track, track: Track) -> bool:
+    return all(are_equal(a.values, b.values) for a, b in zip(written.keyed, track.keyed, strict=True))
+
+
 def _rewritten(file: File, target: Target, clip: Clip, work: Work) -> Planner[Change | None]:
     fcurves = live_fcurves(file, target, clip, target.mode)
     if not (track := track_in(file, target, clip, target.mode, fcurves)).keyed:
@@ -106,6 +110,8 @@ def _rewritten(file: File, target: Target, clip: Clip, work: Work) -> Planner[Ch
     if not (done := (yield from work(found))):
         return None
     result, record = done.result, done.record
+    if found.record and not _has_the_values(found.record.written, track):  # as where merged keys were parted
+        result = as_new_motion(result)
     lost = [i for i, (old, new) in enumerate(zip(track.curves, result.track.curves, strict=True)) if old and not new]
     if any(fcurves[channel].modifiers for channel in lost if track.is_modified):
         result, lost = replace(result, track=result.track.completed()), []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..blender.scratch import scratch_kept
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import Channels
@@ -57,7 +58,8 @@ def restore(file: File, targets: Sequence[Target], options: RestoreOptions) -> J
         return plan
 
     report = Report("restore")
-    plans = yield from planned(file, report, planner_for, weights)
+    with scratch_kept():
+        plans = yield from planned(file, report, planner_for, weights)
     if not (report.skipped or any(plan.changes for plan in plans)):
         raise RotationError("No segment between the selected keys is baked" if options.selected_keys else NOT_BAKED)
     with Transaction() as transaction:

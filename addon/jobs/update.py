@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..blender.scratch import scratch_kept
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.report import Job, Report, counted
@@ -17,7 +18,8 @@ def update(file: File, targets: Sequence[Target], options: RecordOptions) -> Job
     clips, weights = recorded_clips(file, targets, options.actions)
 
     report = Report("update")
-    plans = yield from planned(file, report, lambda target: updating(file, target, clips[target]), weights)
+    with scratch_kept():
+        plans = yield from planned(file, report, lambda target: updating(file, target, clips[target]), weights)
     with Transaction() as transaction:
         done = apply(file, plans, transaction, report)
         report.headline = f"Updated {counted(len(done), 'target')}" if done or report.skipped else "Already up to date"

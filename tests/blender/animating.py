@@ -59,6 +59,14 @@ def scale_time(owner, factor, about=1, first=-np.inf, last=np.inf):
         assert bpy.ops.transform.transform(mode="TIME_SCALE", value=(factor, 0, 0, 0)) == {"FINISHED"}
 
 
+def rescale(owner, channel, scale, shift=0):
+    """One channel's values and handles, as S and G along Y do in the Graph Editor."""
+    for point in curves_of(owner)[channel].keyframe_points:
+        for place in (point.handle_left, point.handle_right, point.co):
+            place.y = scale * place.y + shift
+    curves_of(owner)[channel].update()
+
+
 def move(owner, frame, by):
     delete(owner, frame + by)
     retime(owner, lambda old: old + by, frame, frame)

@@ -136,6 +136,24 @@ def unlocking():
     assert keys() != edited and detour() < 0.5
 
 
+def overlap():
+    """G on the keys of one channel, and back again."""
+    before, timeline = keys(), area_of("DOPESHEET_EDITOR")
+    frames = poses()
+    for number, fcurve in enumerate(curves()):
+        for point in fcurve.keyframe_points:
+            point.select_control_point = point.select_left_handle = point.select_right_handle = number == 1
+    in_viewport(ops.ed.undo_push)
+    tap("G", timeline)
+    yield from type_text("2", timeline)
+    tap("RET", timeline)
+    yield from settled()
+    assert poses() == sorted({*frames, *(frame + 2 for frame in frames)}) and detour() < 0.5
+    tap("Z", ctrl=True)
+    yield from settled()
+    assert keys() == before
+
+
 def playback_and_loading():
     in_viewport(ops.screen.animation_play)
     next(point for point in curves()[2].keyframe_points if point.co[0] == 30).co_ui[1] += 0.9
@@ -166,6 +184,7 @@ def steps():
     yield from keying_in_place()
     yield from unkeyed_pose()
     yield from unlocking()
+    yield from overlap()
     yield from playback_and_loading()
     context.scene.frame_set(7)
     yield

@@ -16,6 +16,12 @@ def same_values(a: Array, b: Array, share: float = SAME_VALUE) -> Array:
     return np.abs(a - b) <= share * (1 + np.abs(b))
 
 
+def among(values: Array, known: Array) -> tuple[Array, Array]:
+    """The nearest of the rising `known` values to each, and whether it is the same."""
+    near = known[nearest(known, values)]
+    return near, same_values(values, near)
+
+
 def _other_segments(new: Curve, old: Curve, shifts: Array) -> Array:
     """Which segments of a curve are not some old one, moved in time by their shift."""
     starts = new.frames[:-1] - shifts

@@ -1,5 +1,6 @@
 """One channel of the original, with the animator's edits of the written keys carried over to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,12 +21,14 @@ from ..curves.curve import (
     is_manual,
     plain_curve,
 )
+from ..curves.differences import same_values
 from ..curves.evaluation import evaluate
 from ..curves.gaps import rows_on
 from .handle_edits import SAME_SLOPE, alike, are_as_cut, dragged, mirrored, offsets_of_handles, points_of, steps_beside
 from .matching import Match
 
 NUDGE = 0.01  # frames over which a slope is read
+Placing = Callable[[int, Curve], Curve]  # gives a channel's curve with its automatic handles where Blender puts them
 
 
 def _governing(curve: Curve, frames: Array) -> Array:
@@ -50,7 +53,8 @@ class KeyEdits:
         """The written key that each was, or −1."""
         sources, stops = self.match.sources, self.match.stops
         rows = rows_on(self.written.frames, np.where(sources < 0, stops, self.old_stops[sources]))
-        return np.where((self.rows >= 0) & ((sources >= 0) | self.match.adopted), rows, -1)
+        is_old = (sources >= 0) | self.match.adopted | ~self.are_poses
+        return np.where((self.rows >= 0) & is_old, rows, -1)
 
     @cached_property
     def _may_be_new(self) -> Array:
@@ -63,9 +67,17 @@ class KeyEdits:
         return (self.rows < 0) & (rows_on(self.written.frames, self.old_stops[sources]) >= 0) & (sources >= 0)
 
     @property
+    def are_poses(self) -> Array:
+        return ~is_added(self.curve.types[self.rows])
+
+    @property
     def inserted(self) -> Array:
-        is_own = ~is_added(self.curve.types[self.rows]) | self.match.adopted
+        is_own = self.are_poses | self.match.adopted
         return (self.rows >= 0) & is_own & ((self.origins < 0) | (self.match.sources < 0))
+
+    @property
+    def revalued(self) -> Array:
+        return (self.origins >= 0) & ~same_values(self.curve.values[self.rows], self.written.values[self.origins])
 
     @cached_property
     def reinterpolated(self) -> Array:
@@ -87,7 +99,7 @@ class KeyEdits:
     @cached_property
     def retyped(self) -> Array:
         changed = (self.origins < 0) | (self.curve.types[self.rows] != self.written.types[self.origins])
-        return changed & (self.rows >= 0) & ~is_added(self.curve.types[self.rows])
+        return changed & (self.rows >= 0) & self.are_poses
 
     @cached_property
     def made_automatic(self) -> Array:

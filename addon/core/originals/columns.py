@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..curves.curve import is_added
-from ..curves.differences import same_values
+from ..curves.differences import among
 from ..curves.gaps import nearest
 from ..curves.track import Track
 
@@ -46,8 +46,8 @@ class Columns:
         values = self.values.copy()
         for ours, theirs in zip(values.T, old.values.T, strict=True):
             if len(known := np.sort(theirs[theirs == theirs])):
-                near = known[nearest(known, ours)]
-                np.copyto(ours, near, where=same_values(ours, near))
+                near, is_same = among(ours, known)
+                np.copyto(ours, near, where=is_same)
         return Columns(self.frames, self.types, values)
 
     def rows_in(self, others: "Columns") -> Array:

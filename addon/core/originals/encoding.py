@@ -70,6 +70,7 @@ def encoded(record: Record) -> bytes:
         "format": FORMAT,
         "original": _track_entry(record.original, columns, True),
         "written": _track_entry(record.written, columns, False),
+        "endless": record.endless and _track_entry(record.endless, columns, True),
         "home": record.home.name,
         "tolerance": record.tolerance,
         "recipes": [vars(recipe) for recipe in record.recipes],
@@ -103,6 +104,11 @@ def _track(entry: dict[str, Any], columns: list[memoryview]) -> Track:
     return Track(MODES[entry["mode"]], curves, np.array(entry["static"]))
 
 
+def _verbatim(entry: dict[str, Any], columns: list[memoryview]) -> Track:
+    track = _track(entry, columns)
+    return track.with_curves([curve and curve.verbatim() for curve in track.curves])
+
+
 def _recipe(entry: dict[str, Any]) -> Recipe:
     recipe = Recipe(**entry)
     return replace(recipe, horizon=tuple(map(tuple, recipe.horizon))) if recipe.horizon else recipe  # type: ignore[arg-type]
@@ -114,11 +120,19 @@ def _record(header: dict[str, Any], body: memoryview) -> Record:
     stops, choices, turns, stale = (
         _column(columns[header["per_stop"][name]], dtype, header["stop_count"]) for name, dtype in _STOP_TYPES.items()
     )
-    original, written = _track(header["original"], columns), _track(header["written"], columns)
-    original = original.with_curves([curve and curve.verbatim() for curve in original.curves])
+    original, written = _verbatim(header["original"], columns), _track(header["written"], columns)
+    endless = _verbatim(header["endless"], columns) if header.get("endless") else None
     recipes = tuple(map(_recipe, header["recipes"]))
     per_stop = stops.astype(float), choices.astype(np.intp), turns.astype(float), stale
-    return Record(original, written, MODES[header["home"]], header["tolerance"], recipes, *per_stop)
+    return Record(
+        original,
+        written,
+        MODES[header["home"]],
+        header["tolerance"],
+        recipes,
+        *per_stop,
+        endless,
+    )
 
 
 def decoded(data: bytes) -> Record:

@@ -50,7 +50,9 @@ def _aligned(new: Columns, old: Columns) -> Array:
     return sources
 
 
-def _sources(new: Columns, old: Columns) -> Array:
+def sources_among(new: Columns, old: Columns) -> Array:
+    """For each new pose, the old one that it was or was copied from, or −1."""
+
     def untouched(rows: slice, step: int) -> int:
         ours, theirs = new[rows][::step], old[rows.start : rows.stop][::step]
         count = min(len(ours), len(theirs))
@@ -102,7 +104,7 @@ def matched(track: Track, written: Track, stops: Array, merged: Array) -> Match:
 
     telling = [channel for channel, curve in enumerate(written.curves) if curve in written.moving] or slice(None)
     sources = np.full(len(new), -1)
-    sources[own] = _sources(*(Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
+    sources[own] = sources_among(*(Columns(c.frames, c.types, c.values[:, telling]) for c in (new[own], old_poses)))
     posed = Posed(track, np.nan_to_num(new.values), np.flatnonzero(own))
     sources, backwards = _with_reversals(posed, Posed(written, np.nan_to_num(old.values), stop_rows), sources)
     known, changed = sources >= 0, np.zeros(len(new), dtype=bool)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, are_equal
 from ..curves.curve import FREE, GENERATED, Curve
 from ..curves.differences import same_values, unlike
 from ..curves.gaps import rows_on
@@ -67,18 +67,19 @@ def pasted_over(record: Record, track: Track) -> Record | None:
     written = record.written
     if track.kind is not written.kind or not track.moving:
         return None
-    # Another bake would not have fitted its keys on the very same frames.
-    if GENERATED in track.types and not written.keyed[0].is_straight and np.array_equal(track.frames, written.frames):
-        return None
     pasted = []
     for curve, old in zip(track.curves, written.curves, strict=True):
         pasted.append(new := curve and _without_leftovers(curve, old))
         if new and curve in track.moving and not _is_foreign(new, old):
             return None
+    # Another bake would not have fitted its keys on the very same frames.
+    original = track.with_curves(pasted)
+    if GENERATED in track.types and not written.keyed[0].is_straight and are_equal(original.frames, written.frames):
+        return None
     shortened, merged = unmerged(record, track)
     if shortened is not track or len(merged) or _has_its_poses(record, track):
         return None
-    own = Record.of(original := track.with_curves(pasted), record.tolerance)
+    own = Record.of(original, record.tolerance)
     # A slerp that was pasted stays just as it is. Anything else is fitted again.
     stale = unlike(track, original, own.stops) | ~follow_their_arcs(own.gaps, record.tolerance)
     own = replace(own, written=track, home=record.home, stale=np.append(stale, False))

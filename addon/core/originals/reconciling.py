@@ -1,6 +1,5 @@
 """A record brought up to date with the animator's edits. Every frame that holds a key of theirs keeps its pose."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,11 +8,13 @@ import numpy as np
 from ..arrays import TURN, Array, nearest_valid, offsets_of, ratio, stretches
 from ..channels import Euler
 from ..curves.curve import (
+    BREAKDOWN,
     GENERATED,
     KEYFRAME,
     MERGE_DISTANCE,
     TRACED,
     Curve,
+    is_added,
 )
 from ..curves.differences import SAME_VALUE, is_as_written, same_values, unlike
 from ..curves.editing import rescaled
@@ -27,14 +28,15 @@ from ..planning.planner import Planner
 from ..planning.splicing import keyed_on, spliced
 from ..rotation.vector import length
 from .added_keys import SAME_POSE, respelled
-from .carrying import NUDGE, Carrying, KeyEdits, carried, with_key_edits
+from .carrying import NUDGE, Carrying, KeyEdits, Placing, carried, with_key_edits
 from .handle_edits import offsets_of_handles
 from .matching import Match, matched, without_fillers
 from .merging import unmerged
 from .record import AS_KEYED, Record
+from .rescaling import after_rescaling
+from .sliding import after_slides
 
 UNRELATED = TURN / 4
-Placing = Callable[[int, Curve], Curve]  # gives a channel's curve with its automatic handles where Blender puts them
 
 
 def _retyped(track: Track, frames: Array) -> Track:
@@ -63,12 +65,24 @@ class _Edits:
         self.same = same_values(self.seen, self.once_seen, SAME_VALUE / 100) & (sources >= 0)[:, None]
         # A pin that is left at an end is a pose from now on.
         self.same[[0, -1]] &= ~record.pins[self.guides[[0, -1]], None]
-        self.kept_ends = self.intact & self.same[1:].all(axis=1) & self.same[:-1].all(axis=1)
-        self.rewritten = ~self.intact | unlike(track, record.written, match.stops, self.shifts[:-1])
         self.keys = [
             KeyEdits(curve, old or curve.keys_at(slice(1)), match, record.stops) if curve else None
             for curve, old in zip(track.curves, record.written.curves, strict=True)
         ]
+        # Where a slide has left no whole pose, each channel speaks for itself, until the animator keys one.
+        self._partial = (sources >= 0) & ~record.posed[sources] & record.is_baked
+        if self._partial.any():
+            self.same[self._partial & self._keyed_anew] = False
+            self._partial &= ~self._keyed_anew
+        self.kept_ends = self.intact & self.same[1:].all(axis=1) & self.same[:-1].all(axis=1)
+        self.rewritten = ~self.intact | unlike(track, record.written, match.stops, self.shifts[:-1])
+
+    @cached_property
+    def _keyed_anew(self) -> Array:
+        """The stops with a key on every channel, of which some are new or changed."""
+        keys = list(filter(None, self.keys))
+        is_whole = np.all([edits.rows >= 0 for edits in keys], axis=0)
+        return is_whole & np.any([edits.inserted | edits.revalued for edits in keys], axis=0)
 
     @cached_property
     def former(self) -> Array:
@@ -85,7 +99,8 @@ class _Edits:
             return originals, originals, np.zeros(len(originals), dtype=bool)
         scale, shift = self.track.kind.rescaling_towards(self.once_seen, originals)
         scale = np.where(same_values(np.abs(scale), np.ones(1)), np.sign(scale), scale)
-        related = np.asarray(same_values(self.once_seen * scale + shift, originals).all(axis=1))
+        scale[self._partial] = np.sign(scale[self._partial])
+        related = same_values(self.once_seen * scale + shift, originals).all(axis=1) | self._partial
         # An animator types whole turns. Only the Euler filter goes over to a pose's other angles, and means no edit.
         is_respelled = respelled(self.track.kind, self.seen, self.once_seen) & (self.match.sources >= 0)
         is_filtered = (np.cos(self.seen - self.once_seen)[is_respelled] < 0).any()
@@ -179,11 +194,12 @@ class _Edits:
         )
 
     def _left_by(self, channel: int) -> Array:
-        """The stops from which it has slid away, or to which others have. Nobody has posed it there."""
+        """The old stops on which it has no key of the animator's. Nobody has posed it there."""
         edits, sources = self.keys[channel] if self.same_mode else None, self.match.sources
         if not edits:
             return np.zeros(len(sources), dtype=bool)
-        return (edits.rows < 0) & (sources >= 0) & np.isin(sources, sources[edits.rows >= 0])
+        is_ours = ~(edits.are_poses | self._keyed_anew)
+        return (sources >= 0) & ((edits.rows < 0) | is_ours)
 
     def original(self, whole: Array, place: Placing) -> Track:
         """Channels get a key only where the animator set one, or where they would otherwise miss the pose."""
@@ -191,7 +207,8 @@ class _Edits:
         keyed = np.array([self._first_keyed(channel) for channel in range(old.kind.width)])
         # Every stop but an untouched pin has to be a key of some channel.
         is_pin = self.record.pins[self.match.sources] & self.same.all(axis=1)
-        is_pin &= ~keyed.any(axis=0)
+        types = self.track.types[rows_on(self.track.frames, stops)]
+        is_pin &= ~keyed.any(axis=0) & (is_added(types) | (types == BREAKDOWN))
         keyed[keyed.sum(axis=1).argmax()] |= ~keyed.any(axis=0) & ~is_pin
         static = (
             np.where([curve is None for curve in self.track.curves], self.track.static, old.static)
@@ -222,7 +239,10 @@ class _Edits:
         alike = (
             related[1:] & related[:-1] & ((np.diff(scale, axis=0) ** 2 + np.diff(shift, axis=0) ** 2).sum(axis=1) < 1)
         )
-        keyed = Gaps(original, stops)
+        keyed, partial = Gaps(original, stops), self._partial
+        if not self.track.is_aligned:
+            partial = partial | np.any([self._left_by(channel) for channel in range(original.kind.width)], axis=0)
+        alike |= partial[1:] | partial[:-1]
         if len(gaps := np.flatnonzero(were_chosen)):
             turns[gaps] = turns_as_seen(keyed, Gaps(record.written, self.former), gaps, were_chosen[gaps])
         if len(gaps := np.flatnonzero(np.isnan(turns[:-1]) & ~(self.kept_ends | alike))):
@@ -246,8 +266,13 @@ def _in_order_of(record: Record, track: Track) -> Record | None:
     shifts = np.vstack([(theirs - ours) * is_other[:, None], np.zeros(track.kind.width)]).T
     pairs = zip(written.curves, shifts, strict=True)
     posed = written.with_curves([c and rescaled(c, 1.0, own[rows_on(record.stops, c.frames)]) for c, own in pairs])
-    written = posed if is_other.any() else written
-    return replace(record, original=original, written=written, home=track.kind, stale=~np.zeros_like(record.stale))
+    written, stale = posed if is_other.any() else written, ~np.zeros_like(record.stale)
+    return replace(record, original=original, written=written, home=track.kind, stale=stale, endless=None)
+
+
+def _is_unedited(track: Track, written: Track) -> bool:
+    unkeyed = [curve is None for curve in track.curves]
+    return is_as_written(track, written) and bool(same_values(track.static, written.static)[unkeyed].all())
 
 
 def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record | None]:
@@ -255,10 +280,21 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
     record = _in_order_of(stored, track)
     if not (record and track.keyed):
         return None
-    unkeyed = [curve is None for curve in track.curves]
-    if is_as_written(track, record.written) and same_values(track.static, record.written.static)[unkeyed].all():
+    if _is_unedited(track, record.written):
         return replace(record, written=track)
-    track, merged = unmerged(record, track)
+    record, between = after_rescaling(replace(record, endless=None), track)
+    if between:
+        record = (yield from _with_edits(record, between, np.zeros(0), place)) or record
+    parted, merged = unmerged(record, track)
+    # Keys that merged on some channels alone would pass for a slide.
+    if parted is track and not len(merged):
+        record, parted = after_slides(record, track, place)
+    return (yield from _with_edits(record, parted, merged, place))
+
+
+def _with_edits(record: Record, track: Track, merged: Array, place: Placing) -> Planner[Record | None]:
+    if not len(merged) and _is_unedited(track, record.written):
+        return replace(record, written=track)
     match = without_fillers(matched(track, record.written, record.stops, merged), record, track)
     if not len(stops := match.stops) or (len(match.retraced) and record.original.kind is not track.kind):
         return None

@@ -14,6 +14,8 @@ from ..curves.track import Track
 from ..planning.holding import Measured
 from ..planning.recipes import Recipe
 from ..planning.tracing import is_pose
+from ..rotation.quaternion import angle_between
+from .added_keys import SAME_POSE
 
 AS_KEYED = -1  # the choice of a gap that has no recipe
 
@@ -31,6 +33,7 @@ class Record:
     choices: Array  # the index of a recipe
     turns: Array  # NaN unless the way round was chosen
     stale: Array  # whether the written keys are behind the original
+    endless: Track | None = None  # the curves whose repeats or drift the original holds as keys, until an edit
 
     @staticmethod
     def of(track: Track, tolerance: float) -> "Record":
@@ -45,6 +48,11 @@ class Record:
     @cached_property
     def gaps(self) -> Gaps:
         return Gaps(self.original, self.stops)
+
+    @property
+    def source(self) -> Track:
+        """The curves that `restore` brings back."""
+        return self.endless or self.original
 
     @property
     def baked(self) -> Array:
@@ -65,6 +73,15 @@ class Record:
         if self.gaps.on_every_key:
             return np.zeros(len(self.stops), dtype=bool)
         return rows_on(self.original.frames, self.stops) < 0
+
+    @cached_property
+    def posed(self) -> Array:
+        """The stops on which the written keys hold the original's pose. Once a channel has slid, many do not."""
+        written, original = self.written, self.original
+        if written is original or written.is_aligned:
+            return np.ones(len(self.stops), dtype=bool)
+        agree = angle_between(written.poses_at(self.stops), original.poses_at(self.stops)) < SAME_POSE
+        return np.all([agree, *(rows_on(curve.frames, self.stops) >= 0 for curve in written.moving)], axis=0)
 
     def on(self, stops: Array, rows: Array) -> "Record":
         """With other stops, each taking over from one of the old ones."""

@@ -12,19 +12,23 @@ from ..curves.track import Track
 from ..errors import RotationError
 from ..fitting.request import KeyPolicy, Metric
 from ..measuring.goal import Goal, spans_between, within
+from ..measuring.wanted import Goals
 from ..originals.record import Record
 from .converting import Conversion, converted
 from .holding import Draft, Measured, held, measured
 from .paths import turns_as_seen
 from .periods import on_one_period
+from .pinning import as_seen, through_pins
 from .planner import Planner
 from .playback import playback_of
 from .recipes import Recipe
-from .refitting import VALUES_NOTE, Writing, holds_a_tolerance, left_notes, refitted, through_pins
+from .refitting import VALUES_NOTE, Writing, holds_a_tolerance, left_notes, refitted
 from .tracing import is_pose
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
-NO_RECORD = "its keys now hold the effect of a modifier, extrapolation or delta rotation, so no original is kept"
+NO_RECORD = (
+    "its keys now hold the effect of a modifier, a cycle, extrapolation or a delta rotation, so no original is kept"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +66,7 @@ def _after(record: Record, gaps: Array, result: Measured) -> Baked:
 def _in_new_mode(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
     if gaps.all() and len(gaps) and not (track.is_modified or track.drifts):
         return _after(record, gaps, (yield from _refit(record, gaps, writing)))
+    record = yield from as_seen(record)
     # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.
     first = yield from _refit(record, gaps, replace(writing, mode=track.kind, turn=None), 0.5)
     conversion = Conversion(writing.mode, first.tolerance, writing.seen, writing.turn, True, not first.bounded)
@@ -71,7 +76,11 @@ def _in_new_mode(record: Record, gaps: Array, track: Track, writing: Writing) ->
     # With modifiers, what is asked for is their effect on the baked keys, which the first goal leaves out.
     draft = Draft(second.track, second.goal if track.is_modified else goal, first.notes + second.notes)
     result = yield from measured(draft, 2 * first.tolerance, first.bounded)
-    return _after(record, gaps, result) if second.goal.endless else Baked(result, None)
+    if second.goal.endless:
+        return _after(record, gaps, result)
+    if track.is_modified:
+        return Baked(result, None)
+    return Baked(result, replace(Record.of(result.track, record.tolerance), home=record.home, endless=record.source))
 
 
 def rewritten(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
@@ -80,6 +89,8 @@ def rewritten(record: Record, gaps: Array, track: Track, writing: Writing) -> Pl
         raise RotationError(
             "a restricted Cycles modifier repeats a channel with keys of its own. Key all channels alike"
         )
+    if len(gaps) and not gaps.all():  # new keys meet the old ones on the pose that plays
+        record = yield from as_seen(record, np.append(gaps, gaps[-1]) != np.append(gaps[0], gaps))
     writing = replace(writing, keeps_values=writing.keeps_values or track.is_modified or track.has_offset)
     if writing.mode is track.kind:
         baked = _after(record, gaps, (yield from _refit(record, gaps, writing)))
@@ -115,10 +126,12 @@ def on_one_cycle(
     """The work on the record, or on its repeats as keys if its channels cycle apart."""
     if record.written.cycles_as_one and record.original.cycles_as_one:
         return (yield from work(record))
+    endless = record.source
     if not record.written.cycles_as_one and (once := (yield from on_one_period(record.written, tolerance / 8))):
         note = "its channels cycled apart, and now share one cycle, from frame {:g} to {:g}"
-        return noting((yield from work(Record.of(once, tolerance))), note.format(*once.frames[[0, -1]]))
-    unrolled = yield from _unrolled(record, tolerance / 2, seen)
+        baked = yield from work(replace(Record.of(once, tolerance), endless=endless))
+        return noting(baked, note.format(*once.frames[[0, -1]]))
+    unrolled = replace((yield from _unrolled(record, tolerance / 2, seen)), endless=endless)
     baked, (first, last) = (yield from work(unrolled)), unrolled.stops[[0, -1]].tolist()
     goal = replace(baked.result.goal, seen=(first, last), endless=False)
     if baked.result.track.kind is record.written.kind:
@@ -130,7 +143,7 @@ def on_one_cycle(
             return Baked(same, None if record.is_own_original else record)
     result = yield from measured(Draft(baked.result.track, goal, baked.result.notes), tolerance, baked.result.bounded)
     note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
-    note += ". They end there, and its cycles cannot be restored"
+    note += ". For a longer scene, bake it again"
     return noting(replace(baked, result=result), note)
 
 
@@ -165,6 +178,16 @@ def _unpinned(record: Record, gaps: Array) -> tuple[Record, Array]:
     return record.on(record.stops[stays], np.flatnonzero(stays)), gaps[stays[:-1]]
 
 
+def as_new_motion(result: Measured) -> Measured:
+    """To the file, what was made from other keys than those that play is new on every frame."""
+    goals = Goals([replace(result.goal, turn=None)])
+
+    def motion(frames: Array) -> Array:
+        return goals.wanted(frames, np.array([0, len(frames)])).poses
+
+    return replace(result, goal=replace(result.goal, asked=np.array([[-np.inf, np.inf]]), motion=motion))
+
+
 def baked(
     record: Record, track: Track, recipe: Recipe, writing: Writing, frames: Span | None, selected: Array | None = None
 ) -> Planner[Baked]:
@@ -181,7 +204,13 @@ def baked(
         is_whole = gaps.all() and writing.mode is not track.kind
         return noting((yield from rewritten(record, chosen | is_whole, track, writing)), *notes)
 
-    return on_one_cycle(record, recipe.tolerance, writing.seen, work)
+    own = record.source
+    is_plain = not frames and selected is None and np.isnan(record.turns).all()
+    if is_plain and not own.cycles_as_one and own.kind is track.kind:
+        afresh = replace(Record.of(own, record.tolerance), home=record.home)
+        done = yield from on_one_cycle(afresh, recipe.tolerance, writing.seen, work)
+        return done if own is record.written else replace(done, result=as_new_motion(done.result))
+    return (yield from on_one_cycle(record, recipe.tolerance, writing.seen, work))
 
 
 def selected_gaps(stops: Array, selected: Array) -> Array:
@@ -232,16 +261,14 @@ def updated(record: Record, track: Track, writing: Writing) -> Planner[Baked]:
 
 def restored(record: Record, writing: Writing) -> Planner[Baked]:
     """The original, converted if the mode to write is another."""
-    original, kept = record.original, None
+    original, kept = record.source, None
     if original.kind is writing.mode:
         result = yield from measured(Draft(original, Goal(original, writing.seen)), record.tolerance)
     else:
         result = yield from converted(original, Conversion(writing.mode, record.tolerance, writing.seen))
         kept = Record.of(original, record.tolerance).converted_to(result)
         kept = kept and replace(kept, home=writing.mode)
-    # To the file, this is new motion on every frame.
-    goal = replace(result.goal, asked=np.array([[-np.inf, np.inf]]), motion=result.goal.motion or original.poses_at)
-    return Baked(replace(result, goal=goal), kept)
+    return Baked(as_new_motion(result), kept)
 
 
 def restored_in(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:

@@ -9,11 +9,13 @@ from ..curves.curve import FREE, GENERATED, TRACED, Curve
 from ..curves.gaps import overlapped
 from ..curves.track import Track
 from ..measuring.goal import Goal, spans_between, within
-from ..originals.reconciling import Placing, reconciled
+from ..originals.carrying import Placing
+from ..originals.reconciling import reconciled
 from ..originals.record import Record
 from .baking import NO_RECORD, Baked, noting
 from .converting import Conversion, converted
 from .holding import Draft, Measured, measured
+from .pinning import as_seen
 from .planner import Planner
 
 
@@ -30,6 +32,7 @@ def converted_with_record(track: Track, record: Record | None, conversion: Conve
     """A `lasting` conversion is the animator's choice of mode. Any other is a bake's, which `restore` takes back."""
     if record and (back := (yield from _way_back(track, record, conversion))):
         return Baked(back, None)
+    record = record and (yield from as_seen(record))
     result = yield from converted(record.written.under_modifiers_of(track) if record else track, conversion)
     if track.is_modified or (lasting and not record and len(result.track.frames) <= len(track.frames)):
         kept = None
@@ -57,7 +60,7 @@ def _held_beside(curve: Curve, first: float, last: float) -> Curve:
 
 def taken_in(record: Record, result: Measured, place: Placing) -> Planner[Baked]:
     """New motion as part of the original, with nothing more to update than there was."""
-    track = replace(result.track, kind=record.written.kind)
+    record, track = (yield from as_seen(record)), replace(result.track, kind=record.written.kind)
     # The original takes traced keys just as they are.
     added = track.frames[within(result.goal.asked, track.frames) & (track.types == GENERATED)]
     held = [curve and _held_beside(curve, *result.goal.seen) for curve in record.original.curves]

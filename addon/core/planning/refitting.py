@@ -7,9 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Span, segment_of, stretches
 from ..channels import QUATERNION, Channels
-from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, LINEAR, Curve, plain_curve
+from ..curves.curve import BEZIER, BREAKDOWN, CONSTANT, GENERATED, INSTANT, LINEAR, Curve, plain_curve
 from ..curves.differences import unlike
-from ..curves.editing import rescaled
 from ..curves.gaps import nearest, rows_on
 from ..curves.track import Track
 from ..fitting.request import FitRequest, KeyPolicy, Metric, Source
@@ -20,7 +19,8 @@ from ..originals.record import Record
 from .beyond_keys import in_other_mode, in_same_mode
 from .converting import Conversion, drafted_conversion
 from .holding import Draft
-from .paths import NO_ARC, spin_step
+from .paths import spin_step
+from .pinning import through_pins
 from .planner import Planner, together
 from .playback import with_joints, with_shared_easing
 from .recipes import Recipe
@@ -57,23 +57,6 @@ class _Piece:
 
 def left_notes(spans: Array, why: str) -> tuple[str, ...]:
     return (f"frames {spans[0, 0]:g} to {spans[-1, 1]:g} {why}",) if len(spans) else ()
-
-
-def through_pins(record: Record) -> Planner[Record]:
-    """With an original that passes through its pins. One that cuts a baked gap holds a pose of the method's."""
-    original, written = record.original, record.written
-    if written is original or record.gaps.on_every_key or not len(pins := record.stops[record.pins]):
-        return record
-    values, poses = original.values_at(pins), written.poses_at(pins)
-    apart = original.kind.apart(original.kind.poses(values), poses) > NO_ARC
-    if not apart.any():
-        return record
-    whole, curves = (yield from keyed_on(original, pins[apart], record.tolerance, BREAKDOWN)), []
-    for curve, wanted in zip(whole.keyed, original.kind.values_near(poses, values)[apart].T, strict=True):
-        shift, rows = np.zeros(len(curve)), nearest(curve.frames, pins[apart])
-        shift[rows] = wanted - curve.values[rows]
-        curves.append(rescaled(curve, 1.0, shift))
-    return replace(record, original=original.with_curves(curves))
 
 
 class _Refit:
@@ -228,13 +211,22 @@ def _asked(record: Record, chosen: Array) -> Array:
     """The chosen gaps. The poses between them are left out, so that they are judged as they played before."""
     if not all(recipe.way.hits_keys for recipe in record.recipes):
         return record.stops[stretches(chosen)]
-    spans, written = spans_between(record.stops), record.written
-    if written is record.original or written.is_aligned:
+    spans, is_posed = spans_between(record.stops), record.posed
+    if is_posed.all():
         return spans[chosen]
     # Where a channel has slid away from the others, the original says what the pose is.
-    is_posed = np.all([rows_on(curve.frames, record.stops[1:-1]) >= 0 for curve in written.moving], axis=0)
-    parts = is_posed | ~(chosen[1:] & chosen[:-1])
+    if len(spans) and not record.written.goes_on:
+        spans[[0, -1], [0, 1]] = np.where(is_posed[[0, -1]], record.stops[[0, -1]], [-np.inf, np.inf])
+    parts = is_posed[1:-1] | ~(chosen[1:] & chosen[:-1])
     return np.column_stack([spans[chosen & np.append(True, parts), 0], spans[chosen & np.append(parts, True), 1]])
+
+
+def _free(record: Record, chosen: Array) -> Array:
+    """The chosen gaps, and any stop at the end of one on which the written keys hold no pose."""
+    if not chosen.any() or record.posed.all():
+        return spans_between(record.stops)[chosen]
+    spans = _asked(record, chosen)
+    return spans + np.isin(spans, record.stops[~record.posed]) * np.array([-INSTANT, INSTANT])
 
 
 def holds_a_tolerance(record: Record, gaps: Array) -> bool:
@@ -268,7 +260,7 @@ def refitted(record: Record, gaps: Array, writing: Writing) -> Planner[Draft]:
         asked=_asked(record, fitted if is_bounded else dense),
         motion=_motion_of(pieces, stops),
         # Keys on every frame hold no tolerance, and must not keep the others from holding theirs.
-        free=spans_between(stops)[dense & is_bounded],
+        free=_free(record, dense & is_bounded),
         longest_step=min(piece.longest_step for piece in pieces),
         turn=writing.turn,
     )
