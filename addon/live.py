@@ -134,8 +134,12 @@ def after_evaluation(scene: Any, depsgraph: Any) -> None:
         state.written = None
         assert step.shown
         step.shown.put_back(step.spared)
-    if scene.rotation_lab.comparison.rows or (_is_followed(scene) and depsgraph.id_type_updated("ACTION")):
-        look_soon(depsgraph.id_type_updated("ACTION"))
+    if has_new_keys := depsgraph.id_type_updated("ACTION"):
+        from .blender.stranded import follow_moved_slots
+
+        follow_moved_slots()
+    if scene.rotation_lab.comparison.rows or (has_new_keys and _is_followed(scene)):
+        look_soon(has_new_keys)
 
 
 @bpy.app.handlers.persistent

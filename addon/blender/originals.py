@@ -1,6 +1,6 @@
 """The records of an action's tracks, kept in a custom property of the action, so that they go wherever it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.curves.differences import is_as_written
 from ..core.curves.track import Track
+from ..core.errors import RotationError
 from ..core.originals.encoding import decoded
 from ..core.originals.record import Record
 from .clips import RECORDS, Clip, slots_of
@@ -33,11 +34,16 @@ def _share_among(values: Array, others: Array) -> float:
     return np.count_nonzero(others.take(others.searchsorted(own), mode="clip") == own) / len(own) if len(others) else 0
 
 
-def _fit(record: Record, values: dict[int, Any]) -> float:
-    """The least share of a moving channel's written values that are still there."""
+def _shares(record: Record, values: dict[int, Any]) -> list[float]:
+    """For each moving channel, the share of its written values that are still there."""
     written = record.written
     moving = [(channel, curve) for channel, curve in enumerate(written.curves) if curve and curve in written.moving]
-    return min((_share_among(c.values, values[i]) if i in values else 0.0 for i, c in moving), default=0.0)
+    return [_share_among(c.values, values[i]) if i in values else 0.0 for i, c in moving]
+
+
+def _shares_in(clip: Clip, bone: Any, record: Record) -> list[float]:
+    fcurves = clip.index.get((bone, record.written.kind.prop), {})
+    return _shares(record, {channel: read_keys(fcurve).values for channel, fcurve in fcurves.items()})
 
 
 class Originals:
@@ -64,8 +70,7 @@ class Originals:
         return self._records[key]
 
     def _fit_of(self, key: str, bone: Any) -> float:
-        fcurves = self._clip.index.get((bone, self._record(key).written.kind.prop), {})
-        return _fit(self._record(key), {channel: read_keys(fcurve).values for channel, fcurve in fcurves.items()})
+        return min(_shares_in(self._clip, bone, self._record(key)), default=0.0)
 
     @cached_property
     def _misplaced(self) -> list[str]:
@@ -88,7 +93,7 @@ class Originals:
         values = {channel: curve.values for channel, curve in enumerate(track.curves) if curve}
 
         def fitting(keys: list[str]) -> Iterator[tuple[str, Record]]:
-            fits = {key: _fit(self._record(key), values) for key in keys}
+            fits = {key: min(_shares(self._record(key), values), default=0.0) for key in keys}
             yield from (
                 (key, self._record(key)) for key in sorted(keys, key=lambda k: -fits[k]) if fits[key] >= FITTING
             )
@@ -133,3 +138,21 @@ def store(transaction: Transaction, clip: Clip, bone: str, stored: Stored) -> No
     transaction.on_rollback(partial(_put, clip.action, key, entries[key].to_dict() if key in entries else None))
     entry = {"slot": clip.slot.handle if clip.slot else 0, "bone": bone, "data": stored.data}
     _put(clip.action, key, entry if stored.data else None)
+
+
+def move_to_their_keys(action: Any, keys: Sequence[str], clips: Sequence[Clip]) -> None:
+    """The entries of one slot, to whichever clip with no records has most of their written keys."""
+    entries = {key: action[RECORDS][key].to_dict() for key in keys}
+    try:
+        records = [(entry["bone"], decoded(entry["data"])) for entry in entries.values()]
+    except RotationError:  # a job on its target names a damaged record
+        return
+    free = (clip for clip in clips if clip.action == action or not Originals(clip).bones)
+    signs = {
+        clip: sum(share for own in records for share in _shares_in(clip, *own) if share >= FITTING) for clip in free
+    }
+    # Within the action itself, another Blender version has only renumbered the slot.
+    if any(signs.values()) and (home := max(signs, key=signs.__getitem__)).action != action:
+        for key, entry in entries.items():
+            store(Transaction(), home, entry["bone"], Stored(None, entry["data"]))
+            _put(action, key, None)

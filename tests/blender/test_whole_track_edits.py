@@ -3,7 +3,18 @@
 import bpy
 import numpy as np
 import pytest
-from animating import delete, in_editor, key_pose, paste, poses_of, retime, scale_time, select_keys, set_handles
+from animating import (
+    delete,
+    in_editor,
+    key_pose,
+    paste,
+    poses_of,
+    rescale,
+    retime,
+    scale_time,
+    select_keys,
+    set_handles,
+)
 from judging import file_state, go_to, ops, playback, run, subframes, travel, worst
 from rigging import (
     ARM,
@@ -107,7 +118,26 @@ def _overlap(obj):
     _slide(obj, 2)
 
 
-POSING = (_overlap, _pasted_hold, _pose_in_place_of_another, _second_thoughts, _poses_in_a_row)
+def _amplified_and_looped(obj):
+    rescale(obj, 2, 0.7, 0.2)
+    paste(obj, 1, 37, 60)
+
+
+def _held_shifted_and_retimed(obj):
+    paste(obj, 13, 13, 20)
+    rescale(obj, 2, 1, 0.2)
+    retime(obj, lambda frame: frame + 3, 25)
+
+
+POSING = (
+    _amplified_and_looped,
+    _held_shifted_and_retimed,
+    _overlap,
+    _pasted_hold,
+    _pose_in_place_of_another,
+    _second_thoughts,
+    _poses_in_a_row,
+)
 
 
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
@@ -473,3 +503,25 @@ def test_a_cycle_with_overlap_goes_on_cycling(job, options, spin):
     if job == "bake" and not options:
         run("restore")
         assert worst(playback(obj, frames), before) < 0.05
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 4), reason="actions have no slots")
+@pytest.mark.parametrize("is_separated", [False, True])
+def test_records_follow_slots_into_another_action(is_separated, tmp_path):
+    objects = [keyed("XYZ", CLIP_FRAMES, angles) for angles in (ARM, MILD, ARM)]
+    before = {obj.name: playback(obj, FRAMES) for obj in objects}
+    select(*objects)
+    run("bake")
+    for obj in (objects[1], unbaked := keyed("XYZ", CLIP_FRAMES, MILD)):
+        rescale(obj, 2, 0.7, 0.2)
+    before[objects[1].name] = playback(unbaked, FRAMES)
+    select(*objects)
+    assert bpy.ops.anim.merge_animation() == {"FINISHED"}
+    assert len({obj.animation_data.action for obj in objects}) == 1
+    if is_separated:
+        assert bpy.ops.anim.separate_slots() == {"FINISHED"}
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "shot.blend")))
+    bpy.ops.wm.open_mainfile(filepath=path)
+    assert len(run("restore").edits) == 3
+    for name, played in before.items():
+        assert worst(playback(bpy.data.objects[name], FRAMES), played) < 1e-3
