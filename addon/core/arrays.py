@@ -48,6 +48,11 @@ def are_equal(a: Array, b: Array) -> bool:
     return a is b or (a.shape == b.shape and not np.count_nonzero(a != b))
 
 
+def clamped(values: Array, least: Array | float, most: Array | float) -> Array:
+    """`np.clip`, which takes several times as long on a few values."""
+    return np.minimum(np.maximum(values, least), most)
+
+
 def sin_cos(angles: Array) -> tuple[Array, Array]:
     """Sine and cosine from one tangent, at half the cost of two calls."""
     tangent = np.tan(0.5 * angles)

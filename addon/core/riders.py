@@ -33,14 +33,9 @@ class Riders:
                     composed(offsets[:, :, above], offsets[:, :, nodes]),
                 )
         self._riders, self._anchors, self._offsets = np.flatnonzero(rides), anchors[rides], offsets[:, :, rides]
-        self._levels = [own for level in skeleton.levels if len(own := level[~rides[level]])]
 
     def worlds(self, local: Array) -> Array:
         """Those of all nodes, from the local matrices of the carriers."""
-        world, known = np.empty((3, 4, len(self._skeleton), local.shape[-1])), dict[int, Array]()
-        for level in self._levels:
-            own = local.take(self._carriers.searchsorted(level), axis=2)
-            world[:, :, level] = self._skeleton.placed(level, own, known)
-            known |= {number: world[:, :, number] for number in level.tolist()}
+        world = self._skeleton.worlds(local, self._carriers)
         world[:, :, self._riders] = composed(world.take(self._anchors, axis=2), self._offsets)
         return world

@@ -198,10 +198,13 @@ class Skeleton:
             world[:, :3, rows] = times(axes, local[:, :3, rows]) * added
         return world
 
-    def worlds(self, local: Array) -> Array:
-        world, known = np.empty_like(local), dict[int, Array]()
-        for level in self.levels:
-            world[:, :, level] = self.placed(level, local[:, :, level], known)
+    def worlds(self, local: Array, numbers: Array | None = None) -> Array:
+        """With `numbers`, which rise and take in their ancestors, `local` has those alone, and no other is filled."""
+        world, known = np.empty((3, 4, len(self), local.shape[-1]), local.dtype), dict[int, Array]()
+        rows = np.full(len(self), -1)
+        rows[slice(None) if numbers is None else numbers] = np.arange(local.shape[2])
+        for level in filter(len, (level[rows[level] >= 0] for level in self.levels)):
+            world[:, :, level] = self.placed(level, local.take(rows[level], axis=2), known)
             known |= {number: world[:, :, number] for number in level.tolist()}
         return world
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, offsets_of
+from ..arrays import Array, clamped, offsets_of
 from ..channels.kind import channel_dot
 from .least_squares import least_squares
 from .problem import Problem
 from .request import HERMITE, STRAIGHT
-from .segments import Segments, Table, between, offsets_from
+from .segments import Segments, Table, offsets_from
 from .straight import straight_segments
 
 NODES = 0.5 - 0.5 * np.cos(np.linspace(0.14, 0.86, 11) * np.pi)  # the samples looked at, denser towards the ends
@@ -61,7 +61,7 @@ class _Trials(Table):
         t2, u = 1 - t1 - t3, self.u
         for _ in range(newton_steps):
             time, pace = _cubic_at(u, t1, t2, t3)
-            u = between(u - (time - self.x) / pace, 0, 1)
+            u = clamped(u - (time - self.x) / pace, 0, 1)
         y1 = 3 * reach_out * slope_out
         y3 = y1 + 3 * reach_in * slope_in - 2 * self.change
         values, rise = _cubic_at(u, y1, self.change - y1 - y3, y3)
@@ -91,7 +91,7 @@ class _Trials(Table):
         normal = across @ design + np.eye(design.shape[2]) * (error**2 + 1e-14)[:, None, None]
         move = -np.linalg.solve(normal, across @ misses).reshape(count, len(effects), -1, 1).transpose(1, 2, 3, 0)
         self.handles[-len(effects) :] += move / np.maximum(np.abs(move[-2:]).max(axis=(0, 1)) / STRIDE, 1)
-        self.handles[2:] = between(self.handles[2:], SHORTEST, LONGEST)
+        self.handles[2:] = clamped(self.handles[2:], SHORTEST, LONGEST)
         reaches = self.handles[2:]
         excess = reaches[0] + reaches[1] - 2 / 3
         risky = (np.abs(excess) < PARABOLA) & (np.abs(reaches[0] - reaches[1]) > ALIKE)
@@ -101,7 +101,7 @@ class _Trials(Table):
 
 def _trials(problem: Problem, segments: Segments, free: Array, aim: Array) -> _Trials:
     frames, first, last = problem.grid.frames, segments.first, segments.last
-    nodes = first + between(np.rint((last - first) * NODES[:, None]).astype(np.intp), 1, last - first - 1)
+    nodes = first + clamped(np.rint((last - first) * NODES[:, None]).astype(np.intp), 1, last - first - 1)
     x, reference = (frames[nodes] - frames[first]) / (frames[last] - frames[first]), problem.values.take(nodes, axis=1)
     start, end = segments.ends[:, :, None]
     return _Trials(

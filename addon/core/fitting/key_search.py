@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, joined_ranges, place_in_chain
+from ..arrays import Array, clamped, joined_ranges, place_in_chain
 from ..curves.curve import FINEST_STEP
 from .grid import APART
 from .handle_refinement import best_segments
 from .problem import Problem
-from .segments import Segments, Table, between
+from .segments import Segments, Table
 
 CLOSE_ENOUGH = 1 / 16  # of a segment's length: finding its end more exactly saves a key in thirty at most
 LEAST_MOVE = 12  # a trial moves the end by at least this fraction, to get past errors that are level
@@ -115,10 +115,10 @@ class Lanes(Table):
         self.bad = np.minimum.reduceat(failed, starts)
         good, bad = self.good, self.bad
         wish = first + _likely_length(last[telling] - first, trials.error[telling], self.limit)
-        wish = between(wish, good + (good - first) // LEAST_MOVE, bad - (bad - first) // LEAST_MOVE)
+        wish = clamped(wish, good + (good - first) // LEAST_MOVE, bad - (bad - first) // LEAST_MOVE)
         # Once the end is bracketed, each trial takes off at least a third.
         third = (bad - good) // 3
-        self.wish = np.where(self.is_bracketed, between(wish, good + third, bad - third), wish)
+        self.wish = np.where(self.is_bracketed, clamped(wish, good + third, bad - third), wish)
         return gained, telling[gained]
 
     def settled(self, candidates: Candidates) -> Array:
@@ -135,7 +135,7 @@ class Lanes(Table):
 
 def _likely_length(length: Array, error: Array, limit: Array) -> Array:
     """The length at which the error should meet the limit, if it grows with the cube of the length."""
-    return (length * between(np.cbrt(limit / (error + 1e-12)), *GROWTH)).astype(np.intp)
+    return (length * clamped(np.cbrt(limit / (error + 1e-12)), *GROWTH)).astype(np.intp)
 
 
 def _pacing(problem: Problem) -> tuple[int, int]:
@@ -146,7 +146,7 @@ def _cut(problem: Problem, lanes: Lanes, rows: Array, candidates: Candidates) ->
     """Shorten these lanes. Gives new ones for the rest of them, if there is work enough for any."""
     first, stop, (scouting, per_lane) = lanes.first[rows], lanes.stop[rows], _pacing(problem)
     pace = (first - lanes.origin[rows]) / scouting
-    pieces = between((stop - first) / (pace * per_lane), 1, MOST_CUTS).astype(np.intp)
+    pieces = clamped((stop - first) / (pace * per_lane), 1, MOST_CUTS).astype(np.intp)
     lanes.origin[rows], lanes.placed[rows] = first, 0
     if pieces.max() == 1:
         return None

@@ -13,11 +13,6 @@ from .problem import Problem
 THIRD = 1 / 3  # the reach at which a segment is a plain cubic in time
 
 
-def between(values: Array, least: Array | float, most: Array | float) -> Array:
-    """As `clip`, which takes several times as long on a few values."""
-    return np.minimum(np.maximum(values, least), most)
-
-
 class Table:
     """A dataclass of arrays that share their last axis, and are picked from and joined along it."""
 

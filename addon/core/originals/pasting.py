@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, are_equal
 from ..curves.curve import FREE, GENERATED, Curve
-from ..curves.differences import same_values, unlike
+from ..curves.differences import among, same_values, unlike
 from ..curves.gaps import rows_on
 from ..curves.track import Track
 from ..planning.pacing import follow_their_arcs
@@ -24,9 +24,7 @@ def _rises(curve: Curve) -> Array:
 
 
 def _are_strange(numbers: Array, old: Array) -> Array:
-    old = np.sort(np.append(old, np.inf))
-    after = old.searchsorted(numbers)
-    return ~(same_values(old[after - 1], numbers) | same_values(old[after], numbers))
+    return ~among(numbers, np.sort(old))[1] if len(old) else np.ones(len(numbers), dtype=bool)
 
 
 def _is_rescaled(curve: Curve, old: Curve) -> bool:

@@ -5,8 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from ..arrays import Array, Span, are_equal
+from ..arrays import Array, Span
 from ..channels.kind import Rotation
+from ..curves.gaps import Gaps
 from ..curves.track import Track
 from ..diagnosis.captures import without_pops
 from ..diagnosis.faults import Fault
@@ -40,10 +41,6 @@ def _shared_frames(track: Track) -> Array:
     return reduce(np.intersect1d, [curve.frames for curve in track.moving if not track.spans(curve)], track.frames)
 
 
-def _values_on(track: Track, frames: Array) -> Array:
-    return track.key_values if are_equal(frames, track.frames) else track.values_at(frames)
-
-
 def _measured(written: Track, goal: Goal, frames: Array, wanted: Array, errors: Array) -> Measured:
     """From the values that are wanted on these frames, and the errors there."""
     rows = np.append(worst := errors.argmax(), (_SPREAD * len(frames)).astype(np.intp))
@@ -67,7 +64,7 @@ def repair_of(track: Track, faults: Sequence[Fault], seen: Span = (0, 0)) -> Mea
     written = _bridged(without_swings(mended(bare, faults), faults), faults)
     if any(fault.kind in MOVING_POSES for fault in faults) or not len(poses := _shared_frames(bare)):
         return on_its_keys(written, seen)
-    old, new = _values_on(bare, poses), _values_on(written, poses)
+    old, new = Gaps(bare, poses).values, Gaps(written, poses).values
     errors, rows = np.zeros(len(poses)), np.flatnonzero((old != new).any(axis=1))
     errors[rows] = bare.kind.apart(bare.kind.poses(old[rows]), bare.kind.poses(new[rows]))
     errors[bare.kind.without_pose(new)[0]] = np.pi
@@ -87,7 +84,7 @@ def on_its_keys(written: Track, seen: Span = (0, 0)) -> Measured:
         sound = Track(written.kind, tuple(curve or None for curve in written.curves), np.nan_to_num(written.static))
     goal = Goal(sound, seen, endless=False, free=gaps_around(poses := _shared_frames(sound)))
     poses = poses if len(poses) else np.zeros(1)  # a reading needs a frame, though nothing is asked there
-    return _measured(written, goal, poses, _values_on(sound, poses), np.zeros(len(poses)))
+    return _measured(written, goal, poses, Gaps(sound, poses).values, np.zeros(len(poses)))
 
 
 def modifiers_notice(track: Track, faults: Sequence[Fault]) -> bool:
