@@ -300,3 +300,25 @@ def test_a_bake_reports_its_change_beyond_a_channels_last_key():
     before = playback(obj, FRAMES)
     [edit] = run("bake").edits
     assert 0.1 < worst(playback(obj, FRAMES), before) <= 1.05 * edit.change
+
+
+@pytest.mark.parametrize("job", ["update", "bake"])
+@pytest.mark.parametrize("mode", ["ZXY", "QUATERNION"])
+@pytest.mark.parametrize(
+    "edit",
+    [lambda curve: _delete(curve, 49), lambda curve: _delete(curve, 1), lambda curve: _drag(curve, -3, last=1)],
+    ids=["last deleted", "first deleted", "first moved"],
+)
+def test_a_channel_that_ends_apart_from_the_others_extrapolates_as_its_original(edit, mode, job):
+    played = []
+    for is_baked_first in (False, True):
+        select(obj := keyed(mode, CLIP_FRAMES, MILD))
+        for fcurve in curves_of(obj):
+            fcurve.extrapolation = "LINEAR"
+            fcurve.update()
+        if is_baked_first:
+            run("bake")
+        edit(curves_of(obj)[1])
+        assert not run(job if is_baked_first else "bake").skipped
+        played.append(playback(obj, FRAMES))
+    assert worst(*played) < 0.24

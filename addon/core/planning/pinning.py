@@ -1,4 +1,4 @@
-"""An original bent to pass through the poses that the written keys play on some of its stops."""
+"""One of a record's tracks bent to pass through the poses that the other plays on some stops."""
 
 from dataclasses import replace
 
@@ -8,27 +8,34 @@ from ..arrays import Array
 from ..curves.curve import BREAKDOWN, KEYFRAME
 from ..curves.editing import rescaled
 from ..curves.gaps import nearest
+from ..curves.track import Track
 from ..originals.record import Record
 from .paths import NO_ARC
 from .planner import Planner
 from .splicing import keyed_on
 
 
-def _through(record: Record, rows: Array, key_type: int) -> Planner[Record]:
-    original, frames = record.original, record.stops[rows]
-    values, poses = original.values_at(frames), record.written.poses_at(frames)
-    apart = original.kind.apart(original.kind.poses(values), poses) > NO_ARC
+def bent(track: Track, guide: Track, record: Record, rows: Array, key_type: int) -> Planner[Track]:
+    """Through the guide's poses on these rows of the record's stops."""
+    frames = record.stops[rows]
+    values, poses = track.values_at(frames), guide.poses_at(frames)
+    apart = track.kind.apart(track.kind.poses(values), poses) > NO_ARC
     if not apart.any():
-        return record
+        return track
     # A channel with no key on the stop beside one would carry the change past it.
     frames, beside = frames[apart], record.stops.take(rows[apart] + np.array([[-1], [1]]), mode="clip")
-    whole = yield from keyed_on(original, np.setdiff1d(beside, frames), record.tolerance, KEYFRAME)
+    whole = yield from keyed_on(track, np.setdiff1d(beside, frames), record.tolerance, KEYFRAME)
     whole, curves = (yield from keyed_on(whole, frames, record.tolerance, key_type)), []
-    for curve, wanted in zip(whole.keyed, original.kind.values_near(poses, values)[apart].T, strict=True):
+    for curve, wanted in zip(whole.keyed, track.kind.values_near(poses, values)[apart].T, strict=True):
         shift, keys = np.zeros(len(curve)), nearest(curve.frames, frames)
         shift[keys] = wanted - curve.values[keys]
         curves.append(rescaled(curve, 1.0, shift))
-    return replace(record, original=original.with_curves(curves))
+    return track.with_curves(curves)
+
+
+def _through(record: Record, rows: Array, key_type: int) -> Planner[Record]:
+    original = yield from bent(record.original, record.written, record, rows, key_type)
+    return record if original is record.original else replace(record, original=original)
 
 
 def through_pins(record: Record) -> Planner[Record]:

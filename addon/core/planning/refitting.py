@@ -20,7 +20,7 @@ from .beyond_keys import in_other_mode, in_same_mode
 from .converting import Conversion, drafted_conversion
 from .holding import Draft
 from .paths import spin_step
-from .pinning import through_pins
+from .pinning import bent, through_pins
 from .planner import Planner, together
 from .playback import with_joints, with_shared_easing
 from .recipes import Recipe
@@ -161,6 +161,10 @@ class _Refit:
             written = yield from cropped(written, first, last, self.record.tolerance)
         if written is original or not (ends.any() and any(curve.extrapolates for curve in original.keyed)):
             return written
+        # A channel that ended early has drifted from the pose by the end, along a slope that was fitted.
+        if not written.is_aligned:
+            written = yield from keyed_on(written, written.frames[[0, -1]], self.record.tolerance)
+        written = yield from bent(written, original, self.record, np.array([0, len(stops) - 1])[ends], GENERATED)
         if original.kind is written.kind:
             return in_same_mode(original, written)
         return next(in_other_mode(Goal(original, self.writing.seen), written))
