@@ -13,6 +13,7 @@ from .transaction import Transaction
 RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
 RECORDS = "rotation_lab"  # the custom property in which an action keeps its originals
 ABSORBED = "rotation_lab_flattened"  # marks an action whose motion has gone into a flattened one
+FOLLOWING = "rotation_lab_following"  # marks one that only lets a flattened object follow others again
 TAKE = "rotation_lab_take"  # two lines: the action's name, and the one under which it is exported while it has that
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
@@ -161,3 +162,9 @@ def take_of(action: Any) -> str:
 
 def set_take(action: Any, take: str) -> None:
     action[TAKE] = f"{action.name}\n{take}"
+
+
+def set_range(transaction: Transaction, action: Any, first: float, last: float) -> None:
+    # Each end is clamped to the other, and switching the range on fills it in, so the order matters.
+    for name, value in (("frame_end", last), ("frame_start", first), ("frame_end", last), ("use_frame_range", True)):
+        transaction.set(action, name, value)

@@ -11,12 +11,13 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.names import matches
-from .clips import Clip, is_set, slot_of, slots_of
+from .clips import SLOTTED, Clip, is_set, slot_of, slots_of, take_of
 from .owned import users_own
 from .scenes import scenes_of, shown_frames
 from .targets import Target
 
 _DEFAULT_NAME = re.compile(r"(.+?)(?:Action(?:\.\d+)?|\|.*)", re.DOTALL)  # as keying and the FBX importer name actions
+_UNNAMED_TRACK = re.compile(r"(NlaTrack|\[Action Stash\]).*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +164,9 @@ class Usage:
     def playing(self, obj: Any) -> list[Use]:
         return [use for use in self.animation_uses(obj) if use.playing]
 
+    def assigned(self, obj: Any) -> Use | None:
+        return next((use for use in self.animation_uses(obj) if use.kind == "ASSIGNED"), None)
+
     def played_paths(self, obj: Any) -> set[str]:
         return {path for use in self.playing(obj) for path in use.clip.paths}
 
@@ -171,11 +175,17 @@ class Usage:
         if actions == "ALL":
             clips = self.all_clips(obj)
         else:
-            assigned = [use for use in self.animation_uses(obj) if use.kind == "ASSIGNED"]
-            clips = list(dict.fromkeys(use.clip for use in assigned or self.playing(obj)))
+            top = self.assigned(obj)
+            clips = [top.clip] if top else list(dict.fromkeys(use.clip for use in self.playing(obj)))
             if not clips and len(held := {use.clip for use in self.uses(obj)}) == 1:
                 clips = list(held)
         return [clip for clip in clips if self.is_wanted(clip)]
+
+    def take_name(self, holder: Any, clip: Clip) -> str:
+        """As Blender's exporter joins actions: by slots, or before those by the name of their NLA track."""
+        tracks = [use.track for use in self.animation_uses(holder) if use.clip is clip and use.track and not SLOTTED]
+        named = (track.name for track in tracks if len(track.strips) == 1 and not _UNNAMED_TRACK.fullmatch(track.name))
+        return str(next(named, take_of(clip.action)))
 
     def is_wanted(self, clip: Clip) -> bool:
         return matches(clip.action.name, self._patterns)

@@ -1,11 +1,11 @@
 """A new action in place of all that moved some of an object's targets, which is switched off and kept."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..blender.clips import ABSORBED, RECORDS, SLOTTED, Clip, assign, parsed_path, set_take, take_of
+from ..blender.clips import ABSORBED, FOLLOWING, RECORDS, SLOTTED, Clip, assign, parsed_path
 from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
@@ -18,10 +18,10 @@ from ..core.arrays import Span
 from ..core.channels import MODES
 from ..core.report import Message, counted
 from .file import File
-from .sparing import Sparing, Tracks, key_once
+from .followers import leaders_of, new_following_clip
+from .sparing import ON_TOP, Sparing, Tracks, has_other_clips, is_plain, key_once
 
 FLATTENED = "Flattened"
-_ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 
 
 def can_align(target: Target) -> bool:
@@ -33,6 +33,7 @@ def can_align(target: Target) -> bool:
 
 class Absorbing:
     def __init__(self, file: File, obj: Any, targets: Collection[Target], aligned: Collection[Target]) -> None:
+        """Made for all objects before any is applied, since they look at one another."""
         self._file, self._obj, self._targets = file, obj, targets
         self._aligned = [target.owner.bone for target in targets if target in aligned]
         self.constraints = [own for target in targets for own in target.owner.constraints]
@@ -40,7 +41,7 @@ class Absorbing:
         # Besides the transforms: what must now stand still, whatever animated it.
         self._held = {path for own in self.constraints for path in switches_of(own)}
         self._held |= {target.path_of("rotation_mode") for target in targets}
-        self._held |= {f"animation_data.{name}" for name in _ON_TOP}
+        self._held |= {f"animation_data.{name}" for name in ON_TOP}
         self._held |= {*DELTAS, "rigid_body.kinematic"} if Target(obj) in targets else set()
         self.drivers = [
             fcurve
@@ -48,7 +49,10 @@ class Absorbing:
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
         self._playing = file.playing(obj)
-        self._sparing = Sparing(file, obj, not (obj.animation_data and obj.animation_data.action and self._is_plain()))
+        self._top = file.assigned(obj)
+        self._leaders = leaders_of(file, obj) if self.constraints or self.drivers else []
+        self._left = [leader for leader in self._leaders if has_other_clips(file, leader)]
+        self._sparing = Sparing(file, obj, bool(self._left))
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
     def _is_absorbed(self, path: str) -> bool:
@@ -58,11 +62,6 @@ class Absorbing:
 
     def _has_more(self, clip: Clip) -> bool:
         return not all(map(self._is_absorbed, clip.paths))
-
-    def _is_plain(self) -> bool:
-        """Whether the assigned action's curves play just as they are."""
-        animation = self._obj.animation_data
-        return not self._file.under_nla(self._obj) or all(getattr(animation, k) == v for k, v in _ON_TOP.items())
 
     def _put_in_track(self, transaction: Transaction, use: Use, span: Span, plays_on: bool) -> None:
         """As it played on top, on the scene's own frames."""
@@ -87,11 +86,11 @@ class Absorbing:
     def _new_clip(self, transaction: Transaction, top: Clip | None, carried: Clip | None) -> Clip:
         clip = carried.copy(transaction) if carried else Clip.new(transaction, self._obj.name)
         action = clip.action
-        stem = (top.action if top else self._obj).name.removesuffix(FLATTENED)
+        stem = (top.action if top and FOLLOWING not in top.action else self._obj).name.removesuffix(FLATTENED)
         action.name, action.use_frame_range = stem + FLATTENED, False
         action.use_fake_user = bool(top and top.action.use_fake_user) or bool(self._sparing.others)
         action.asset_clear()
-        for name in (SPENT, ABSORBED):
+        for name in (SPENT, ABSORBED, FOLLOWING):
             action.pop(name, None)
         for key in [
             key for key, entry in action.get(RECORDS, {}).items() if Target(self._obj, entry["bone"]) in self._targets
@@ -131,35 +130,54 @@ class Absorbing:
         if not obj.animation_data:
             transaction.on_rollback(obj.animation_data_clear)
             obj.animation_data_create()
-        top = next((use for use in self._file.animation_uses(obj) if use.kind == "ASSIGNED"), None)
+        if self._left and self.constraints and not self._sparing.others:
+            self._sparing.add(new_following_clip(transaction, obj))
+        top = self._top
         more = top if top and top.playing and self._has_more(top.clip) else None
-        carried, beneath = (more, None) if self._is_plain() else (None, more)
+        carried, beneath = (more, None) if is_plain(self._file, obj) else (None, more)
         self._sparing.keep(transaction, self.constraints, tracks)
         switches = {own.path_from_id("enabled") for own in self.constraints if self._sparing.spared}
         switches |= {path for use in self._playing for path in use.clip.paths if path.endswith("rotation_mode")}
         self._switch_off(transaction)
-        if top:
+        if top and (beneath or FOLLOWING not in top.clip.action):  # which has its track
             self._put_in_track(transaction, top, span, bool(beneath))
         clip = self._new_clip(transaction, top.clip if top else None, carried.clip if carried else None)
-        if top and (self._playing == [top] or (SLOTTED and len(top.clip.action.slots) > 1)):
-            set_take(clip.action, take_of(top.clip.action))
         hold(transaction, obj.animation_data, clip)
-        for name, value in _ON_TOP.items():
+        for name, value in ON_TOP.items():
             transaction.set(obj.animation_data, name, value)
         for action in {use.clip.action for use in self._playing if use.clip.action.is_editable}:
-            transaction.set_item(action, ABSORBED, True)
+            if FOLLOWING not in action:
+                transaction.set_item(action, ABSORBED, True)
         still_playing = [use.clip for use in self._playing if use.track in self.kept_tracks or use is beneath]
+        first = min(track.frames[0] for track in tracks.values())
         for path, index, value in self._holds(switches.union(*(own.paths for own in still_playing))):
-            key_once(transaction, clip, path, index, span[0], value)
+            key_once(transaction, clip, path, index, first, value)
         self._note(bool(still_playing))
         return clip
+
+    @property
+    def replaced(self) -> Clip | None:
+        """The clip that the new one stands in for, if it has played one of its own."""
+        top = self._top
+        is_whole = top and (self._playing == [top] or (SLOTTED and len(top.clip.action.slots) > 1))
+        return top.clip if top and is_whole and FOLLOWING not in top.clip.action else None
+
+    def models(self, new: Mapping[Any, Clip]) -> dict[Any, Clip | None]:
+        """By object, the clips whose take the new one belongs to: that one, or if it has played none its leaders'."""
+        if any(FOLLOWING not in use.clip.action for use in self._playing):
+            return {self._obj: self.replaced}
+        tops = {leader: self._file.assigned(leader) for leader in self._leaders}
+        return {leader: new.get(leader, top.clip if top else None) for leader, top in tops.items()}
 
     def _note(self, is_layered: bool) -> None:
         counts = ("constraint", len(self.constraints)), ("driver", len(self.drivers))
         off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
         texts = [f"switched off: {', '.join(off)}"] * bool(off)
         others, spared = self._sparing.others, self._sparing.spared
-        texts += ["its other actions have keys that switch the constraints back on"] * bool(spared and self.constraints)
+        if self._left and spared and self.constraints:
+            texts += [f'to follow the other actions of "{self._left[0].name}", give it "{spared[0].action.name}"']
+        elif spared and self.constraints:
+            texts += ["its other actions have keys that switch the constraints back on"]
         texts += ["what it played before is kept in the NLA, muted"] * bool(self._playing and not is_layered)
         texts += ["the NLA tracks that animate more than was flattened play on beneath the new action"] * is_layered
         aligned = f"Inherit Scale is now Aligned on {counted(len(self._aligned), 'bone')}, which keys alone would shear"
@@ -167,3 +185,5 @@ class Absorbing:
         self.notes = [Message(Target(self._obj).place, text) for text in texts]
         is_felt = others and (self.drivers or self.is_body or self._aligned or (self.constraints and spared != others))
         self.caveat = f'but the other actions of "{self._obj.name}" may play differently' * bool(is_felt)
+        if self._left and (self.drivers or not spared):
+            self.caveat = f'but "{self._obj.name}" no longer follows the other actions of "{self._left[0].name}"'

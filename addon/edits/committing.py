@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..blender.clips import Clip
+from ..blender.clips import Clip, set_range
 from ..blender.originals import store
 from ..blender.targets import REPRESENTATIONS
 from ..blender.transaction import Transaction
@@ -50,12 +50,6 @@ def _may_move_an_end(change: Change) -> bool:
     return not (len(old) and len(new) and old[0] == new[0] and old[-1] == new[-1])
 
 
-def _keep_range(transaction: Transaction, action: Any, first: float, last: float) -> None:
-    # Each end is clamped to the other, and switching the range on fills it in, so the order matters.
-    for name, value in (("frame_end", last), ("frame_start", first), ("frame_end", last), ("use_frame_range", True)):
-        transaction.set(action, name, value)
-
-
 def write(
     file: File, plans: Sequence[Plan], transaction: Transaction, report: Report
 ) -> dict[Change, tuple[Place, dict[int, Any]]]:
@@ -80,7 +74,7 @@ def write(
         report.notes += [Message(plan.target.place, note) for note in plan.notes]
     for action, (keyed, (first, last)) in ranges.items():
         if keyed_range(action) != keyed and first <= last:
-            _keep_range(transaction, action, first, last)
+            set_range(transaction, action, first, last)
             text = f"its frame range is now set by hand, so that it stays {first:g} to {last:g}"
             report.notes.append(Message(next(p for p, _ in written.values() if p.action == action.name), text))
     for clip in set(clips.values()):

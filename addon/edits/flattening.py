@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..blender.comparison.subject import Subject
-from ..blender.dependencies import is_simulated
+from ..blender.dependencies import Dependencies, is_simulated
 from ..blender.reading import live_fcurves
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -15,6 +15,7 @@ from ..core.arrays import Span
 from ..core.curves.curve import plain_curve
 from ..core.curves.track import Track
 from ..core.measuring.world import Bounds
+from ..core.planning.capture import cropped_to, moving_span
 from ..core.planning.planner import in_steps, together
 from ..core.planning.reducing import Reducing
 from ..core.planning.thinning import Reduction, Thinning, level
@@ -25,6 +26,7 @@ from .absorbing import Absorbing, can_align
 from .casts import Family, families_of
 from .file import File
 from .filming import SceneFilm
+from .followers import go_with
 from .moved import chains_of, with_whole_chains
 
 SLIGHT_SHEAR, MOST_SHEAR = 0.05, 0.6  # of the bounds
@@ -36,9 +38,22 @@ def _with_every_channel(track: Track, frame: float) -> Track:
     return track.with_curves([curve or plain_curve(np.array([frame]), value[None]) for curve, value in pairs])
 
 
+def _lasting(tracks: dict[tuple[Target, int], Track], last: float) -> dict[tuple[Target, int], Track]:
+    """An action in which nothing moves still lasts for its range."""
+    if all(len(track.frames) == 1 and track.frames[0] < last for track in tracks.values()):
+        name, track = next(iter(tracks.items()))
+        ends = track.keyed[0].keys_at(np.zeros(2, dtype=np.intp))
+        ends.frames[1] = last
+        tracks[name] = track.with_curves([level(ends, slice(2)), *track.curves[1:]])
+    return tracks
+
+
 class Flattening:
-    def __init__(self, file: File, moved: dict[Target, list[int]], span: Span, report: Report) -> None:
+    def __init__(
+        self, file: File, moved: dict[Target, list[int]], span: Span, given: Span | None, report: Report
+    ) -> None:
         self._file, self.moved, self._span, self._report = file, moved, span, report
+        self._is_given, self._spans = np.equal(span, given or np.nan), dict[Any, Span]()
         self.aligned: set[Target] = set()
         self._families = list(families_of(file, list(dict.fromkeys(target.obj for target in moved))))
 
@@ -76,19 +91,32 @@ class Flattening:
                 self.aligned.discard(own)
         return bool(sheared)
 
-    def _reducing(self, film: SceneFilm, tracks: list[list[Track]], family: Family, share: float) -> Reducing:
+    def _span_of(self, objects: list[Any], tracks: list[Track]) -> Span:
+        """An end that was not given is that of their motion, or of the keys and strips that make it, as a clip's is."""
+        behind = Dependencies().objects_behind(objects)
+        ends = [*moving_span(tracks), *(end for obj in behind for end in self._file.strip_ends(obj))] or self._span
+        own = np.clip([np.floor(min(ends)), np.ceil(max(ends))], *self._span)
+        first, last = np.where(self._is_given, self._span, own).tolist()
+        return first, last
+
+    def _reducing(
+        self, film: SceneFilm, tracks: list[list[Track]], family: Family, objects: list[Any], share: float
+    ) -> Reducing:
         rows = [self._nodes[target] for target in family.targets]
         skeleton = family.skeleton.aligning([family.nodes[target] for target in self.aligned if target in family.nodes])
-        take, reduction = Take(skeleton, [tracks[row] for row in rows]), Reduction(self._span, False, True, True)
         parts = [(node, part) for node, target in enumerate(family.targets) for part in self.moved.get(target, ())]
-        reducing = Reducing(take, {part: Thinning(take[part], reduction) for part in parts}, self._span)
+        span = self._span_of(objects, [tracks[rows[node]][part] for node, part in parts])
+        self._spans |= dict.fromkeys(objects, span)
+        take = Take(skeleton, [[cropped_to(track, span) for track in tracks[row]] for row in rows])
+        reduction = Reduction(span, False, True, True)
+        reducing = Reducing(take, {part: Thinning(take[part], reduction) for part in parts}, span)
         bounds = Bounds(float(film.bounds.distance[rows].min()), film.bounds.angle)
         reducing.begin(bounds.times(share * (1 - film.shear[rows].max())), parts)
         return reducing
 
     def fitted(self, film: SceneFilm, share: float) -> Generator[float, None, Fitted]:
         tracks = film.capture.tracks()
-        every = [(family, self._reducing(film, tracks, family, share)) for family, _ in self._families]
+        every = [(family, self._reducing(film, tracks, family, own, share)) for family, own in self._families]
         total = sum(bool(t.moving.moving) for _, own in every for t in own.thinnings.values()) * np.ptp(self._span)
         for frames in in_steps(together([reducing.settled() for _, reducing in every])):
             yield min(frames / (total + 1), 0.99)
@@ -96,29 +124,20 @@ class Flattening:
         for family, reducing in every:
             readings = {part: (own.reading.error, own.reading.frame) for part, own in reducing.results.items()}
             for part, track in reducing.tracks.items():
-                whole = _with_every_channel(track, self._span[0])
-                fitted[family.targets[part[0]], part[1]] = whole, *readings.get(part, (0.0, 0.0))
+                whole = _with_every_channel(track, self._spans[(target := family.targets[part[0]]).obj][0])
+                fitted[target, part[1]] = whole, *readings.get(part, (0.0, 0.0))
         return fitted
-
-    def _lasting(self, tracks: dict[tuple[Target, int], Track]) -> dict[tuple[Target, int], Track]:
-        """An action in which nothing moves still lasts for the range."""
-        if all(len(track.frames) == 1 for track in tracks.values()):
-            name, track = next(iter(tracks.items()))
-            ends = track.keyed[0].keys_at(np.zeros(2, dtype=np.intp))
-            ends.frames[1] = self._span[1]
-            tracks[name] = track.with_curves([level(ends, slice(2)), *track.curves[1:]])
-        return tracks
 
     def write(self, fitted: Fitted, transaction: Transaction, outcome: Report) -> list[Absorbing]:
         by_object: dict[Any, dict[tuple[Target, int], Track]] = {}
         for (target, part), (track, *_) in fitted.items():
             by_object.setdefault(target.obj, {})[target, part] = track
-        absorbings, self.clips = [], {}
+        every = {obj: Absorbing(self._file, obj, {t for t, _ in own}, self.aligned) for obj, own in by_object.items()}
+        self.clips = {}
         for obj, tracks in by_object.items():
             playing = {use.clip for use in self._file.playing(obj)}
-            absorbings.append(Absorbing(self._file, obj, {target for target, _ in tracks}, self.aligned))
-            clip = self.clips[obj] = absorbings[-1].applied(transaction, self._span, tracks)
-            for (target, part), track in self._lasting(tracks).items():
+            clip = self.clips[obj] = every[obj].applied(transaction, self._span, tracks)
+            for (target, part), track in _lasting(tracks, self._spans[obj][1]).items():
                 old = [fc for own in playing for fc in live_fcurves(self._file, target, own, track.kind).values()]
                 # Playing the new curves leaves their values in channels that the old ones do not key.
                 transaction.set(target.owner, track.kind.prop, target.values(track.kind).tolist())
@@ -126,7 +145,9 @@ class Flattening:
                 error, frame = fitted[target, part][1:] if part == TURN else (0.0, 0.0)
                 keys = sum(len(fcurve.keyframe_points) for fcurve in old), track.key_count
                 outcome.edits.append(Edit.keeping_motion(clip.place_of(target), track.kind.name, *keys, error, frame))
-            outcome.notes += absorbings[-1].notes
-            outcome.caveat = absorbings[-1].caveat or outcome.caveat
+            outcome.notes += every[obj].notes
+            outcome.caveat = every[obj].caveat or outcome.caveat
             clip.action.update_tag()
-        return absorbings
+        for obj, own in sorted(every.items(), key=lambda pair: not pair[1].replaced):  # leaders first
+            go_with(self._file, transaction, self.clips[obj].action, own.models(self.clips), not self._is_given.any())
+        return list(every.values())

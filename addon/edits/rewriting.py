@@ -25,7 +25,7 @@ def selected_in(file: File, target: Target, clip: Clip) -> Array:
     """The frames of the selected rotation keys. An editor shows those of the assigned action alone."""
     fcurves = live_fcurves(file, target, clip, target.mode)
     if file.shown:
-        is_assigned = any(use.kind == "ASSIGNED" and use.clip is clip for use in file.animation_uses(target.obj))
+        is_assigned = (top := file.assigned(target.obj)) and top.clip is clip
         return selected_frames([fcurves[i] for i in file.shown[target] if is_assigned and i in fcurves])
     return selected_frames([fcurve for fcurve in fcurves.values() if not fcurve.hide] or fcurves.values())
 

@@ -18,6 +18,7 @@ from ..core.curves.track import Track
 from .file import File
 
 Tracks = Mapping[tuple[Target, int], Track]  # by target and part
+ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 
 
 def _lone_key(frame: float, value: float) -> Curve:
@@ -33,17 +34,36 @@ def _is_pose_asset(clip: Clip) -> bool:
     return bool(clip.action.asset_data) and clip.frame_range[1] - clip.frame_range[0] <= 1
 
 
+def is_plain(file: File, obj: Any) -> bool:
+    """Whether the assigned action's curves play just as they are."""
+    return not file.under_nla(obj) or all(getattr(obj.animation_data, name) == own for name, own in ON_TOP.items())
+
+
+def _playable(file: File, obj: Any) -> list[Clip]:
+    held = {use.clip for use in file.animation_uses(obj)}
+    constraining = {use.clip for use in file.uses(obj)} - held
+    every = [clip for clip in file.without_absorbed.all_clips(obj) if clip not in constraining]
+    return [clip for clip in every if clip in held or not _is_pose_asset(clip)]
+
+
+def has_other_clips(file: File, obj: Any) -> bool:
+    """The layers of a blend are what is flattened, and so is an only action. Any other clip may be played again."""
+    every, animation = _playable(file, obj), obj.animation_data
+    is_blend = not (animation and animation.action and is_plain(file, obj))
+    return bool(set(every) - {use.clip for use in file.playing(obj)}) or (len(every) > 1 and not is_blend)
+
+
 class Sparing:
-    def __init__(self, file: File, obj: Any, is_blend: bool) -> None:
-        """The layers of a blend are what is flattened, and so is an only action. Any other clip may be played again."""
-        held = {use.clip for use in file.animation_uses(obj)}
-        constraining = {use.clip for use in file.uses(obj)} - held
-        every = [clip for clip in file.without_absorbed.all_clips(obj) if clip not in constraining]
-        self._every = [clip for clip in every if clip in held or not _is_pose_asset(clip)]
-        unplayed = set(self._every) - {use.clip for use in file.playing(obj)}
-        self.others = self._every if unplayed or (len(self._every) > 1 and not is_blend) else []
+    def __init__(self, file: File, obj: Any, follows_others: bool) -> None:
+        """It `follows_others` if a leader has other clips, with which any of its own may be played again."""
+        self._every = _playable(file, obj)
+        self.others = self._every[:] if follows_others or has_other_clips(file, obj) else []
         # Keys in an action that another object plays would move that one.
         self.spared = [c for c in self.others if c.action.is_editable and file.users.get(c, [obj]) == [obj]]
+
+    def add(self, clip: Clip) -> None:
+        self.others.append(clip)
+        self.spared.append(clip)
 
     def keep(self, transaction: Transaction, constraints: Sequence[Any], tracks: Tracks) -> None:
         """The constraints that are on, and the channels that no clip keyed and that the new tracks move."""

@@ -1,13 +1,12 @@
 """A file's *takes*: the actions that become one glTF animation, and how to have the scene play them alone."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
-from ..blender.clips import SLOTTED, Clip, take_of
+from ..blender.clips import FOLLOWING, Clip
 from ..blender.comparison.subject import Subject
 from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time, reads_the_time
 from ..blender.drivers import drivers_of, sources_in
@@ -25,8 +24,6 @@ from ..core.report import Message
 from ..edits.casts import kinds_of
 from ..edits.file import File
 from ..edits.showings import scene_of
-
-_UNNAMED_TRACK = re.compile(r"(NlaTrack|\[Action Stash\]).*")
 
 
 @dataclass(eq=False)
@@ -50,13 +47,6 @@ class SceneTake:
 
 def shape_keys_of(obj: Any) -> Any:
     return getattr(obj.data, "shape_keys", None)
-
-
-def _name_of(file: File, holder: Any, clip: Clip) -> str:
-    """As Blender's exporter joins actions: by slots, or before those by the name of their NLA track."""
-    tracks = [use.track for use in file.animation_uses(holder) if use.clip is clip and use.track and not SLOTTED]
-    named = (track.name for track in tracks if len(track.strips) == 1 and not _UNNAMED_TRACK.fullmatch(track.name))
-    return str(next(named, take_of(clip.action)))
 
 
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
@@ -112,13 +102,14 @@ def _is_behind(other: Any, scene: Any) -> bool:
 
 def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     """What has no action of its own goes with each take that moves it. Whatever is left makes a take of the scene."""
-    takes: dict[str, SceneTake] = {}
-    for holder, clip in _held(file, objects):
-        name = _name_of(file, holder, clip)
+    takes, held = dict[str, SceneTake](), list(_held(file, objects))
+    following = {holder: clip for holder, clip in held if FOLLOWING in clip.action}
+    for holder, clip in (own for own in held if FOLLOWING not in own[1].action):
+        name = file.take_name(holder, clip)
         while holder in takes.setdefault(name, SceneTake(name)).clips:
             name += f" {clip.slot_name or clip.action.name}"
         takes[name].clips[holder] = clip
-    holders, exported = {holder for take in takes.values() for holder in take.clips}, set(objects)
+    holders, exported = {holder for take in takes.values() for holder in take.clips} - set(following), set(objects)
     sources = {obj: {own.id for own in sources_in(drivers_of(key))} for obj in objects if (key := shape_keys_of(obj))}
     for take in takes.values():
         if own := [holder for holder in take.clips if holder in exported]:
@@ -130,6 +121,7 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
         ends += _steered_frames(file, take, exported, scene)
         is_an_instant = min(ends) == max(ends) and moves_on(file, take)
         take.span = shown_frames(take.scene) if is_an_instant else (min(ends), max(ends))
+        take.clips = {obj: following[obj] for obj in take.moved if obj in following} | take.clips
     moved, shaped = ({obj for take in takes.values() for obj in getattr(take, name)} for name in ("moved", "shaped"))
     rest = SceneTake(scene.name, span=shown_frames(scene))
     rest.moved = [obj for obj in objects if obj not in moved and _moves_unkeyed(file, obj, exported)]

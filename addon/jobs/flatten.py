@@ -64,7 +64,7 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
         return report
     span = span_for(file, scene, {target.obj for target in moved}, options.frames)
     check_key_count((span[1] - span[0]) * 3 * sum(map(len, moved.values())))
-    work = Flattening(file, moved, span, report)
+    work = Flattening(file, moved, span, options.frames, report)
     with Transaction() as transaction, Scratch() as until:
         keep_unkeyed(transaction, dict.fromkeys([*(target.obj for target in moved), *file.drivers.animated]))
         film = SceneFilm(until, file, scene, work.watched(scene), span)

@@ -211,6 +211,21 @@ def add_driver(owner, prop, index, source, **target):
         setattr(variable.targets[0], name, value)
 
 
+def held_prop():
+    """A rig that plays Run and has Walk, and an object that is off the origin, and the Child Of its last bone."""
+    rig = new_limb([(0, 0, 0), (0, 0, 1), (0, 0.3, 2)])
+    for name, frames, angles in (("Walk", (1, 20, 40), MILD[1:4]), ("Run", (1, 13, 25), ARM[:3])):
+        rig.animation_data_create().action = None
+        for bone in rig.pose.bones:
+            key(bone, frames, values_of(euler(angles), "QUATERNION"))
+        rig.animation_data.action.name, rig.animation_data.action.use_fake_user = name, True
+    prop = new_object(name="Prop")
+    prop.location, constraint = (0.2, 0.3, 2), prop.constraints.new("CHILD_OF")
+    constraint.target, constraint.subtarget = rig, "1"
+    bpy.context.scene.frame_set(1)
+    return rig, prop
+
+
 def blender_program():
     if not bpy.app.binary_path:
         pytest.skip("this Blender is a Python module, and cannot be started as a program")

@@ -30,6 +30,7 @@ from rigging import (
     captured,
     container,
     curves_of,
+    held_prop,
     key,
     keyed,
     keys_of,
@@ -90,7 +91,7 @@ def test_ik_becomes_a_few_plain_keys_and_nothing_is_deleted():
     keys = all_keys(rig)
     assert len(keys) == sum(edit.keys_after for edit in report.edits) < 3 * 10 * LAST / 6
     assert {point.type for point in keys} == {"KEYFRAME"} and np.mean([point.co[0] % 1 == 0 for point in keys]) > 0.95
-    assert rig.animation_data.action.frame_range[:] == (1, LAST)
+    assert rig.animation_data.action.frame_range[:] == (POSES[0], POSES[-1])
 
 
 def test_one_bone_of_a_chain_takes_the_chain_along_and_the_others_play_on():
@@ -514,3 +515,46 @@ def test_one_whirling_thumb_does_not_tighten_a_whole_capture():
     bpy.context.scene.frame_end = 3602
     edits = run("flatten").edits
     assert sum(edit.keys_after for edit in edits) < sum(edit.keys_before for edit in edits) / 8
+
+
+@pytest.mark.parametrize(("frames", "lasts"), [((10, 20, 40), (10, 40)), ((10, 20, 30, 45), (10, 45)), ((7,), (7, 7))])
+def test_the_new_action_lasts_as_long_as_the_old_one(frames, lasts):
+    obj, follower = keyed("XYZ", frames, [*ARM[:3], ARM[2]][: len(frames)]), new_object()
+    follower.constraints.new("COPY_ROTATION").target = obj
+    longer = keyed("XYZ", (1, 55), ARM[:2])
+    before = in_world(objects := [obj, follower, longer], FRAMES)
+    run("flatten")
+    assert [own.animation_data.action.frame_range[:] for own in objects] == [lasts, lasts, (1, 55)]
+    assert np.less(strayed(objects, before, in_world(objects, FRAMES)), (0.01, 0.5)).all()
+
+
+def test_the_new_action_lasts_while_anything_moves_and_to_an_end_that_is_given():
+    obj = keyed("XYZ", (10, 20), ARM[:2])
+    obj.driver_add("location", 0).driver.expression = "min(frame, 32.5) / 10"
+    run("flatten")
+    assert obj.animation_data.action.frame_range[:] == (1, 33)
+    run("flatten", frame_end=50)
+    assert obj.animation_data.action.frame_range[:] == (1, 50)
+
+
+def test_a_follower_is_flattened_for_each_action_of_its_leader_in_turn():
+    rig, prop = held_prop()
+    before = {
+        name: play_alone(rig, bpy.data.actions[name], FRAMES, play=lambda _, at: in_world([prop], at))
+        for name in ("Run", "Walk")
+    }
+    select(prop)
+    assert 'give it "PropFollowing"' in run("flatten").notes[1].text
+    for name, action in (("Run", prop.animation_data.action), ("Walk", bpy.data.actions["PropFollowing"])):
+        assign(prop, action)
+        assign(rig, bpy.data.actions[name])
+        assert np.less(strayed([prop], before[name], in_world([prop], FRAMES)), (0.003, 0.5)).all()
+    check_flattens([prop], 0.003)
+    assert not prop.constraints[0].enabled and [track.name for track in prop.animation_data.nla_tracks] == [action.name]
+
+
+def test_a_driven_follower_is_named_in_the_status_bar():
+    rig, prop = held_prop()
+    add_driver(prop, "scale", 0, rig, bone_target="1", transform_type="SCALE_X")
+    select(prop)
+    assert 'other actions of "' in run("flatten").caveat

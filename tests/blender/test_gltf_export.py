@@ -24,6 +24,7 @@ from rigging import (
     captured,
     curves_of,
     euler,
+    held_prop,
     key,
     keyed,
     new_limb,
@@ -515,3 +516,33 @@ def test_a_background_set_plays_at_the_rate_of_the_scene_that_shows_it(is_behind
     other.collection.objects.link(obj)
     other.render.fps, scene.background_set = 60, other if is_behind else None
     assert exported(tmp_path)[0].span(0) == pytest.approx((0, 48 / rate))
+
+
+@pytest.mark.parametrize("manual_end", [None, 20])
+@pytest.mark.parametrize("chosen", ["both", "prop"])
+def test_flattening_changes_no_take_of_a_rig_that_holds_a_prop(chosen, manual_end, tmp_path):
+    rig, prop = held_prop()
+    if manual_end:
+        action = rig.animation_data.action
+        action.use_frame_range, action.frame_start, action.frame_end = True, 1, manual_end
+    before, _ = exported(tmp_path)
+    select(prop, *[rig] * (chosen == "both"))
+    run("flatten")
+    state = file_state()
+    after, _ = exported(tmp_path)
+    assert after.clips == before.clips == ["Run", "Walk"] and file_state() == state
+    for clip in range(2):
+        seconds = np.random.default_rng(0).uniform(*before.span(clip), 100)
+        assert after.span(clip) == before.span(clip)
+        assert np.less(apart(before.worlds(clip, seconds), after.worlds(clip, seconds)), (0.008, 1.5)).all()
+
+
+def test_an_imported_clip_keeps_its_name_and_length_when_it_is_flattened(tmp_path):
+    opening.open_file(sample("fox.glb"))
+    bpy.context.scene.frame_end = 250
+    before, _ = exported(tmp_path)
+    select(*(obj for obj in bpy.data.objects if obj.pose))
+    run("flatten")
+    after, _ = exported(tmp_path)
+    assert after.clips == before.clips
+    assert [after.span(clip) for clip in range(3)] == [before.span(clip) for clip in range(3)]

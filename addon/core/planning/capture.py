@@ -1,11 +1,11 @@
 """What a scene was seen to play, as samples of each node's own channels."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, nearest_valid, parts, stack
+from ..arrays import Array, Span, nearest_valid, parts, stack
 from ..channels import LOCATION, SCALE, Channels
 from ..channels.kind import channel_dot
 from ..curves.curve import CONSTANT, LINEAR, as_played, instant_at, plain_curve
@@ -191,6 +191,20 @@ class Capture:
         keys = plain_curve(self.frames, 0 * self.frames, np.where(np.append(jumps, False), CONSTANT, LINEAR))
         rows = zip(values.T.astype(np.float32), moves, strict=True)
         return Track(kind, tuple(replace(keys, values=own) if is_moving else None for own, is_moving in rows), held)
+
+
+def moving_span(tracks: Iterable[Track]) -> list[float]:
+    """For each channel of a capture's tracks: the last sample of its first hold, and the first of its last."""
+    ends = []
+    for curve in (curve for track in tracks for curve in track.keyed):
+        has_left, is_to_come = (np.abs(curve.values - curve.values[end]) >= NOISE / 2 for end in (0, -1))
+        ends += curve.frames[[has_left.argmax() - 1, -is_to_come[::-1].argmax()]].tolist()
+    return ends
+
+
+def cropped_to(track: Track, span: Span) -> Track:
+    """A capture's track, which has a sample on both of these frames."""
+    return track.with_curves([curve and curve.between(*span) for curve in track.curves])
 
 
 def _is_instant(start: Array, end: Array) -> Array:
