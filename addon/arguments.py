@@ -28,7 +28,7 @@ EPILOG = "Exit status: 0 done; 1 faults, targets left alone or a failed check; 2
 READ_ONLY = ("scan", "cross-check")
 # A range's flags switch it on, the whole file is the default, and a file that was just opened has no reduction to show.
 _IMPLIED = ("use_range", "whole_file", "unreduced")
-EXPORT_FLAGS = ("deform_bones", "unparent_bones")
+EXPORT_FLAGS = ("deform_bones", "unparent_bones", "start_at_zero")
 _DEFAULTS = {"actions": "ALL"}
 
 

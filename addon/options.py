@@ -236,6 +236,10 @@ class ExportOptions:
     unparent_bones: bool = _option(
         False, "Unparent Bones", "Make each bone a child of its rig, so that a stretched parent cannot shear it", "FLAG"
     )
+    start_at_zero: bool = _option(
+        False, "Start at Zero", "Slide each clip to begin at time zero, so that it loops with no pause", "FLAG"
+    )
+    samples_only: bool = _option(False, "Samples Only", "Hold the bounds on whole frames but not between", "FLAG")
 
 
 @dataclass(frozen=True)

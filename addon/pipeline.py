@@ -133,7 +133,7 @@ def _in_gltf(arguments: argparse.Namespace, jobs: list[str], path: Path, output:
     return reports
 
 
-def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path) -> Iterator[Report]:
+def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path, origin: float) -> Iterator[Report]:
     """An export is a reduction of everything. After any other job, it has half of the bounds."""
     options, scene = job_options(arguments, jobs[-1]), bpy.context.scene
     is_reduction = jobs[-1] == "reduce" and options.channels == "ALL" and _patterns(arguments) == Patterns()
@@ -145,7 +145,8 @@ def _exported(arguments: argparse.Namespace, jobs: list[str], output: Path) -> I
     if not is_reduction:
         settings["tolerance"] = min(settings.get("tolerance", math.inf), ConvertOptions.tolerance)
     settings |= {name: bool(getattr(arguments, name)) for name in EXPORT_FLAGS}
-    report = _with_progress(export(File(share=share), output, ExportOptions(**settings), scene))
+    settings["samples_only"] = bool(getattr(arguments, "samples_only", False))
+    report = _with_progress(export(File(share=share), output, ExportOptions(**settings), scene, origin))
     yield replace(report, job="reduce") if is_reduction else report
 
 
@@ -159,7 +160,7 @@ def reports_of(arguments: argparse.Namespace, path: Path | None, output: Path | 
         opening.open_file(path)
         opening.check_libraries(is_glb)
     if output and is_glb:
-        yield from _exported(arguments, jobs, output)
+        yield from _exported(arguments, jobs, output, opening.origin_of(path) if path else 0)
         return
     yield from _in_blender(arguments, jobs, _share_of(jobs))
     if output:

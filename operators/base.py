@@ -83,6 +83,7 @@ class JobOperator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
     job_options: ClassVar[type] = NoOptions
     needs_keys: ClassVar[bool] = False
+    _timer = None  # while it shows progress
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -154,10 +155,12 @@ class JobOperator(bpy.types.Operator):
         return state
 
     def cancel(self, context: Any) -> None:
-        self._job.close()
-        context.window_manager.event_timer_remove(self._timer)
-        context.window.cursor_modal_restore()
-        context.workspace.status_text_set(None)
+        """Blender also calls this when a file dialog is dismissed, before any job has started."""
+        if self._timer:
+            self._job.close()
+            context.window_manager.event_timer_remove(self._timer)
+            context.window.cursor_modal_restore()
+            context.workspace.status_text_set(None)
 
     def draw(self, context: Any) -> None:
         # Compare's option of that name hides the operator's own `layout`.

@@ -65,15 +65,30 @@ def _import_gltf(path: Path) -> None:
     render.fps_base = 1 / render.fps_base
 
 
+def _fbx_takes() -> dict[Any, str]:
+    """The importer names an action after its owner and its take, and Blender may cut that name short."""
+    data: Any = bpy.data
+    owners = {f"{block.name}|" for block in (*data.objects, *data.shape_keys, *data.cameras, *data.materials)}
+    most, takes, cut = bpy.types.ID.bl_rna.properties["name"].length_max - 1, {}, []  # type: ignore[attr-defined]
+    for action in data.actions:
+        starts = (own.end() for own in re.finditer(r"\|", action.name) if action.name[: own.end()] in owners)
+        takes[action] = action.name[max(starts, default=len(action.name)) :]
+        cut += [action] * (len(action.name.encode()) >= most)
+    for action in cut:
+        longer = {take for take in takes.values() if take.startswith(takes[action])}
+        if all(max(longer, key=len).startswith(take) for take in longer):
+            takes[action] = max(longer, key=len)
+    return takes
+
+
 def _import_fbx(path: Path) -> None:
     call_add_on("io_scene_fbx", ops.import_scene.fbx, filepath=str(path))
     render: Any = bpy.context.scene.render  # type: ignore[union-attr]
-    # It names an action after its object and its take, and counts frames at the rounded rate from frame 1.
-    takes = {action: action.name.partition("|")[2] for action in bpy.data.actions}
-    counts = Counter(takes.values())
+    counts = Counter((takes := _fbx_takes()).values())
     for action, take in takes.items():
         if take and counts[take] > 1:
             set_take(action, take)
+        # It counts frames at the rounded rate, from frame 1.
         for fcurve in fcurves_of(action) if render.fps_base != 1 else ():
             scale_frames(fcurve, 1 / render.fps_base, 1)
 
@@ -92,6 +107,11 @@ IMPORTERS: dict[str, Callable[[Path], None]] = {
     ".fbx": _import_fbx,
 }
 READABLE = (".blend", *IMPORTERS)
+
+
+def origin_of(path: Path) -> float:
+    """The frame on which Blender puts the file's time zero."""
+    return float(path.suffix.lower() in (".bvh", ".fbx"))
 
 
 def empty_file() -> None:

@@ -113,13 +113,21 @@ class Film(ABC):
             found.append(channels.astype(np.float32))
         return np.concatenate(found, axis=2)
 
+    def _sample_whole_frames(self) -> Generator[float, None, Array]:
+        whole = np.union1d(np.arange(np.ceil(self._span[0]), self._span[1]), self._span)
+        self.capture.add(whole, (yield from self._channels(whole)))
+        return whole
+
+    def sample_frames(self) -> Generator[float, None, None]:
+        """In place of `sample`, where nothing is asked between whole frames."""
+        if not self._checks:
+            yield from self._record((yield from self._sample_whole_frames()))
+
     def sample(self, doubts: Array | None = None) -> Generator[float, None, None]:
         """Each whole frame and its middle, or else near the doubts; then more wherever the motion holds a surprise."""
         capture, (first, last), is_retry = self.capture, self._span, doubts is not None
         if doubts is None:
-            whole = np.union1d(np.arange(np.ceil(first), last), self._span)
-            capture.add(whole, (yield from self._channels(whole)))
-            doubts = whole[1:]
+            doubts = (yield from self._sample_whole_frames())[1:]
         else:
             self._simulate()  # an edit that was taken back has emptied the cache
             doubts = capture.around(doubts)
@@ -137,10 +145,13 @@ class Film(ABC):
             if not (tells := self.capture.tells(frames)).all():
                 self._checks[number] = frames[tells], worlds[..., tells], driven[tells]
         known = np.concatenate([np.zeros(0), *(own[0] for own in self._checks)])
-        for frames, recording in self._recorded(self.capture.checks(known), driven=True):
+        yield from self._record(self.capture.checks(known))
+        self._checks = [own for own in self._checks if len(own[0])]
+
+    def _record(self, checks: Array) -> Generator[float, None, None]:
+        for frames, recording in self._recorded(checks, driven=True):
             yield 0.5
             self._checks.append((frames, self._worlds(recording).astype(np.float32), recording.driven))
-        self._checks = [own for own in self._checks if len(own[0])]
 
 
 class SceneFilm(Film):

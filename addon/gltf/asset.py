@@ -1,6 +1,7 @@
 """The scene without its animation, as Blender's exporter writes it."""
 
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -70,11 +71,21 @@ def _spell_out(until: Transaction, options: ExportOptions) -> None:
             until.set(bone, "use_deform", True)
 
 
+def _drop_scenes(asset: Document, scenes: Collection[Any]) -> None:
+    """The exporter writes every scene, in order."""
+    kept = [number for number, scene in enumerate(bpy.data.scenes) if scene not in scenes]
+    asset.json["scene"] = kept.index(asset.json["scene"])
+    asset.json["scenes"] = [asset.json["scenes"][number] for number in kept]
+
+
 def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tuple[Document, Placing]:
+    scenes: Any = bpy.data.scenes
+    lessons = {own for own in scenes if own.rotation_lab.lesson and own != scene}
+    examples = {obj for own in lessons for obj in own.objects if lessons.issuperset(obj.users_scene)}
     with (
         files.writing(path),
         tempfile.TemporaryDirectory() as folder,
-        noting_targets() as targets,
+        noting_targets(examples) as targets,
         Transaction() as lasting,
     ):
         with Scratch() as until:
@@ -83,6 +94,7 @@ def asset_of(file: File, path: Path, options: ExportOptions, scene: Any) -> tupl
             _spell_out(until, options)
             files.export_asset(Path(folder, "asset.glb"), options)
         asset = read_document(Path(folder, "asset.glb"))
+    _drop_scenes(asset, lessons)
     # Blender 4.3 loses the parent of a bone that it unparents after leaving others out.
     parents, rigs = Nodes(asset).parents, {target: number for number, target in targets.items()}
     for number, target in (own for own in targets.items() if own[1].bone and own[0] not in parents):

@@ -20,7 +20,7 @@ from .nodes import Nodes
 from .packing import Packed, packed
 from .reducing import ReelReduction, placed
 from .reel import Reel
-from .samplers import Clip, Sampler, animation_bytes, frame_rate, read_clips
+from .samplers import Clip, Ledger, Sampler, animation_bytes, frame_rate, read_clips
 from .slots import extension_fields
 from .tidying import Edited
 
@@ -103,7 +103,7 @@ class Delivery:
     def packed(self) -> Packed:
         """Call it once the job is done."""
         if self._packed is None:
-            self._packed = packed(self.document, self.edited, self.spent)
+            self._packed = packed(self.document, self.edited, self.spent and Ledger(*self.spent, self.rate))
         return self._packed
 
     def side_notes(self, folder: Path) -> list[Message]:

@@ -28,11 +28,11 @@ from .asset import asset_of
 from .delivery import edit_of, settle
 from .document import Document
 from .filming import NodeFilm, Placing
-from .omissions import cut_short, left_behind, left_still, out_of_step, sharing_weights
+from .omissions import cut_short, left_behind, left_still, out_of_step, sharing_weights, without_a_channel
 from .packing import Packed, packed
 from .reducing import ReelReduction
 from .reel import Reel
-from .samplers import PATHS, WEIGHTS, Clip, Sampler
+from .samplers import PATHS, WEIGHTS, Clip, Ledger, Sampler
 from .takes import SceneTake, play_alone, shape_keys_of, takes_of
 from .tidying import tidied
 
@@ -89,7 +89,7 @@ class _Export:
             Reel([clip], take.rate),
             film.bounds.times(share * (1 - film.shear[film.shear <= SHEARED].max(initial=0))),
         )
-        work = ReelReduction(nodes, reel, keyed, bounds, False)
+        work = ReelReduction(nodes, reel, keyed, bounds, self._options.samples_only)
         yield from settle([work])
         found = film.strayed(lambda at: work.played.worlds_at(reel.frames_at(0, self._seconds(take, at))), CHECKED)
 
@@ -109,7 +109,7 @@ class _Export:
         film, doubts = NodeFilm(until, self._file, self._placing, take.moved, take.span, bounds), None
         check_key_count((take.span[1] - take.span[0]) * 10 * len(film.keyed))
         for share in SHARES:
-            yield from part_of(film.sample(doubts), 0, 2)
+            yield from part_of(film.sample_frames() if self._options.samples_only else film.sample(doubts), 0, 2)
             misses = (yield from part_of(self._tried(film, take, fitted, share / self._layers[take]), 1, 2)).misses
             if not len(doubts := misses.frames[film.shear[misses.nodes] <= SHEARED]):
                 break
@@ -149,8 +149,10 @@ class _Export:
             for part in (part for part, sampler in now.items() if sampler):
                 edit = edit_of(nodes, own.clip, part, now[part], *own.turned.get((own.clip.number, part), ()))
                 self.report.edits.append(replace(edit, keys_before=self._keys_in(own.take, part)))
-        spent = max((own.farthest for own in every), default=0), self.report.worst_angle[0] if self.report.edits else 0
-        return packed(self._asset, changes, (spent[0], float(np.radians(spent[1]))))
+        distance = max((own.farthest for own in every), default=0)
+        angle = np.radians(self.report.worst_angle[0]) if self.report.edits else 0
+        rates = {own.take.rate for own in every}
+        return packed(self._asset, changes, Ledger(distance, angle, min(rates) if len(rates) == 1 else 0))
 
 
 def write_glb(path: Path, written: Packed, report: Report, missing: list[Place]) -> Delivered:
@@ -161,12 +163,13 @@ def write_glb(path: Path, written: Packed, report: Report, missing: list[Place])
     return Delivered(*worst, distance, written.animation_bytes, missing)
 
 
-def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
+def export(file: File, path: Path, options: ExportOptions, scene: Any, origin: float = 0.0) -> Job:
+    """`origin` is the frame at time zero."""
     asset, placing = asset_of(file, path, options, scene)
     objects = list(dict.fromkeys(target.obj for target in placing.every.values()))
     if options.selected_only and not objects:
         raise RotationError("Nothing is selected. Select what to export, or switch off Selected Only")
-    takes = takes_of(file, objects, scene)
+    takes = takes_of(file, objects, scene, np.inf if options.start_at_zero else origin)
     work, every, missing = _Export(file, options, asset, placing, takes), [], []
     with Transaction() as transaction:
         keep_unkeyed(transaction, dict.fromkeys([*objects, *file.drivers.animated]))
@@ -184,6 +187,8 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any) -> Job:
     report = work.report
     report.skipped += left_still(file, placing)
     report.notes += [*out_of_step(file, takes), *sharing_weights(file, [own.take for own in every])]
+    report.notes += (unstored := list(without_a_channel(file, objects)))
+    report.caveat = "but not its animated settings, for which glTF has no channel" * bool(unstored)
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"

@@ -1,6 +1,6 @@
 """Hooks in Blender's glTF exporter. They keep a comparison out of its files, and tell what each node stands for."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,20 +12,20 @@ from ..blender.targets import Target
 from ..blender.transaction import Scratch
 
 ADD_ON = __name__.removesuffix(".addon.gltf.hooks")
-_listeners: list[dict[int, Target]] = []
+_listeners: list[tuple[dict[int, Target], Collection[Any]]] = []
 
 
 @contextmanager
-def noting_targets() -> Iterator[dict[int, Target]]:
-    """An export within the block fills in the object or bone of each node that has one."""
+def noting_targets(left_out: Collection[Any]) -> Iterator[dict[int, Target]]:
+    """An export within the block fills in the object or bone of each node that has one, and lacks these objects."""
     preferences: Any = bpy.context.preferences
     with Scratch() as until:
         # The exporter asks only the add-ons in the preferences for hooks, and `--addons` puts none there.
         if ADD_ON not in preferences.addons:
             until.new(preferences.addons).module = ADD_ON
         until.on_rollback(_listeners.pop)
-        _listeners.append({})
-        yield _listeners[-1]
+        _listeners.append(({}, left_out))
+        yield _listeners[-1][0]
 
 
 class Hooks:
@@ -41,7 +41,7 @@ class Hooks:
             self._made[id(node)] = node, Target(bone.id_data.original, bone.name)
 
     def gather_gltf_extensions_hook(self, plan: Any, _settings: Any) -> None:
-        for targets in _listeners:
+        for targets, _ in _listeners:
             targets |= {
                 number: self._made[id(own)][1] for number, own in enumerate(plan.nodes) if id(own) in self._made
             }
@@ -53,7 +53,8 @@ class Hooks:
                 leave_out(tree.nodes[child])
 
         for node in tree.nodes.values():
-            if node.blender_object and OWNED in node.blender_object:
+            obj = node.blender_object
+            if obj and (OWNED in obj or any(obj.original in left_out for _, left_out in _listeners)):
                 leave_out(node)
 
     def gather_actions_hook(self, _obj: Any, gathered: Any, _settings: Any) -> None:

@@ -25,10 +25,10 @@ def _is_used_up(bounds: Bounds, spent: tuple[float, float]) -> bool:
 
 def _share_of(nodes: Nodes, clip: Clip, parts: set[Part], bounds: Bounds) -> Share:
     """Where earlier runs have left too little, it is the chains that those did not touch."""
-    spent = max(own.spent for own in clip.samplers.values())
+    spent = max(own.spent[:2] for own in clip.samplers.values())
     if not _is_used_up(bounds, spent):
         return bounds, spent, frozenset(parts)
-    touched = nodes.relatives_of({node for (node, _), own in clip.samplers.items() if any(own.spent)})
+    touched = nodes.relatives_of({node for (node, _), own in clip.samplers.items() if any(own.spent[:2])})
     return bounds, (0.0, 0.0), frozenset(part for part in parts if part[0] not in touched)
 
 

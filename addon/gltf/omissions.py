@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..blender.dependencies import Dependencies, follows_its_keys
-from ..blender.drivers import blocked_drivers
+from ..blender.drivers import blocked_drivers, drivers_of
+from ..blender.keys import read_keys
 from ..blender.probe import Probe
 from ..blender.reading import read_track
 from ..blender.scenes import shown_frames
@@ -22,6 +23,7 @@ from .takes import SceneTake, clips_playing, moves_on, shape_keys_of
 SKINNED = "a skin follows its joints alone, so its own keys are not in the file. Key its rig"
 SCATTERED = "it is scattered over its parent, so its keys are not in the file. Make the instances real"
 LEFT_BEHIND = "it does not go along with the object of its rig, as a skin in glTF has to. Parent it to the rig"
+VISIBILITY = ("hide_render", "hide_viewport")
 SLIP = 1e-4  # per unit of a matrix's largest entry: more than float32 explains
 
 
@@ -49,6 +51,25 @@ def left_still(file: File, placing: Placing) -> Iterator[Message]:
             yield Message(target.place, "its pose has no keys, so the file has its rest pose. Key the pose")
         if key and not key.use_relative and key.animation_data:
             yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
+
+
+def _moving_paths(file: File, block: Any) -> Iterator[str]:
+    fcurves = (own for use in file.playing(block) for group in use.clip.paths.values() for own in group.values())
+    yield from (own.data_path for own in fcurves if not (own.mute or read_keys(own).is_still))
+    yield from (own.data_path for own in drivers_of(block) if not own.mute)
+
+
+def without_a_channel(file: File, objects: Sequence[Any]) -> Iterator[Message]:
+    """Core glTF animates transforms and shapes alone."""
+    for obj in objects:
+        materials = [slot.material for slot in obj.material_slots if slot.material]
+        blocks = {obj.type.lower(): [obj.data]} if obj.type in ("CAMERA", "LIGHT") else {"material": materials}
+        nouns = ["visibility"] * any(path in VISIBILITY for path in _moving_paths(file, obj))
+        for noun, own in blocks.items():
+            trees = filter(None, (getattr(block, "node_tree", None) for block in own))
+            nouns += [f"{noun} settings"] * any(any(_moving_paths(file, block)) for block in (*own, *trees))
+        if nouns:
+            yield Message(Target(obj).place, f"glTF has no channel for its animated {' and '.join(nouns)}")
 
 
 def left_behind(until: Transaction, file: File, placing: Placing, take: SceneTake) -> Iterator[Message]:
@@ -102,4 +123,5 @@ def out_of_step(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
                 place, "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
             )
         elif take.start < max(own.start for own, _, _ in shot):
-            yield Message(place, f"its clip slides by {-take.start:g} frames. To keep it in step, start it on frame 0")
+            slide = f"its clip slides by {max(own.start for own, _, _ in shot) - take.start:g} frames against others"
+            yield Message(place, f"{slide}. To keep it in step, start them together")

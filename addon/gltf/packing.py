@@ -11,7 +11,7 @@ from ..core.arrays import Array
 from ..core.errors import FileError
 from ..core.take import Part
 from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, Document, Json, as_gltf, compression_of, row_bytes
-from .samplers import LEDGER, LINEAR, Sampler, animation_bytes, part_of, read_clips
+from .samplers import LEDGER, LINEAR, Ledger, Sampler, animation_bytes, part_of, read_clips
 from .slots import Slots, accessor_holders, numbers_in_extensions, sampler_holders, view_holders
 
 Changes = Mapping[int, Mapping[Part, Sampler | None]]  # by clip: the new sampler of a channel, or None to drop it
@@ -157,12 +157,13 @@ class _Packing:
             self.json["buffers"] = [first, *(old[number] for number in unpacked)]
         return binary
 
-    def packed(self, changes: Changes, spent: tuple[float, float] | None) -> bytes:
+    def packed(self, changes: Changes, spent: Ledger | None) -> bytes:
         before = self._sampled()
         for number, own in changes.items():
             self._replace(self.json["animations"][number], own)
         if spent and self._keys:
-            ledger = {"format": LEDGER_FORMAT, "distance": float(f"{spent[0]:.4g}"), "angle": float(f"{spent[1]:.4g}")}
+            amounts = {"distance": float(f"{spent.distance:.4g}"), "angle": float(f"{spent.angle:.4g}")}
+            ledger = {"format": LEDGER_FORMAT, **amounts, "rate": round(spent.rate, 6)}
             self._views.entries[self._keys_view]["extras"] = {LEDGER: ledger}
         freed_views = self._free(freed := before - self._sampled() - numbers_in_extensions(self.json))
         self._embed_images()
@@ -186,8 +187,8 @@ def _check(written: Document, changes: Changes) -> None:
                 raise FileError(f'"{clips[number].name}" did not read back as it was written, so nothing was saved')
 
 
-def packed(document: Document, changes: Changes, spent: tuple[float, float] | None = None) -> Packed:
-    """This uses up the document. `spent` is the distance and the angle by which the new samplers have been reduced."""
+def packed(document: Document, changes: Changes, spent: Ledger | None = None) -> Packed:
+    """This uses up the document. `spent` is that of the new samplers, if they are a reduction."""
     with as_gltf():
         has_side_files = any("uri" in own for name in ("buffers", "images") for own in document.json.get(name, ()))
         if changes or has_side_files or not document.is_binary:

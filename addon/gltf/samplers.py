@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,14 @@ def numbers_in(each: Sequence[Array]) -> Array:
     return np.maximum(joined / by_row, np.where(by_row > 1, -1, -np.inf))
 
 
+class Ledger(NamedTuple):
+    """What a file records of its reduced samplers."""
+
+    distance: float = 0.0  # by which their clip has been reduced already
+    angle: float = 0.0
+    rate: float = 0.0  # frames a second, which keys between frames would hide; zero if it is not known
+
+
 @dataclass(eq=False, slots=True)
 class Sampler:
     times: Array  # float32 seconds
@@ -50,7 +59,7 @@ class Sampler:
         Array  # rows of float32 or of normalised integers. A cubic has three to a key: in-tangent, value, out-tangent
     )
     interpolation: str = LINEAR
-    spent: tuple[float, float] = (0.0, 0.0)  # the distance and the angle by which its clip has been reduced already
+    spent: Ledger = Ledger()
 
     @property
     def size(self) -> int:
@@ -164,11 +173,11 @@ class _Reader:
             self._times[number] = times, bool(np.isfinite(times).all() and (times[1:] > times[:-1]).all())
         return self._times[number]
 
-    def _spent(self, accessor: int) -> tuple[float, float]:
+    def _spent(self, accessor: int) -> Ledger:
         view = self._json["accessors"][accessor].get("bufferView")
         extras = view is not None and self._json["bufferViews"][view].get("extras")
         ledger = extras.get(LEDGER) if isinstance(extras, dict) else None
-        return (float(ledger["distance"]), float(ledger["angle"])) if ledger else (0.0, 0.0)
+        return Ledger(*(float(ledger.get(name, 0)) for name in Ledger._fields)) if ledger else Ledger()
 
     def clip(self, number: int, animation: Json) -> Clip:
         clip = Clip(number, str(animation.get("name") or f"Animation {number}"))
@@ -205,7 +214,10 @@ def span_of(samplers: Iterable[Sampler], others: Sequence[Span] = ()) -> Span | 
 
 
 def frame_rate(clips: Sequence[Clip]) -> float:
-    """glTF stores none. It is that of the keys' usual spacing, or else a common one on which they land."""
+    """glTF stores none. Unless we have recorded it, it is that of the keys' spacing or a common one that fits."""
+    recorded = {own.spent.rate for clip in clips for own in clip.samplers.values() if 1 <= own.spent.rate <= MOST_RATE}
+    if len(recorded) == 1:
+        return recorded.pop()
     every = [clip.times.astype(float) for clip in clips if not clip.fault and len(clip.times) > 1]
     if not every:
         return RATES[0]

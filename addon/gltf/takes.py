@@ -34,11 +34,12 @@ class SceneTake:
     shaped: list[Any] = field(default_factory=list)  # and those whose shape keys it does
     span: Span = (0, 0)
     rate: float = 0.0
+    origin: float = 0.0  # the frame at time zero, unless it starts earlier
 
     @property
     def start(self) -> float:
-        """The frame at time zero. glTF has no time before that, so a take that starts there slides forward."""
-        return min(self.span[0], 0)
+        """glTF has no time before zero, so a take that starts there slides forward."""
+        return min(self.span[0], self.origin)
 
     @property
     def scene(self) -> Any:
@@ -100,7 +101,7 @@ def _is_behind(other: Any, scene: Any) -> bool:
     return bool((behind := scene.background_set) and (behind == other or _is_behind(other, behind)))
 
 
-def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
+def takes_of(file: File, objects: Sequence[Any], scene: Any, origin: float) -> list[SceneTake]:
     """What has no action of its own goes with each take that moves it. Whatever is left makes a take of the scene."""
     takes, held = dict[str, SceneTake](), list(_held(file, objects))
     following = {holder: clip for holder, clip in held if FOLLOWING in clip.action}
@@ -128,7 +129,7 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any) -> list[SceneTake]:
     rest.shaped = [obj for obj in sources if obj not in shaped and drivers_of(shape_keys_of(obj))]
     every = [*sorted(takes.values(), key=lambda take: take.name.lower()), *[rest] * bool(rest.moved or rest.shaped)]
     for take in every:
-        take.rate = rate_of(scene if _is_behind(take.scene, scene) else take.scene)
+        take.rate, take.origin = rate_of(scene if _is_behind(take.scene, scene) else take.scene), origin
     return every
 
 

@@ -79,12 +79,13 @@ def test_every_take_of_a_real_file_plays_as_it_does_in_blender(name, count, most
     opening.open_file(sample(name))
     [rig] = [obj for obj in bpy.data.objects if obj.pose]
     takes = [action for action in bpy.data.actions if action.name in glb.clips]
+    slide = 0 if name.endswith(".blend") else -1  # the importers put time zero on frame 1
     assert len(takes) >= count and entry["glb"]["missing"] == [] and glb.animation_bytes <= (most_bytes or np.inf)
     for number, action in enumerate(takes[-count:]):
         if not any(node in glb.joints for node, _ in glb.channels(glb.clips.index(action.name))):
             continue
         _alone(rig, action)
-        found = strayed(glb, action.name, [rig], subframes(*action.frame_range, 80), in_three_js=not number)
+        found = strayed(glb, action.name, [rig], subframes(*action.frame_range, 80), slide, in_three_js=not number)
         assert (found <= (rig_size(rig) / 1000, 0.5)).all() and found[1] <= 1.05 * entry["glb"]["worst_error"]
 
 
@@ -546,3 +547,55 @@ def test_an_imported_clip_keeps_its_name_and_length_when_it_is_flattened(tmp_pat
     after, _ = exported(tmp_path)
     assert after.clips == before.clips
     assert [after.span(clip) for clip in range(3)] == [before.span(clip) for clip in range(3)]
+
+
+def test_an_example_stays_out_of_the_file_unless_it_is_the_scene_in_view(tmp_path):
+    keyed("XYZ", (1, 25), ARM[:2])
+    shot = bpy.context.scene
+    ops.add_example(example="DETOUR")
+    assert len(exported(tmp_path)[0].clips) == 2
+    bpy.context.window.scene = shot
+    glb, _ = exported(tmp_path)
+    assert glb.names == ["Thing"] and glb.clips == ["ThingAction"] and len(glb.json["scenes"]) == 1
+
+
+def test_start_at_zero_slides_each_clip(tmp_path):
+    obj = keyed("XYZ", (10, 22, 34), ARM[:3])
+    glb, _ = exported(tmp_path, start_at_zero=True)
+    assert glb.span(0) == (0, 1) and strayed(glb, "ThingAction", [obj], subframes(10, 34), slide=-10)[1] <= 0.5
+
+
+def test_samples_only_holds_whole_frames_in_fewer_bytes(tmp_path):
+    fine, _ = deliver("reduce", sample("dab.bvh"), folder=tmp_path)
+    glb, _ = deliver("reduce", sample("dab.bvh"), "--samples-only", folder=tmp_path, name="coarse.glb")
+    opening.open_file(sample("dab.bvh"))
+    [rig] = bpy.data.objects
+    frames = np.arange(1, bpy.context.scene.frame_end + 1)
+    assert (strayed(glb, "dab", [rig], frames, -1) <= (rig_size(rig) / 1000, 0.5)).all()
+    assert glb.animation_bytes < 0.8 * fine.animation_bytes
+
+
+@pytest.mark.parametrize("base", [1, 1.001])
+def test_a_file_with_keys_between_frames_opens_at_the_rate_that_it_had(base, tmp_path):
+    render, frames = bpy.context.scene.render, np.arange(1, 40)
+    render.fps, render.fps_base = 30, base
+    key(new_object(), frames.tolist(), np.random.default_rng(0).uniform(-1, 1, (39, 3)), "LINEAR")
+    exported(tmp_path)
+    deliver("reduce", tmp_path / "out.glb", "--tolerance", "2", "--distance", "1", name="again.glb")
+    for name in ("out.glb", "again.glb"):
+        opening.open_file(tmp_path / name)
+        render = bpy.context.scene.render
+        assert render.fps / render.fps_base == pytest.approx(30 / base)
+
+
+def test_animation_that_has_no_channel_in_gltf_is_named(tmp_path):
+    camera, lamp = new_object(name="Camera", data=bpy.data.cameras.new("Lens")), new_object(name="Lamp")
+    for frame in (1, 9):
+        camera.data.lens, lamp.hide_render = 50, False
+        camera.data.keyframe_insert("lens", frame=frame), lamp.keyframe_insert("hide_render", frame=frame)
+    assert not exported(tmp_path)[1].caveat
+    camera.data.lens, lamp.hide_render = 80, True
+    camera.data.keyframe_insert("lens", frame=20), lamp.keyframe_insert("hide_render", frame=20)
+    _, report = exported(tmp_path)
+    named = {note.place.object: note.text.split("animated ")[-1] for note in report.notes}
+    assert report.caveat and named == {"Camera": "camera settings", "Lamp": "visibility"}

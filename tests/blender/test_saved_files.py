@@ -144,12 +144,13 @@ def test_an_ntsc_fbx_keeps_its_length_and_is_read_as_samples(rate, tmp_path):
     assert "POP" in {own["kind"] for own in entry["findings"]} & {own.kind for own in run("scan").findings}
 
 
-def test_an_fbx_take_stays_one_clip_of_its_name_and_length(tmp_path):
-    arm(), keyed("XYZ", CLIP_FRAMES, ARM)
+@pytest.mark.parametrize("name", ["Thing", "Group|Thing", "Long" * 15])
+def test_an_fbx_take_stays_one_clip_of_its_name_and_length(name, tmp_path):
+    arm(), keyed("XYZ", CLIP_FRAMES, ARM, name=name)
     take = as_fbx(tmp_path)
     for jobs in ("reduce", "flatten,reduce"):
         glb, _ = deliver(jobs, take)
-        assert glb.clips == ["Scene"] and np.ptp(glb.span(0)) == pytest.approx(2)
+        assert glb.clips == ["Scene"] and glb.span(0) == pytest.approx((1 / 24, 49 / 24))
 
 
 def test_a_clip_takes_the_time_that_its_own_scene_does(saved):

@@ -115,12 +115,13 @@ def exporting():
     yield from redraw()
     tap("ESC")
     with tempfile.TemporaryDirectory() as folder:
-        assert press("export_gltf", filepath=str(path := Path(folder, "shot.glb"))) == {"RUNNING_MODAL"}
-        yield from redraw()
-        window = context.window_manager.windows[-1]
-        with context.temp_override(window=window, area=window.screen.areas[0]):
-            ops.file.execute()
-        yield from redraw()
+        for button in (ops.file.cancel, ops.file.execute):
+            assert press("export_gltf", filepath=str(path := Path(folder, "shot.glb"))) == {"RUNNING_MODAL"}
+            yield from redraw()
+            window = context.window_manager.windows[-1]
+            with context.temp_override(window=window, area=window.screen.areas[0]):
+                assert not path.exists() and button() == {"FINISHED"}
+            yield from redraw()
         assert Glb(path).clips and not Glb(path).errors() and results.reports["export"].glb.worst_error <= 0.5
 
 
