@@ -74,6 +74,9 @@ class Trial:
         misses = {plan: miss for plan in self.plans if (miss := uncovered(self.file, plan))}
         promises = [(plan, change, promise) for plan in self.plans for change, promise in plan.promises]
         played = anchored([(promise, written[change][1], self.expected[promise]) for _, change, promise in promises])
+        for _, change, promise in promises:
+            if len(promise.result.goal.free) and not self.file.is_live:
+                promise.take_handles_from(written[change][1])
         changes = _changes(
             [
                 p

@@ -1,14 +1,15 @@
 """What a job means to do, target by target, before anything is written."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..blender.clips import Clip
+from ..blender.keys import read_keys
 from ..blender.originals import Stored
 from ..blender.targets import Target
 from ..blender.transaction import Setting
-from ..core.curves.curve import Curve
+from ..core.curves.curve import FREE, Curve, uses_only
 from ..core.curves.track import Track
 from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner
@@ -16,7 +17,7 @@ from ..core.planning.planner import Planner
 MUTED_REPLACED = "its muted channels had no effect, and were replaced"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Promise:
     """What Blender must play once a change is written."""
 
@@ -31,6 +32,16 @@ class Promise:
     def played(self) -> Track:
         """The result, under any modifiers that stay on top of it."""
         return self.result.track.under_modifiers_of(self.old) if self.beneath_modifiers else self.result.track
+
+    def take_handles_from(self, fcurves: dict[int, Any]) -> None:
+        """Only Blender can place automatic handles, and the change between the poses is measured with them."""
+        curves = list(self.result.track.curves)
+        for channel, curve in enumerate(curves):
+            if curve and channel in fcurves and not (curve.is_straight or uses_only(curve.handle_types, FREE)):
+                placed = read_keys(fcurves[channel])
+                curves[channel] = replace(curve, left=placed.left, right=placed.right)
+        if any(new is not old for new, old in zip(curves, self.result.track.curves, strict=True)):
+            self.result = replace(self.result, track=self.result.track.with_curves(curves))
 
 
 def promise_of(result: Measured, fcurves: dict[int, Any], old: Track) -> Promise:
