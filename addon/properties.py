@@ -176,6 +176,7 @@ ROTATION_LAB_PG_scene = type(
         "__annotations__": {name: props.PointerProperty(type=group) for name, group in (_GROUPS | _KEPT).items()}
         | {"live": _LIVE, "lesson": props.StringProperty(options=set())}
         | {"lesson_mark": props.StringProperty(options=set())}  # of the keys that its dart came with
+        | {"findings_mark": props.IntProperty(options=set())}  # tells which list of faults an undo has gone back to
     },
 )
 

@@ -1,6 +1,6 @@
 """The latest results, which panels and the overlay draw and scripts may read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +15,12 @@ class Findings:
 
     items: tuple[Finding, ...] = ()
     chosen: Finding | None = None
+    mark: int = 0  # the file's, while this list is true of it
 
 
 reports: dict[str, Report] = {}  # by job
 findings = Findings()
+_earlier: dict[int, tuple[Finding, ...]] = {}  # by mark: the lists that an undo or a redo can lead to
 rankings: dict[Place, list[Any]] = {}  # Euler orders by target, the best first
 
 
@@ -33,6 +35,19 @@ def record(report: Report) -> None:
         reports.pop("convert", None)
     reports.pop(report.job, None)  # the latest comes last
     reports[report.job] = report
+
+
+def _mark_of_the_file() -> int:
+    scenes: Any = bpy.data.scenes
+    return int(max((scene.rotation_lab.findings_mark for scene in scenes), default=0))
+
+
+def list_findings(scene: Any, report: Report, items: Iterable[Finding]) -> None:
+    """Those that a job leaves. If it has changed anything, an undo brings the present list back."""
+    if report.changed:
+        _earlier[_mark_of_the_file()] = findings.items
+        scene.rotation_lab.findings_mark = max(*_earlier, findings.mark) + 1
+    findings.items, findings.mark = tuple(items), _mark_of_the_file()
 
 
 def remembered() -> Callable[[], None]:
@@ -58,15 +73,17 @@ def to_flatten() -> list[Place]:
 def forget_all(*_: Any) -> None:
     reports.clear()
     rankings.clear()
+    _earlier.clear()
     findings.items = ()
 
 
 @bpy.app.handlers.persistent
 def forget_edits(*_: Any) -> None:
     """After an undo, reports of edits may describe what is no longer there."""
-    if "repair" in reports:
+    if (mark := _mark_of_the_file()) != findings.mark:
         reports.pop("scan", None)
-        findings.items = ()
+        _earlier[findings.mark] = findings.items
+        findings.items, findings.mark = _earlier.get(mark, ()), mark
     for job in [job for job, report in reports.items() if report.changed]:
         del reports[job]
     rankings.clear()

@@ -42,7 +42,8 @@ class FaultOperator(JobOperator):
         return selected or targets_of(users_own(bpy.data.objects))
 
     def done(self, context: Any, report: Report) -> None:
-        results.findings.items, context.window_manager.rotation_lab_page = tuple(report.findings), 1
+        results.list_findings(context.scene, report, report.findings)
+        context.window_manager.rotation_lab_page = 1
         context.window_manager.rotation_lab_task = "CLEAN"  # where the list is
 
 
@@ -111,7 +112,7 @@ class ROTATION_LAB_OT_repair(FaultOperator):
         # Jitter is judged over a whole rig, of which a repair may have seen only a part.
         jitter = [finding for finding in results.findings.items if finding.kind == "JITTER"]
         others = [finding for finding in rest + report.findings if finding.kind != "JITTER" or not jitter]
-        results.findings.items = tuple(sorted(jitter + others, key=lambda finding: -finding.size))
+        results.list_findings(context.scene, report, sorted(jitter + others, key=lambda finding: -finding.size))
 
 
 @with_options
@@ -137,12 +138,12 @@ class ROTATION_LAB_OT_smooth(JobOperator):
         from ..addon.jobs.smooth import smooth
 
         if self.finding < 0:
-            return smooth(file, self.targets(context), options)
+            return smooth(file, selected_with_rigs(context), options)
         finding, target = _chosen_by(self)
         return smooth(File((escape(finding.place.action),)), targets_of([target.obj]), replace(options, actions="ALL"))
 
     def done(self, context: Any, report: Report) -> None:
-        results.findings.items = tuple(report.without_smoothed(results.findings.items))
+        results.list_findings(context.scene, report, report.without_smoothed(results.findings.items))
 
 
 class ROTATION_LAB_OT_show_finding(bpy.types.Operator):

@@ -104,6 +104,16 @@ def listed_faults():
     assert results.findings.items and (values(twice, (30, 50)) == once).all()
     tap("ESC")
 
+    keyed("Undone", (1, 10, 20, 30), wrapped)
+    yield from run("scan")
+    listed = results.findings.items
+    yield from run("repair", finding=0)
+    in_viewport(ops.object.select_all, "EXEC_DEFAULT", True, action="DESELECT")
+    for step, expected in ((ops.ed.undo, ()), (ops.ed.undo, listed), (ops.ed.redo, ())):
+        in_viewport(step)
+        yield from settled()
+        assert listed and results.findings.items == expected
+
     keyed("By Hand", (1, 10, 20, 30), wrapped)
     yield from run("scan")
     in_viewport(ops.object.select_all, "EXEC_DEFAULT", True, action="SELECT")
