@@ -16,6 +16,7 @@ from .blender.owned import users_own
 from .blender.targets import Target, targets_of
 from .core.batches import collection_paused
 from .core.errors import FileError, RotationError
+from .core.measuring.world import Bounds
 from .core.names import Patterns
 from .core.report import KEEPING_MOTION, Job, Message, Place, Report, chained
 from .edits.file import File
@@ -99,9 +100,12 @@ def _in_blender(arguments: argparse.Namespace, jobs: list[str], share: float = 1
     """With this share of their bounds."""
 
     def start(job: str) -> Job:
-        options = job_options(arguments, job)
+        options, file = job_options(arguments, job), File(_patterns(arguments).actions, share=share)
         options = replace(options, **{name: share * own for name, own in _bounds_of(options).items()})
-        return JOBS[job](File(_patterns(arguments).actions, share=share), _targets(arguments), options)
+        if job == "convert" and (worldly := [own for own in arguments.job.split(",") if own in ("flatten", "reduce")]):
+            asked = job_options(arguments, worldly[0])
+            return convert(file, _targets(arguments), options, Bounds(asked.distance, asked.tolerance).times(share))
+        return JOBS[job](file, _targets(arguments), options)
 
     if jobs or not bpy.data.objects:
         _targets(arguments)

@@ -1,6 +1,6 @@
 """Objects and pose bones behind one face."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -91,10 +91,13 @@ def selected_targets(context: Any, whole_armatures: bool = True) -> list[Target]
     return targets_of(objects) if whole_armatures else [Target(obj) for obj in objects]
 
 
+def rigs_left_out(objects: Collection[Any]) -> list[Any]:
+    """Those of the skins among the objects. Clicking on a character selects its skin."""
+    return [rig for obj in objects if (rig := obj.find_armature()) and rig not in objects]
+
+
 def skinned_to(context: Any) -> list[Any]:
-    """The rigs of the selected skins. Clicking on a character selects its skin."""
-    objects = context.selected_objects if context.mode == "OBJECT" else ()
-    return [rig for obj in objects if (rig := obj.find_armature())]
+    return rigs_left_out(context.selected_objects if context.mode == "OBJECT" else ())
 
 
 def selected_with_rigs(context: Any) -> list[Target]:

@@ -1,13 +1,16 @@
 """How far plans move things in the world, for the report of a job that bounds angles alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from ..blender.clips import Clip
 from ..blender.transaction import Scratch, Transaction
 from ..core.channels import LOCATION
 from ..core.curves.track import Track
 from ..core.measuring.world import UNBOUNDED, span_of, strayed, world_frames
+from ..core.planning.levers import POSES
 from ..core.report import KEEPING_MOTION, Report
 from ..core.take import MOVE, TURN, Part
 from .applying import apply
@@ -68,3 +71,12 @@ def apply_and_measure(file: File, plans: Sequence[Plan], transaction: Transactio
         found.append((moved, cast.family.targets, cast.clips))
     report.world = world_figures(found) if done else None
     return done
+
+
+def default_distance(file: File, objects: Collection[Any]) -> float:
+    """The least that a reduction of those that have actions would take."""
+    distances = []
+    for cast in casts_of(file, {obj: clips[:1] for obj in objects if (clips := file.all_clips(obj))}):
+        worlds = np.nan_to_num(cast.take().worlds_at(np.linspace(*cast.seen, POSES)))
+        distances.append(cast.family.default_distance(list(cast.chosen), worlds))
+    return min(distances, default=np.inf)

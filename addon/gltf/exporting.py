@@ -11,6 +11,7 @@ import numpy as np
 from ..blender import files
 from ..blender.probe import Probe
 from ..blender.scenes import shown_length
+from ..blender.targets import rigs_left_out
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array
@@ -192,6 +193,6 @@ def export(file: File, path: Path, options: ExportOptions, scene: Any, origin: f
     report.world = World.worst_of([found for own in every for found in own.worst], partial(shown_length, scene))
     report.glb = write_glb(path, work.packed(every), report, missing)
     report.headline = f"Exported {counted(len(every), 'animation')}"
-    if left := [rig for obj in objects if (rig := obj.find_armature()) and rig not in objects]:
+    if left := rigs_left_out(objects):
         report.caveat = f'but not the rig "{left[0].name}", so its skin stands still'
     return report

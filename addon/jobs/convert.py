@@ -5,16 +5,18 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 from ..blender.nla import is_blending
-from ..blender.targets import Target
+from ..blender.targets import Target, rigs_left_out
 from ..blender.transaction import Transaction
 from ..core.channels import EULERS, MODES
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
+from ..core.measuring.world import Bounds
 from ..core.planning.converting import nearest_to_lock
 from ..core.planning.planner import Planner, together
 from ..core.report import Job, Message, Place, Report, counted
 from ..core.rotation.euler import ORDERS
-from ..edits.distances import apply_and_measure
+from ..edits.applying import TIGHTER
+from ..edits.distances import apply_and_measure, default_distance
 from ..edits.file import File
 from ..edits.mode_change import changing_mode, sources_of
 from ..edits.moved import can_free
@@ -22,6 +24,8 @@ from ..edits.planning import check_writable, no_keys_error, planned, workload
 from ..edits.plans import Plan
 from ..options import ConvertOptions
 
+MEASURED = 0.9  # of the bounds, since the worst instant lies a little off the frames that are measured
+FINEST = math.radians(0.001)
 MUTED_BLEND = 'NLA track "{}" does not play, and may blend to another pose in the new mode when it does'
 
 
@@ -117,18 +121,39 @@ def _muted_blends(file: File, target: Target) -> list[str]:
     return list(dict.fromkeys(use.track.name for use in blending))
 
 
-def convert(file: File, targets: Sequence[Target], options: ConvertOptions) -> Job:
-    report, unanimated = Report("convert"), _unanimated(file, targets)
+def _converted(
+    file: File, targets: Sequence[Target], options: ConvertOptions, held: Bounds | None, transaction: Transaction
+) -> Generator[float, None, tuple[Report, list[Plan]]]:
+    """With the plans that were carried out. Errors add up along a chain, so only a trial tells what holds."""
+    while True:
+        report, mark = Report("convert"), transaction.mark()
+        plans = yield from _plans(file, targets, options, report)
+        done = apply_and_measure(file, plans, transaction, report)
+        world = report.world
+        excess = max(world.distance / held.distance, math.radians(world.angle) / held.angle) if held and world else 0
+        if excess <= MEASURED:
+            return report, done
+        if options.tolerance <= FINEST:
+            raise RotationError("No keys hold so small a distance. Raise it, or convert in a command of its own")
+        transaction.roll_back(mark)
+        options = replace(options, tolerance=max(options.tolerance * TIGHTER / excess, FINEST))
+
+
+def convert(file: File, targets: Sequence[Target], options: ConvertOptions, held: Bounds | None = None) -> Job:
+    """Beside a job that has bounds in the world, those are `held` too. A distance of zero means the default."""
+    unanimated = _unanimated(file, targets)
     chosen = [target for target in targets if not (options.animated_only and target in unanimated)]
     if targets and not chosen:
         raise RotationError("No action turns any of these bones. Switch off Animated Only to convert them anyway")
-    plans = yield from _plans(file, chosen, options, report)
-    muted = {plan.target: _muted_blends(file, plan.target) for plan in plans}
+    muted, objects = {target: _muted_blends(file, target) for target in chosen}, {target.obj for target in chosen}
+    held = held and Bounds(held.distance or default_distance(file, objects), held.angle)
     with Transaction() as transaction:
-        done = apply_and_measure(file, plans, transaction, report)
+        report, done = yield from _converted(file, chosen, options, held, transaction)
         notes = [Message(plan.target.place, MUTED_BLEND.format(name)) for plan in done for name in muted[plan.target]]
         report.notes += notes
         report.caveat = report.caveat or "but a muted NLA layer may blend differently once unmuted" * bool(notes)
+        if rigs := rigs_left_out(objects):
+            report.caveat = report.caveat or f'but not its rig, "{rigs[0].name}", which is not selected'
         mode = MODES[options.mode].label if options.mode in MODES else "Best Euler"
         report.headline = (
             f"Converted {counted(len(done), 'target')} to {mode}" if done or report.skipped else f"Already in {mode}"

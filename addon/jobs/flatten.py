@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..blender.scenes import is_in, scenes_of
-from ..blender.targets import Target
+from ..blender.targets import Target, rigs_left_out
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.errors import RotationError
@@ -59,7 +59,9 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
     report = Report("flatten", "Flattened 0 targets")
     moved = moved_parts(file, [target for target in targets if is_in(scene, target.obj)], report)
     if not (moved or report.skipped):
-        raise RotationError("Nothing moves the selection. Select something that has keys, constraints or drivers")
+        rigs = rigs_left_out({target.obj for target in targets})
+        what = f'its rig, "{rigs[0].name}"' if rigs else "something that has keys, constraints or drivers"
+        raise RotationError(f"Nothing moves the selection. Select {what}")
     if not moved:
         return report
     span = span_for(file, scene, {target.obj for target in moved}, options.frames)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..blender.clips import Clip
+from ..blender.ledger import SPENT
 from ..blender.reading import present, read_track
 from ..blender.targets import REPRESENTATIONS, Target, existing
 from ..core.channels import LOCATION, Channels
@@ -161,4 +162,7 @@ def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
     findings = [item.finding for item in (yield from examined(file, targets, options.actions))]
     report = Report("scan", findings=findings)
     report.sum_up_scan(clean_bill(targets, options))
+    clips = (clip for obj in {target.obj for target in targets} for clip in file.chosen_clips(obj, options.actions))
+    if any(SPENT in clip.action for clip in clips):
+        report.caveat = "but pops and jitter cannot be told once a capture has been reduced"
     return report

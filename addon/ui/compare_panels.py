@@ -93,7 +93,7 @@ def _draw_figures(layout: Any, entry: Any, figures: ComparisonRow, scene: Any) -
 def _length(figures: ComparisonRow, scene: Any) -> str:
     if not figures.distance_place:
         return "–"
-    return shown_length(scene, figures.distance)
+    return shown_length(scene, round(figures.distance, 6))  # any less is float32's noise
 
 
 def _angle(degrees: float) -> str:

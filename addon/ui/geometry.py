@@ -42,7 +42,7 @@ class Plot:
 
 
 def _plot(title: str, x: Array, rows: Array, colours: Sequence[Colour], marks: Array, chosen: Array) -> Plot:
-    top = max(float(rows.max()) * 1.05, 0.1)
+    top = max(float(rows.max()), 0.1)
     if len(x) > 2 * CHART_COLUMNS:
         # Keeping each column's least and greatest value keeps the spikes.
         edges = np.linspace(0, len(x), CHART_COLUMNS, endpoint=False).astype(int)

@@ -475,3 +475,20 @@ def test_a_flip_inside_another_channels_ease_is_listed_and_stops_no_other_repair
     select(good, eased)
     report = run("repair")
     assert travel(good, 1, 21) < 45 and [(own.kind, own.mendable) for own in report.findings] == [("SIGN_FLIP", False)]
+
+
+@pytest.mark.parametrize(("job", "options"), [("smooth", {"cutoff": 11}), ("repair", {"pops": True})])
+def test_the_reported_change_is_that_of_the_handles_which_blender_places(job, options):
+    angles = sway(FRAMES[:40], 1, 20) + 40 * np.sin(1.5 * FRAMES[:40, None]) * (job == "smooth")
+    angles[20] += 30 * (job == "repair")
+    obj, frames = key(new_object(), range(1, 41), np.radians(angles)), np.linspace(1, 40, 1561)
+    before = playback(obj, frames)
+    [edit] = run(job, **options).edits
+    assert edit.change == pytest.approx(worst(playback(obj, frames), before), rel=0.02)
+
+
+def test_a_scan_of_a_reduced_capture_says_what_it_can_no_longer_see():
+    sampled(euler(sway(FRAMES, 1, 20)))
+    assert not run("scan").caveat
+    run("reduce")
+    assert "reduced" in run("scan").caveat

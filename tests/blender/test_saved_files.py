@@ -286,3 +286,26 @@ def test_an_instance_that_appears_by_scale_has_its_content(saved):
 def test_a_pose_without_keys_is_named(saved):
     new_limb(LIMB, "XYZ").pose.bones[0].rotation_euler.x = 1
     assert "its pose has no keys" in deliver("reduce", saved(), status=1)[1]["skipped"][0]["text"]
+
+
+@pytest.mark.parametrize("jobs", ["convert,reduce", "reduce,convert"])
+@pytest.mark.parametrize("distance", [0, 0.0005])
+def test_a_convert_beside_a_reduce_holds_its_distance(jobs, distance, saved):
+    rig = new_limb([(0, 0.1 * (n % 2), n) for n in range(7)], "XYZ")
+    for seed, bone in enumerate(rig.pose.bones):
+        key(bone, CLIP_FRAMES, np.random.default_rng(seed).uniform(-0.6, 0.6, (len(CLIP_FRAMES), 3)))
+    before = in_world([rig], FRAMES)
+    assert command(jobs, saved(), "--mode", "quaternion", "--tolerance", "1", "--distance", str(distance)) == 0
+    rig = bpy.data.objects["Rig"]
+    assert strayed([rig], before, in_world([rig], FRAMES), 0)[0] <= (distance or 0.006)
+
+
+def test_a_selected_skin_leads_to_its_rig():
+    rig = new_limb(LIMB, "XYZ")
+    captured(rig.pose.bones[0], np.arange(1, 50), 1)
+    select(skin := skinned(rig))
+    skin.modifiers.new("Skin", "ARMATURE").object = rig
+    assert '"Rig"' in run("convert", mode="QUATERNION").caveat
+    with pytest.raises(RuntimeError, match='its rig, "Rig"'):
+        run("flatten")
+    assert [edit.place.object for edit in run("smooth", cutoff=1).edits] == ["Rig"]
