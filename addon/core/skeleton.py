@@ -13,6 +13,7 @@ from .rotation.affine import (
     affine_of,
     composed,
     directions,
+    enlargement,
     filled_out,
     inverted,
     lengths,
@@ -211,7 +212,9 @@ class Skeleton:
     def locals_for(self, numbers: Array, world: Array, worlds: dict[int, Array]) -> Array:
         """The reverse of `placed`. The result may be sheared, which no channels can make."""
         spaces = self._rest_spaces(numbers, worlds)
-        local = composed(inverted(np.concatenate([filled_out(spaces[:, :3]), spaces[:, 3:]], axis=1)), world)
+        factor = enlargement(spaces[:, :3])
+        whole = filled_out(spaces[:, :3] * factor) / factor
+        local = composed(inverted(np.concatenate([whole, spaces[:, 3:]], axis=1)), world)
         for rows, axes, added in self._partial_spaces(numbers, worlds):
             local[:, :3, rows] = times(inverted(axes), world[:, :3, rows]) * ratio(1.0, np.asarray(added))
         return local

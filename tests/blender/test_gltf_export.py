@@ -599,3 +599,15 @@ def test_animation_that_has_no_channel_in_gltf_is_named(tmp_path):
     _, report = exported(tmp_path)
     named = {note.place.object: note.text.split("animated ")[-1] for note in report.notes}
     assert report.caveat and named == {"Camera": "camera settings", "Lamp": "visibility"}
+
+
+@pytest.mark.parametrize(("gone", "back", "size"), [(21, 14, (1, 1, 1)), (9, 23, (1, 1, 1)), (20, 20, (-1, 1, 1))])
+def test_a_large_child_follows_a_turning_parent_that_grows_from_nothing(gone, back, size, tmp_path):
+    parent, child = keyed("XYZ", (1, end := gone + 5 + back), ARM[:2]), new_object(name="Child")
+    child.parent, child.location, child.scale = parent, (2, 0, 1), (3, 3, 3)
+    key(parent, (1, gone, gone + 5, end), [size, (0, 0, 0), (0, 0, 0), (1, 1, 1)], prop="scale")
+    glb, report = exported(tmp_path, distance=0.002)
+    frames = np.append(subframes(1, gone - 0.2), subframes(gone + 5.2, end))
+    assert not report.skipped and (strayed(glb, "ThingAction", [parent, child], frames) <= (0.002, 0.5)).all()
+    select(parent, child)
+    assert not run("flatten").skipped

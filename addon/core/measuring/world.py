@@ -10,7 +10,7 @@ from ..arrays import Array, Span, filled, power_of_two
 from ..curves.curve import SAME_FRAME, as_played, instant_at
 from ..curves.joints import joints_between
 from ..curves.track import QUARTER, Track
-from ..rotation.affine import FLAT, lengths
+from ..rotation.affine import FLAT, TINIEST, lengths
 from ..skeleton import Skeleton
 from .goal import within
 from .nodes import GOLDEN, HORIZON, MOST_DETAIL
@@ -101,8 +101,8 @@ def _farthest_corners(change: Array, boxes: Array) -> Array:
 
 def _chords(old: Array, new: Array, change: Array) -> Array:
     """Between the directions of axes, from their lengths and that of their difference. A flat one has none."""
-    squared = (change**2 - (new - old) ** 2) / np.maximum(old * new, FLAT**2)
-    return np.sqrt(np.where(new > FLAT, np.maximum(squared, 0), 1)) * (old > FLAT)
+    squared = (change**2 - (new - old) ** 2) / np.maximum(old * new, FLAT * TINIEST)
+    return np.sqrt(np.where(new > TINIEST, np.maximum(squared, 0), 1)) * (old > FLAT)
 
 
 def strays(skeleton: Skeleton, old: Array, new: Array, in_boxes: bool = True) -> Array:

@@ -13,7 +13,17 @@ from ..curves.track import Track
 from ..measuring.nodes import GOLDEN
 from ..measuring.world import Bounds, shares_of, strays
 from ..riders import Riders, carriers_of
-from ..rotation.affine import FLAT, affine_from_trs, directions, filled_out, lengths, quaternions_of, unsheared, volumes
+from ..rotation.affine import (
+    FLAT,
+    affine_from_trs,
+    directions,
+    enlargement,
+    filled_out,
+    lengths,
+    quaternions_of,
+    unsheared,
+    volumes,
+)
 from ..rotation.quaternion import IDENTITY, angle_between
 from ..skeleton import Skeleton
 from .steps import JUMP
@@ -31,14 +41,15 @@ Turns = tuple[Channels, list[int], Array]  # a mode, which of some nodes have it
 def _channels(local: Array, signs: Array) -> Array:
     """Translations, quaternions and scales. Each bone keeps its head and its tail, whatever shear is lost."""
     signs = signs * np.ones(local.shape[2:])
-    own, whole = lengths(local[:, :3]), filled_out(local[:, :3], signs.prod(axis=0))
+    factor = enlargement(local[:, :3])
+    own, whole = lengths(large := local[:, :3] * factor), filled_out(large, signs.prod(axis=0))
     signs[0] *= np.copysign(1.0, volumes(whole)) * signs.prod(axis=0)
     axes = unsheared(whole)
     sizes = lengths(axes)
     turns = parts(quaternions_of(directions(axes) * signs))
     is_flat = (sizes <= FLAT).any(axis=0)
     sizes = np.where(is_flat | (own <= FLAT), own, sizes)
-    return np.concatenate([local[:, 3], np.where(is_flat, np.nan, turns), sizes * signs])
+    return np.concatenate([local[:, 3], np.where(is_flat, np.nan, turns), sizes * signs / factor])
 
 
 def _local(channels: Array) -> Array:

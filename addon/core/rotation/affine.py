@@ -6,6 +6,7 @@ from ..arrays import Array, parts, ratio
 from .quaternion import matrix_from_quaternion, quaternion_from_matrix
 
 FLAT = 1e-6  # an axis this short has no direction left in float32
+TINIEST = FLAT**2  # but axes that shrink together keep theirs, which a larger child still shows
 
 
 def affine_of(transforms: Array) -> Array:
@@ -58,6 +59,12 @@ def inverted(matrices: Array) -> Array:
     inverse[:, :3] *= ratio(1.0, a * inverse[0, 0] + b * inverse[1, 0] + c * inverse[2, 0])
     inverse[:, 3:] = -times(inverse, matrices[:, 3:]) if matrices.shape[1] > 3 else 0
     return inverse
+
+
+def enlargement(axes: Array) -> Array:
+    """The factor that brings tiny axes, together, to where the longest is clear of being flat."""
+    longest = lengths(axes).max(axis=0)
+    return np.where((longest > TINIEST) & (longest < FLAT**0.5), 1 / np.maximum(longest, TINIEST), 1.0)
 
 
 def filled_out(axes: Array, hand: Array | float = 1.0) -> Array:
