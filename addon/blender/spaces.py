@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import RotationError
+from ..core.rotation.affine import FLAT
 from ..core.rotation.quaternion import IDENTITY, quaternion_from_matrix
 from ..core.rotation.transform import transform_from_quaternion, transform_from_translation
 from .targets import Target, existing
@@ -71,9 +72,13 @@ def location_space(target: Target) -> Array:
     return _carried(target) @ space
 
 
+def has_size(spaces: Array) -> Array:
+    return np.abs(np.linalg.det(spaces)) >= FLAT**3
+
+
 def inverse_of(space: Array) -> Array:
-    if abs(np.linalg.det(space)) < 1e-18:
-        raise RotationError("a parent is scaled to zero, so it has no direction. Give the parent a size")
+    if not has_size(space):
+        raise RotationError("it is scaled to zero here, by itself or a parent. Go to frames on which it has a size")
     return np.linalg.inv(space)
 
 
@@ -94,10 +99,16 @@ def parent_of(target: Target) -> Target | None:
     return Target(parent, target.obj.parent_bone if on_bone else "")
 
 
+def parents_of(target: Target) -> list[Target]:
+    """Its parent, and so on upwards."""
+    return [parent, *parents_of(parent)] if (parent := parent_of(target)) else []
+
+
 def _holders_of(target: Target, turning: bool) -> list[Target | None]:
     is_hinged = turning and target.bone and not target.owner.bone.use_inherit_rotation
     parts = (part for own in _carriers(target) for part in getattr(own, "targets", [own]) if part.target)
-    held = (existing(part.target, getattr(part, "subtarget", "") if part.target.pose else "") for part in parts)
+    weighty = (part for part in parts if getattr(part, "weight", 1))  # a parent switch gives all but one no weight
+    held = (existing(part.target, getattr(part, "subtarget", "") if part.target.pose else "") for part in weighty)
     return [Target(target.obj) if is_hinged else parent_of(target), *held]
 
 

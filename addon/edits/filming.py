@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.caches import caches_of
-from ..blender.comparison.subject import Subject
 from ..blender.dependencies import has_plain_parent
 from ..blender.probe import Probe, Recording
+from ..blender.simulations import frames_to_simulate
 from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
@@ -31,10 +30,6 @@ AS_FORETOLD = 0.02  # of the bounds: room for Blender's float32
 Checked = tuple[Strayed, Array]  # with the driven values, as they were and as they are
 
 
-def _has_simulations(scene: Any) -> bool:
-    return bool(scene.rigidbody_world) or any(map(caches_of, scene.objects))
-
-
 class Film(ABC):
     skeleton: Skeleton  # of the nodes that are to be keyed, which need not be the scene's own
     shear: Array  # the share of each node's bounds that no keys can win back
@@ -46,8 +41,8 @@ class Film(ABC):
         """The `odd` targets hang from something other than their parent's matrix."""
         self._span, self.targets, self._odd = span, targets, odd
         objects = list(dict.fromkeys(target.obj for target in targets))
-        self._caches = Subject(objects, scene.view_layers[0]).simulations() if _has_simulations(scene) else []
-        self.probe = Probe(until, scene, objects, file.drivers, is_real=bool(self._caches))
+        self._simulated = frames_to_simulate(objects, scene, span[1])
+        self.probe = Probe(until, scene, objects, file.drivers, is_real=bool(len(self._simulated)))
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
         self._checks: list[tuple[Array, Array, Array]] = []  # frames, with their worlds and driven values
@@ -56,10 +51,8 @@ class Film(ABC):
         self._glimpse = frames, self._settled(frames)
 
     def _simulate(self) -> None:
-        """A simulation fills its cache only when it is played in order, and the cache then serves any instant."""
-        if self._caches:
-            first, last = min(own.frame_start for own in self._caches), max(own.frame_end for own in self._caches)
-            self.probe.record(np.arange(first, min(last, int(self._span[1]) + 1) + 1.0))
+        if len(self._simulated):
+            self.probe.record(self._simulated)
 
     def _settled(self, frames: Array) -> Recording:
         """A dependency cycle or an animated influence lags by an evaluation, so there each frame is played again."""

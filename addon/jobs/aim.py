@@ -11,7 +11,8 @@ from ..blender.dependencies import Dependencies
 from ..blender.facing import facing
 from ..blender.probe import keep_evaluated, may_be_disabled
 from ..blender.scenes import go_to
-from ..blender.spaces import ancestors_of, inverse_of, rotation_space, world_matrix
+from ..blender.simulations import frames_to_simulate
+from ..blender.spaces import ancestors_of, has_size, inverse_of, parents_of, rotation_space, world_matrix
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
@@ -49,7 +50,10 @@ def _sightings(
 ) -> Sightings:
     """Per target and frame: the line of sight in the world, and a space, by default that of the rotation channels."""
     lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
+    objects = list({target.obj for target in (*targets, mark) if target})
     try:
+        for frame in () if frames is None else frames_to_simulate(objects, scene, frames.max()).tolist():
+            go_to(scene, frame)
         for frame in (None,) if frames is None else frames.tolist():
             if frame is None:
                 view_layer.update()
@@ -86,8 +90,10 @@ def _plan(
     apart = np.abs(lines).max(axis=1) > 1e-6
     if not apart.any():
         raise RotationError("it is exactly where it should look. Move it or the target")
-    into_own = np.array([inverse_of(space) for space in spaces])
-    lines = lines[nearest_valid(apart, np.array([0, len(lines)]))]
+    # While it is scaled to nothing, or is where it should look, it keeps the aim that it had or will have.
+    has_room, whole = has_size(spaces), np.array([0, len(lines)])
+    into_own = np.array([inverse_of(space) for space in spaces[nearest_valid(has_room, whole)]])
+    lines = lines[nearest_valid(apart & has_room, whole)]
     forward, up = facing(target, options.forward, options.up)
     # An axis with a negative scale points the other way.
     scale = target.values(SCALE) * target.as_delta.values(SCALE)
@@ -155,7 +161,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
     targets = [target for target in targets if target != mark]
     if not targets:
         raise no_keys_error(targets)
-    if mark and (carrier := next((t for t in ancestors_of(mark) if t in targets), None)):
+    if mark and (carrier := next((t for t in parents_of(mark) if t in targets), None)):
         raise RotationError(f"{mark.place} moves with {carrier.place}, which can never face it. Clear its parent")
     frames = None
     if span := options.frames:
@@ -166,7 +172,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         behind = chosen & dependencies.feeding([target]), chosen.intersection(ancestors_of(target))
         generations.setdefault((len(behind[0]), len(behind[1])), []).append(target)
     carriers = dependencies.feeding([mark] if mark else [])
-    report, count, missing = Report("aim"), 0, 0
+    report, every, missing = Report("aim"), list[Plan](), 0
     yield 0.0
     with Transaction() as transaction:
         if frames is not None:
@@ -188,10 +194,10 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
             if constrained := [plan.target for plan in done if any(c.enabled for c in plan.target.owner.constraints)]:
                 look = partial(_sightings, constrained, mark, scene, view_layer)
                 missing += _name_misses(constrained, look, frames, options, report)
-            key_poses(file, done, scene, transaction, report)
-            count += len(done)
+            every += done
             file = File()
-        report.headline = f"Aimed {counted(count, 'target')} at {mark.place if mark else 'the 3D cursor'}"
+        key_poses(file, every, scene, transaction, report)
+        report.headline = f"Aimed {counted(len(every), 'target')} at {mark.place if mark else 'the 3D cursor'}"
         if missing and not report.caveat:
             report.caveat = f"but constraints turn {counted(missing, 'target')} away"
     return report

@@ -145,12 +145,12 @@ def rotate(file: File, targets: Sequence[Target], options: RotateOptions, scene:
     pivot = {"ORIGIN": None, "CURSOR": np.array(scene.cursor.location), "PIVOT": np.array(options.pivot)}[
         options.around
     ]
+    view_layer.update()
     # A child already turns with its parent, and one that does not inherit rotation still moves with it.
     chosen = set(targets)
     roots = [target for target in targets if chosen.isdisjoint(ancestors_of(target, turning=True))]
     pivots = {target: pivot if chosen.isdisjoint(ancestors_of(target)) else None for target in roots}
     first, last = options.frames or (0, 0)
-    view_layer.update()
     report = Report("rotate_about_axis")
     weights = dict.fromkeys(roots, last - first + 1.0)
     plans = yield from planned(file, report, lambda target: _plan(file, target, options, pivots[target]), weights)
