@@ -11,8 +11,10 @@ from ..blender.keying import auto_key, locks_of
 from ..blender.reading import audible, read_track, track_from, track_in
 from ..blender.targets import Target
 from ..blender.transaction import Setting, Transaction
+from ..blender.unkeyed import keep_unkeyed
 from ..core.arrays import Array
 from ..core.channels import LOCATION, Channels
+from ..core.curves.curve import lone_key
 from ..core.curves.soundness import check_sound
 from ..core.curves.track import Track
 from ..core.errors import RotationError
@@ -26,6 +28,7 @@ from .file import File
 from .plans import Change, Plan
 from .recording import recorded
 from .rewriting import change_in_place
+from .sharing import own_clips
 
 LOCKED_NOTE = "its locked axes stay as they were"
 NEW_LAYER_NOTE = "the keys are in a new action that blends with Combine, so that the NLA strips play on"
@@ -152,8 +155,26 @@ def posed_plan(target: Target, path: Array, location: Array | None = None) -> Pl
     return Plan(target, settings=settings, notes=notes, makes_motion=True, guarded=False)
 
 
+def _unshare(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> None:
+    """Blender's own keying would put these poses on every object that plays the action."""
+    keyings, users = list[Plan](), set[Any]()
+    for plan in plans:
+        animation = plan.target.obj.animation_data
+        clips = (use.clip for use in file.animation_uses(plan.target.obj) if use.clip.action == animation.action)
+        if (clip := next(clips, None)) and len(file.users[clip]) > 1 and clip.action.is_editable:
+            keys = {prop: [lone_key(0, value) for value in values] for _, prop, values in plan.settings}
+            keyings.append(Plan(plan.target, [Change(plan.target, clip, *own) for own in keys.items()]))
+            users.update(file.users[clip])
+    if keyings:
+        keep_unkeyed(transaction, users)
+        own_clips(file, keyings, transaction, report)
+
+
 def key_poses(file: File, plans: Sequence[Plan], scene: Any, transaction: Transaction, report: Report) -> None:
-    for target, settings in ((plan.target, plan.settings) for plan in plans if not plan.changes):
+    plans = [plan for plan in plans if not plan.changes]
+    if scene.tool_settings.use_keyframe_insert_auto:
+        _unshare(file, plans, transaction, report)
+    for target, settings in ((plan.target, plan.settings) for plan in plans):
         if auto_key(transaction, scene, target, [prop for _, prop, _ in settings]) and _needs_new_layer(file, target):
             transaction.set(target.obj.animation_data, "action_blend_type", "COMBINE")
             report.notes.append(Message(target.place, NEW_LAYER_NOTE))

@@ -4,15 +4,13 @@ last action set it, so each of them needs a key for whatever the flattened one n
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from ..blender.clips import Clip
 from ..blender.dependencies import switches_of
 from ..blender.keys import write_keys
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import write_curves
-from ..core.curves.curve import CONSTANT, Curve, plain_curve
+from ..core.curves.curve import lone_key
 from ..core.curves.differences import same_values
 from ..core.curves.track import Track
 from .file import File
@@ -21,13 +19,9 @@ Tracks = Mapping[tuple[Target, int], Track]  # by target and part
 ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 
 
-def _lone_key(frame: float, value: float) -> Curve:
-    return plain_curve(np.array([frame]), np.array([value]), CONSTANT)
-
-
 def key_once(transaction: Transaction, clip: Clip, path: str, index: int, frame: float, value: float) -> None:
     fcurve = transaction.new(clip.container(ensure=True).fcurves, path, index=index)
-    write_keys(transaction, fcurve, _lone_key(frame, value))
+    write_keys(transaction, fcurve, lone_key(frame, value))
 
 
 def _is_pose_asset(clip: Clip) -> bool:
@@ -78,7 +72,7 @@ class Sparing:
             for (target, kind), channels in zip(moved, keyed, strict=True):
                 if len(channels := channels.union(clip.fcurves(target, kind.prop))) < kind.width:
                     values = enumerate(target.values(kind))
-                    curves = [None if i in channels else _lone_key(first, own) for i, own in values]
+                    curves = [None if i in channels else lone_key(first, own) for i, own in values]
                     write_curves(transaction, clip, target, kind.prop, curves)
             clip.action.update_tag()
 

@@ -24,10 +24,12 @@ from rigging import (
     ARM,
     CLIP_FRAMES,
     MILD,
+    assign,
     blink,
     curves_of,
     euler,
     frames_of,
+    held_prop,
     key,
     keyed,
     new_limb,
@@ -426,3 +428,71 @@ def test_an_aim_says_how_far_a_constraint_that_adds_turns_it_away(degrees, frame
     assert np.degrees(obj.matrix_world.col[1].xyz.angle(mark.location)) == pytest.approx(degrees, abs=0.1)
     assert ["25.0° off" in note.text for note in report.notes] == [True] * bool(degrees)
     assert bool(report.caveat) == bool(degrees)
+
+
+def misses(obj, mark, frames):
+    """How far its Y axis points past the mark, in degrees."""
+    own, other = in_world([obj, mark], frames).swapaxes(0, 1)
+    axes, lines = own[:, :3, 1], other[:, :3, 3] - own[:, :3, 3]
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(axes, lines), axis=1), (axes * lines).sum(axis=1)))
+
+
+@pytest.mark.parametrize("first", [1, 20])
+def test_aim_follows_a_body_that_has_not_been_simulated_yet(first):
+    bpy.ops.mesh.primitive_cube_add(location=(0, 0, 8))
+    bpy.ops.rigidbody.object_add()
+    body, watcher = bpy.context.object, new_object()
+    watcher.location = 0, -12, 2
+    select(watcher)
+    [edit] = run("aim", target=body.name, frame_start=first, frame_end=40).edits
+    in_world([body], range(1, 42))
+    assert misses(watcher, body, subframes(first, 40)).max() <= 0.1 and edit.keys_after < 100
+
+
+def test_a_parent_that_a_switch_gives_no_weight_carries_nothing():
+    rig = new_rig(("Root", "Torso", "Hand"), "XYZ")
+    switch = rig.pose.bones["Hand"].constraints.new("ARMATURE")
+    for name, weight in (("Root", 1), ("Torso", 0)):
+        holder = switch.targets.new()
+        holder.target, holder.subtarget, holder.weight = rig, name, weight
+    select_bones(rig, "Torso", "Hand")
+    before = rotations_of(in_world([rig], [1])[0, 2:])
+    run("rotate_about_axis", angle=np.radians(30))
+    assert errors(rotations_of(in_world([rig], [1])[0, 2:]), before) == pytest.approx([30, 30], abs=0.01)
+
+
+def test_a_hand_aims_at_a_prop_before_it_picks_that_up():
+    rig, prop = held_prop()
+    prop.location, constraint = (2, 2, 2), prop.constraints[0]
+    for frame, constraint.influence in ((39, 0), (40, 1)):
+        constraint.keyframe_insert("influence", frame=frame)
+    go_to(50)
+    select_bones(rig, "1")
+    assert run("aim", target="Prop", frame_start=5, frame_end=25).changed
+    with pytest.raises(RuntimeError, match="can never face it"):
+        ops.aim(target="Prop", frame_start=42, frame_end=60)
+
+
+def test_a_held_prop_that_grows_from_nothing_is_aimed():
+    mark, (_, prop) = new_object(name="Mark"), held_prop()
+    mark.location = 3, -3, 1
+    key(prop, (5, 12), [(0, 0, 0), (1, 1, 1)], prop="scale")
+    select(prop)
+    go_to(30)
+    run("aim", target="Mark", frame_start=1, frame_end=60)
+    assert misses(prop, mark, subframes(5.5, 60)).max() <= 0.1
+
+
+@pytest.mark.parametrize("both", [False, True])
+def test_auto_key_does_not_put_a_pose_on_another_object_that_shares_the_action(both):
+    mark, one, other = new_object(name="Mark"), keyed("XYZ", (1, 30, 60), MILD[:3]), new_object(name="Other")
+    mark.location, other.location.x = (1, -3, 2), 3
+    assign(other, one.animation_data.action)
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    before = playback(other, [20, 25])
+    select(one, *[other] * both)
+    go_to(20)
+    run("aim", target="Mark")
+    go_to(3)
+    assert misses(one, mark, [20]) < 0.01
+    assert misses(other, mark, [20]) < 0.01 if both else worst(playback(other, [20, 25]), before) < 1e-4

@@ -205,6 +205,10 @@ def plain_curve(frames: Array, values: Array, interpolation: Array | int = LINEA
     )
 
 
+def lone_key(frame: float, value: float) -> Curve:
+    return plain_curve(np.array([frame]), np.array([value]), CONSTANT)
+
+
 _DEFAULT_SETTINGS = np.array(DEFAULT_SETTINGS, dtype=np.float32).tobytes()
 
 
