@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, nearest_valid
 from .channels import QUATERNION
 from .report import ComparisonRow
+from .rotation.affine import FLAT
 from .rotation.quaternion import angle_between, quaternion_from_matrix
 from .rotation.vector import cross, dot, length, unit
 
@@ -27,6 +28,13 @@ def poses_of(matrices: Array) -> Array:
     y = unit(y)
     z = unit(cross(x, y)) * np.where(dot(cross(x, y), z) < 0, -1, 1)[..., None]
     return quaternion_from_matrix(np.stack([cross(y, z), y, z], axis=-1))
+
+
+def poses_along(paths: Array) -> Array:
+    """From such matrices by row and frame. While one is scaled flat, it keeps the pose that it had or will have."""
+    has_pose = length(paths[..., :3, :3]).min(axis=-1) > FLAT
+    rows = nearest_valid(has_pose.ravel(), paths.shape[1] * np.arange(len(paths) + 1))
+    return poses_of(paths.reshape(-1, 4, 4)[rows].reshape(paths.shape))
 
 
 def tips_of(matrices: Array, points: Array) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ..blender.clips import ABSORBED, FOLLOWING, RECORDS, SLOTTED, Clip, assign, parsed_path
@@ -10,6 +11,7 @@ from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simul
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
 from ..blender.nla import extent
+from ..blender.owned import users_own
 from ..blender.targets import MODE_KEY_VALUES, Target
 from ..blender.transaction import Transaction
 from ..blender.usage import Use, live_tracks
@@ -24,11 +26,15 @@ from .sparing import ON_TOP, Sparing, Tracks, has_other_clips, is_plain, key_onc
 FLATTENED = "Flattened"
 
 
+def has_own_armature(rig: Any) -> bool:
+    """The copies of a comparison do not count, since they follow it."""
+    is_shared = any(obj.data == rig.data and obj != rig for obj in users_own(bpy.data.objects))
+    return bool(rig.data.is_editable and not rig.data.override_library and not is_shared)
+
+
 def can_align(target: Target) -> bool:
     """Whether it is a bone that may inherit its scale another way, without any other rig's doing so."""
-    data = target.obj.data
-    is_own = target.bone and data.is_editable and not data.override_library and data.users - data.use_fake_user == 1
-    return bool(is_own and target.owner.parent)
+    return bool(target.bone and target.owner.parent and has_own_armature(target.obj))
 
 
 class Absorbing:

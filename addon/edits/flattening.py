@@ -22,7 +22,7 @@ from ..core.planning.thinning import Reduction, Thinning, level
 from ..core.report import Edit, Message, Report
 from ..core.take import TURN, Take
 from ..options import FlattenOptions
-from .absorbing import Absorbing, can_align
+from .absorbing import Absorbing, can_align, has_own_armature
 from .casts import Family, families_of
 from .file import File
 from .filming import SceneFilm
@@ -81,9 +81,11 @@ class Flattening:
         sheared = set(np.flatnonzero(film.shear > MOST_SHEAR).tolist())
         for node in [node for node in sorted(sheared) if sheared.isdisjoint(film.skeleton.line_of(node)[1:])]:
             target = film.targets[node]
+            is_borrowed = target.bone and not has_own_armature(target.obj)
+            way_out = "Make its armature local and single-user" if is_borrowed else "Scale its parents evenly"
             text = (
                 f"on frame {film.shear_frames[node]:.1f} it is sheared, which no keys can play, so what moves it "
-                "stays on. Scale its parents evenly, or raise the bounds"
+                f"stays on. {way_out}, or raise the bounds"
             )
             self._report.skipped.append(Message(target.place, text))
             for own in with_whole_chains([target], chains_of(self._file, target.obj)):

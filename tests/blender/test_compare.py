@@ -515,3 +515,9 @@ def test_the_gimbal_lock_example_bakes_as_the_released_manual_says():
     run("add_example", example="GIMBAL_LOCK")
     [edit] = run("bake", method="SLERP", mode="QUATERNION", tolerance=np.radians(0.05)).edits
     assert edit.keys_after == 8 and edit.worst_error < 0.01
+
+
+def test_growing_from_nothing_is_no_turn():
+    obj = keyed("XYZ", (1, 40), [(0, 0, 120), (0, 0, 150)])
+    key(obj, (5, 12), [(0, 0, 0), (1, 1, 1)], prop="scale")
+    assert all(28 < row.travelled < 30 and row.peak_speed < 1.2 for row in run("compare").comparison)

@@ -251,10 +251,13 @@ def test_a_bone_that_keys_would_shear(is_shared):
     rig.pose.bones["1"].constraints.new("COPY_TRANSFORMS").target = model
     if is_shared:
         bpy.data.objects.new("Twin", rig.data)
+    captured(rig.pose.bones["0"], POSES, 1)
+    select(rig)
+    run("compare")  # whose copies share the armature too
     select(rig)
     before, report = in_world([rig], FRAMES), run("flatten")
     assert np.less(strayed([rig], before, in_world([rig], FRAMES)), (1e-3, 0.5)).all()
-    assert [(m.place.bone, "sheared" in m.text) for m in report.skipped] == [("1", True)] * is_shared
+    assert [(m.place.bone, "single-user" in m.text) for m in report.skipped] == [("1", True)] * is_shared
     assert rig.pose.bones["1"].constraints[0].enabled == is_shared
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, Span
-from ...core.comparison import Distances, comparison_frames, poses_of, tips_of
+from ...core.comparison import Distances, comparison_frames, poses_along, tips_of
 from ...core.report import Place
 from ..drivers import Drivers
 from ..editors import is_hidden
@@ -67,4 +67,4 @@ def play(scene: Any, rows: Sequence[dict[Any, Any]], traced: Target, span: Span)
             centres.append(_foot_of(world[0][:, counted], depths))
     path, places = np.concatenate(paths, axis=1), [nodes[i].place for i in counted]
     tips = tips_of(path, reach_of(traced) * np.eye(3))
-    return Playback(frames, poses_of(path), tips, np.concatenate(centres), distances.worst, places)
+    return Playback(frames, poses_along(path), tips, np.concatenate(centres), distances.worst, places)
