@@ -56,9 +56,14 @@ def _is_slot_of(clip: Clip, obj: Any) -> bool:
     return bool(remembered or obj.name == clip.slot_name)
 
 
+def _may_hold(obj: Any, clip: Clip) -> bool:
+    """A linked object, such as the one behind an override, cannot be given an action of this file."""
+    return bool(obj.is_editable or not clip.action.is_editable)
+
+
 def _likely_owners(clip: Clip) -> list[Any]:
     """The objects that an action with no bones was made for, as far as its names and its curves tell."""
-    objects = {obj.name: obj for obj in users_own(bpy.data.objects)}
+    objects = {obj.name: obj for obj in users_own(bpy.data.objects) if _may_hold(obj, clip)}
     if named := objects.get(clip.slot_name):
         return [named]
     if remembering := [obj for obj in objects.values() if _is_slot_of(clip, obj)]:
@@ -138,7 +143,7 @@ class Usage:
             for slot in (slots := slots_of(action)):
                 if (clip := self._clip(action, slot)) in self.users:
                     continue
-                matches = {obj: len(clip.bones & names) for obj, names in rigs.items()}
+                matches = {obj: len(clip.bones & names) for obj, names in rigs.items() if _may_hold(obj, clip)}
                 if best := max(matches.values(), default=0):
                     tied = [obj for obj, count in matches.items() if count == best]
                     found[clip] = [obj for obj in tied if _is_slot_of(clip, obj) and len(slots) > 1] or tied
