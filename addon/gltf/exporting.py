@@ -53,6 +53,12 @@ class _Fitted:
     worst: list[tuple[Peak, Peak]] = field(default_factory=list)
     farthest: float = 0.0
 
+    def add(self, other: "_Fitted") -> None:
+        """Other nodes of the same take."""
+        self.clip = replace(other.clip, samplers=self.clip.samplers | other.clip.samplers)
+        self.samplers, self.turned = self.samplers | other.samplers, self.turned | other.turned
+        self.worst, self.farthest = self.worst + other.worst, max(self.farthest, other.farthest)
+
 
 class _Export:
     def __init__(
@@ -105,9 +111,16 @@ class _Export:
         fitted.worst = [(distance, angle), (placed(found.distance), placed(found.angle))]
         return found
 
-    def _follow(self, until: Transaction, take: SceneTake, fitted: _Fitted) -> Generator[float, None, None]:
-        bounds = Bounds(self._options.distance, self._options.tolerance)
-        film, doubts = NodeFilm(until, self._file, self._placing, take.moved, take.span, bounds), None
+    def _films(self, until: Transaction, take: SceneTake) -> list[NodeFilm]:
+        def film(objects: list[Any]) -> NodeFilm:
+            bounds = Bounds(self._options.distance, self._options.tolerance)
+            return NodeFilm(until, self._file, self._placing, objects, take.span, bounds)
+
+        groups = (whole := film(take.moved)).by_size
+        return [*map(film, groups)] if len(groups) > 1 else [whole]
+
+    def _followed(self, film: NodeFilm, number: int, take: SceneTake) -> Generator[float, None, _Fitted]:
+        fitted, doubts = _Fitted(take, Clip(number, take.name)), None
         check_key_count((take.span[1] - take.span[0]) * 10 * len(film.keyed))
         for share in SHARES:
             yield from part_of(film.sample_frames() if self._options.samples_only else film.sample(doubts), 0, 2)
@@ -119,6 +132,7 @@ class _Export:
             cause = SHEAR if film.shear[node] > SHEARED else "no keys follow it. Raise the bounds"
             text = f"it is {misses.excess.max() * CHECKED:.1f} times the bounds off on frame {frame:.2f}, as {cause}"
             self.report.skipped.append(Message(self._placing.nodes.place_in(take.name, film.numbers[node]), text))
+        return fitted
 
     def fitted(self, number: int, take: SceneTake) -> Generator[float, None, _Fitted]:
         fitted = _Fitted(take, Clip(number, take.name))
@@ -126,7 +140,8 @@ class _Export:
             self.report.notes += cut_short(self._file, take) + play_alone(until, self._file, take)
             fitted.weights = self._weights(until, take) if take.shaped else {}
             if self._placing.numbers_of(set(take.moved)):
-                yield from self._follow(until, take, fitted)
+                for count, film in enumerate(films := self._films(until, take)):
+                    fitted.add((yield from part_of(self._followed(film, number, take), count, len(films))))
                 self.report.skipped += left_behind(until, self._file, self._placing, take)
         ends = self._seconds(take, np.array(take.span)).astype(np.float32).tolist()
         fitted.clip.span = ends[0], ends[1]

@@ -26,6 +26,7 @@ from ..edits.showings import scene_of
 from .nodes import Nodes, w_last
 from .samplers import LINEAR, STEP, Sampler, stored
 
+ALIKE = 2  # times the least distance, which all that are this near to it share
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
@@ -66,8 +67,11 @@ class NodeFilm(Film):
         in_scene, targets = read_skeleton(list(dict.fromkeys(objects)))
         super().__init__(until, file, scene_of(moved[0]), targets, span)
         rows, worlds = {target: row for row, target in enumerate(targets)}, self.glimpsed
-        distances = (f.default_distance(own, worlds[:, :, [rows[t] for t in f.targets]]) for f, own in families)
-        bounds = Bounds(bounds.distance or min(distances), bounds.angle)
+        self._distances = {
+            tuple(own): bounds.distance or f.default_distance(own, worlds[:, :, [rows[t] for t in f.targets]])
+            for f, own in families
+        }
+        bounds = Bounds(min(self._distances.values()), bounds.angle)
         self._sources = {number: rows[placing.targets[number]] for number in members if number in placing.targets}
         for number, row in self._sources.items():
             own = in_scene.nodes[row]
@@ -79,6 +83,16 @@ class NodeFilm(Film):
         solver = Solver(self.skeleton, {self.numbers.index(number) for number in self.keyed}, signs)
         starts = [own[TURN].static for own in take.tracks]
         self._begin(solver, Capture(self.skeleton, [QUATERNION] * len(starts), starts, is_straight=True), bounds)
+
+    @property
+    def by_size(self) -> list[list[Any]]:
+        """Its objects in groups to film apart, since a small prop's distance would be a waste on the rig beside it."""
+        groups, least = list[list[Any]](), 0.0
+        for objects, distance in sorted(self._distances.items(), key=lambda own: own[1]):
+            if distance > ALIKE * least:
+                groups, least = [*groups, []], distance
+            groups[-1] += objects
+        return [own for own in groups if self._placing.numbers_of(set(own))]
 
     def _worlds(self, recording: Recording) -> Array:
         seen, placing = recording.worlds(self._rows), self._placing

@@ -59,6 +59,15 @@ def _moving_paths(file: File, block: Any) -> Iterator[str]:
     yield from (own.data_path for own in drivers_of(block) if not own.mute)
 
 
+def _with_trees(blocks: Sequence[Any]) -> list[Any]:
+    """And their node trees, with the groups in those."""
+    found = list(blocks)
+    for block in found:
+        trees = (getattr(holder, "node_tree", None) for holder in getattr(block, "nodes", [block]))
+        found += [tree for tree in dict.fromkeys(trees) if tree and tree not in found]
+    return found
+
+
 def without_a_channel(file: File, objects: Sequence[Any]) -> Iterator[Message]:
     """Core glTF animates transforms and shapes alone."""
     for obj in objects:
@@ -66,8 +75,7 @@ def without_a_channel(file: File, objects: Sequence[Any]) -> Iterator[Message]:
         blocks = {obj.type.lower(): [obj.data]} if obj.type in ("CAMERA", "LIGHT") else {"material": materials}
         nouns = ["visibility"] * any(path in VISIBILITY for path in _moving_paths(file, obj))
         for noun, own in blocks.items():
-            trees = filter(None, (getattr(block, "node_tree", None) for block in own))
-            nouns += [f"{noun} settings"] * any(any(_moving_paths(file, block)) for block in (*own, *trees))
+            nouns += [f"{noun} settings"] * any(any(_moving_paths(file, block)) for block in _with_trees(own))
         if nouns:
             yield Message(Target(obj).place, f"glTF has no channel for its animated {' and '.join(nouns)}")
 
