@@ -10,11 +10,30 @@ from ..core.blending import Seam, seams, why_values_matter
 from ..core.channels import QUATERNION
 from ..core.clock import Clock, clock_of
 from ..core.stack import Stack
-from .clips import Clip
+from .clips import FOLLOWING, Clip
 from .nla import read_stack, seen_span
 from .reading import live_fcurves
 from .targets import Target
-from .usage import Usage
+from .usage import Usage, Use
+
+ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
+
+
+def is_on_top(animation: Any) -> bool:
+    return all(getattr(animation, name) == own for name, own in ON_TOP.items())
+
+
+def _hides(upper: Use, lower: Use) -> bool:
+    holder = upper.holder
+    if lower.kind != "STRIP" or 2 * len(upper.clip.paths.keys() & lower.clip.paths.keys()) <= len(lower.clip.paths):
+        return False
+    if upper.kind != "STRIP":
+        return is_on_top(holder) and not holder.use_tweak_mode
+    is_whole = holder.blend_type == "REPLACE" and not (
+        holder.use_animated_influence or holder.blend_in or holder.blend_out
+    )
+    starts_first = holder.extrapolation == "HOLD_FORWARD" and holder.frame_start <= lower.holder.frame_start
+    return is_whole and upper.track.strips[:] == [holder] and (holder.extrapolation == "HOLD" or starts_first)
 
 
 class Timeline(Usage):
@@ -33,9 +52,17 @@ class Timeline(Usage):
             self._seen[obj, clip] = seen_span(self, self.stack(obj), obj, clip)
         return self._seen[obj, clip]
 
-    def strip_ends(self, obj: Any) -> list[float]:
+    def heard(self, obj: Any) -> list[Use]:
+        """Those that play, but for any that a higher one mostly hides, as in a library of clips on stacked tracks."""
+        uses = self.playing(obj)
+        return [use for row, use in enumerate(uses) if not any(_hides(upper, use) for upper in uses[row + 1 :])]
+
+    def strip_ends(self, obj: Any, hidden_too: bool = True) -> list[float]:
         """The scene's frames on which each of the object's strips, and its assigned action, begins and ends."""
-        strips: Any = (strip for track in self.stack(obj).tracks for strip in track if not strip.muted)
+        counted = (use.clip for use in (self.playing(obj) if hidden_too else self.heard(obj)))
+        silent = {use.clip for use in self.playing(obj)} - {clip for clip in counted if FOLLOWING not in clip.action}
+        every = (strip for track in self.stack(obj).tracks for strip in track)
+        strips: Any = (strip for strip in every if not (strip.muted or strip.clip in silent))
         return [end for own in strips for end in (own.clip.frame_range if own.in_scene_time else (own.start, own.end))]
 
     def clock(self, obj: Any, clip: Clip) -> Clock:

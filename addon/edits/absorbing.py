@@ -6,13 +6,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..blender.clips import ABSORBED, FOLLOWING, RECORDS, SLOTTED, Clip, assign, parsed_path
+from ..blender.clips import ABSORBED, FOLLOWING, RECORDS, Clip, assign, parsed_path, set_take
 from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
 from ..blender.nla import extent
 from ..blender.owned import users_own
 from ..blender.targets import MODE_KEY_VALUES, Target
+from ..blender.timeline import ON_TOP
 from ..blender.transaction import Transaction
 from ..blender.usage import Use, live_tracks
 from ..blender.writing import hold
@@ -20,10 +21,8 @@ from ..core.arrays import Span
 from ..core.channels import MODES
 from ..core.report import Message, counted
 from .file import File
-from .followers import leaders_of, new_following_clip
-from .sparing import ON_TOP, Sparing, Tracks, has_other_clips, is_plain, key_once
-
-FLATTENED = "Flattened"
+from .followers import FLATTENED, last_as_long, leaders_of, new_following_clip, own_take, shared_take, supersede
+from .sparing import Sparing, Tracks, first_frame, has_other_clips, is_plain, key_once
 
 
 def has_own_armature(rig: Any) -> bool:
@@ -38,9 +37,10 @@ def can_align(target: Target) -> bool:
 
 
 class Absorbing:
-    def __init__(self, file: File, obj: Any, targets: Collection[Target], aligned: Collection[Target]) -> None:
-        """Made for all objects before any is applied, since they look at one another."""
-        self._file, self._obj, self._targets = file, obj, targets
+    def __init__(self, file: File, obj: Any, every: Collection[Target], aligned: Collection[Target]) -> None:
+        """`every` target is flattened. Made for all objects before any is applied, since they look at one another."""
+        targets, together = [target for target in every if target.obj == obj], {target.obj for target in every}
+        self._file, self._obj, self._targets = file, obj, set(targets)
         self._aligned = [target.owner.bone for target in targets if target in aligned]
         self.constraints = [own for target in targets for own in target.owner.constraints]
         self.is_body = Target(obj) in targets and is_simulated(obj)
@@ -55,9 +55,15 @@ class Absorbing:
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
         self._playing = file.playing(obj)
-        self._top = file.assigned(obj)
-        self._leaders = leaders_of(file, obj) if self.constraints or self.drivers else []
-        self._left = [leader for leader in self._leaders if has_other_clips(file, leader)]
+        self._top, self._heard, self._take = file.assigned(obj), file.heard(obj), own_take(file, obj)
+        leaders = leaders_of(file, obj) if self.constraints or self.drivers else []
+        self._led_by = {leader: own_take(file, leader) for leader in leaders}
+        # Those with a take that the new action will not stand for.
+        self._left = [
+            leader
+            for leader, take in self._led_by.items()
+            if has_other_clips(file, leader) or not (take or leader in together)
+        ]
         self._sparing = Sparing(file, obj, bool(self._left))
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
@@ -151,29 +157,29 @@ class Absorbing:
         hold(transaction, obj.animation_data, clip)
         for name, value in ON_TOP.items():
             transaction.set(obj.animation_data, name, value)
-        for action in {use.clip.action for use in self._playing if use.clip.action.is_editable}:
+        for action in {use.clip.action for use in self._heard if use.clip.action.is_editable}:
             if FOLLOWING not in action:
                 transaction.set_item(action, ABSORBED, True)
         still_playing = [use.clip for use in self._playing if use.track in self.kept_tracks or use is beneath]
-        first = min(track.frames[0] for track in tracks.values())
         for path, index, value in self._holds(switches.union(*(own.paths for own in still_playing))):
-            key_once(transaction, clip, path, index, first, value)
+            key_once(transaction, clip, path, index, first_frame(tracks), value)
         self._note(bool(still_playing))
         return clip
 
     @property
     def replaced(self) -> Clip | None:
         """The clip that the new one stands in for, if it has played one of its own."""
-        top = self._top
-        is_whole = top and (self._playing == [top] or (SLOTTED and len(top.clip.action.slots) > 1))
-        return top.clip if top and is_whole and FOLLOWING not in top.clip.action else None
+        return self._take if self._take and FOLLOWING not in self._take.action else None
 
-    def models(self, new: Mapping[Any, Clip]) -> dict[Any, Clip | None]:
-        """By object, the clips whose take the new one belongs to: that one, or if it has played none its leaders'."""
-        if any(FOLLOWING not in use.clip.action for use in self._playing):
-            return {self._obj: self.replaced}
-        tops = {leader: self._file.assigned(leader) for leader in self._leaders}
-        return {leader: new.get(leader, top.clip if top else None) for leader, top in tops.items()}
+    def join_its_take(self, transaction: Transaction, new: Mapping[Any, Clip], keeps_range: bool) -> None:
+        """That of the clip which it replaces, or if it has played none its leaders'. `new` has each object's clip."""
+        is_follower, action = all(FOLLOWING in use.clip.action for use in self._playing), new[self._obj].action
+        led_by = {leader: new.get(leader, take) for leader, take in self._led_by.items()}
+        if take := shared_take(self._file, led_by if is_follower else {self._obj: self.replaced}):
+            supersede(transaction, self._sparing.spared, take[0])
+            set_take(action, take[0])
+            if keeps_range:
+                last_as_long(transaction, action, take[1], is_follower and not (self.drivers or self.is_body))
 
     def _note(self, is_layered: bool) -> None:
         counts = ("constraint", len(self.constraints)), ("driver", len(self.drivers))

@@ -26,7 +26,6 @@ from .absorbing import Absorbing, can_align, has_own_armature
 from .casts import Family, families_of
 from .file import File
 from .filming import SceneFilm
-from .followers import go_with
 from .moved import chains_of, with_whole_chains
 
 SLIGHT_SHEAR, MOST_SHEAR = 0.05, 0.6  # of the bounds
@@ -96,7 +95,8 @@ class Flattening:
     def _span_of(self, objects: list[Any], tracks: list[Track]) -> Span:
         """An end that was not given is that of their motion, or of the keys and strips that make it, as a clip's is."""
         behind = Dependencies().objects_behind(objects)
-        ends = [*moving_span(tracks), *(end for obj in behind for end in self._file.strip_ends(obj))] or self._span
+        keyed = (end for obj in behind for end in self._file.strip_ends(obj, hidden_too=False))
+        ends = [*moving_span(tracks), *keyed] or self._span
         own = np.clip([np.floor(min(ends)), np.ceil(max(ends))], *self._span)
         first, last = np.where(self._is_given, self._span, own).tolist()
         return first, last
@@ -134,7 +134,8 @@ class Flattening:
         by_object: dict[Any, dict[tuple[Target, int], Track]] = {}
         for (target, part), (track, *_) in fitted.items():
             by_object.setdefault(target.obj, {})[target, part] = track
-        every = {obj: Absorbing(self._file, obj, {t for t, _ in own}, self.aligned) for obj, own in by_object.items()}
+        targets = dict.fromkeys(target for target, _ in fitted)
+        every = {obj: Absorbing(self._file, obj, targets, self.aligned) for obj in by_object}
         self.clips = {}
         for obj, tracks in by_object.items():
             playing = {use.clip for use in self._file.playing(obj)}
@@ -150,6 +151,6 @@ class Flattening:
             outcome.notes += every[obj].notes
             outcome.caveat = every[obj].caveat or outcome.caveat
             clip.action.update_tag()
-        for obj, own in sorted(every.items(), key=lambda pair: not pair[1].replaced):  # leaders first
-            go_with(self._file, transaction, self.clips[obj].action, own.models(self.clips), not self._is_given.any())
+        for own in sorted(every.values(), key=lambda own: not own.replaced):  # leaders first
+            own.join_its_take(transaction, self.clips, not self._is_given.any())
         return list(every.values())

@@ -1,19 +1,30 @@
 """A *follower* is moved by another object's actions, through constraints or drivers. That object is its *leader*."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from math import ceil, floor
 from typing import Any
 
-from ..blender.clips import FOLLOWING, Clip, assign, set_range, set_take
+from ..blender.clips import ABSORBED, FOLLOWING, SLOTTED, TAKE, Clip, assign, set_range, take_of
 from ..blender.dependencies import Dependencies
 from ..blender.transaction import Transaction
 from .file import File
 
-SUFFIX = "Following"
+FLATTENED, SUFFIX = "Flattened", "Following"
 
 
 def leaders_of(file: File, obj: Any) -> list[Any]:
-    steering = {target.obj for target in Dependencies().steering([obj])} - {obj}
-    return [other for other in file.objects if other in steering and file.playing(other)]
+    """Its parents count, since what a constraint asks of it depends on them."""
+    behind = set(Dependencies().objects_behind([obj])) - {obj}
+    return [other for other in file.objects if other in behind and file.playing(other)]
+
+
+def own_take(file: File, obj: Any) -> Clip | None:
+    """The clip whose take the object plays now, on that take's frames, if it plays no blend."""
+    heard, top = file.heard(obj), file.assigned(obj)
+    if top and SLOTTED and len(top.clip.action.slots) > 1:
+        return top.clip
+    is_whole = len(heard) == 1 and (heard[0] is top or file.clock(obj, heard[0].clip).first_pass == (1, 0))
+    return heard[0].clip if is_whole else None
 
 
 def new_following_clip(transaction: Transaction, obj: Any) -> Clip:
@@ -25,15 +36,22 @@ def new_following_clip(transaction: Transaction, obj: Any) -> Clip:
     return clip
 
 
-def go_with(
-    file: File, transaction: Transaction, action: Any, models: Mapping[Any, Clip | None], keeps_range: bool
-) -> None:
-    """Have a new action exported under the name of these objects' clips, if they make one take."""
-    takes = {file.take_name(obj, clip): clip.action for obj, clip in models.items() if clip}
-    if len(takes) != 1 or not all(models.values()):
-        return
-    [(name, model)] = takes.items()
-    set_take(action, name)
-    if keeps_range and model.use_frame_range:
-        set_range(transaction, action, *model.frame_range)
+def shared_take(file: File, models: Mapping[Any, Clip | None]) -> tuple[str, Any] | None:
+    """If these objects' clips make one take: its name, and an action of it."""
+    takes = {file.take_name(holder, clip): clip.action for holder, clip in models.items() if clip}
+    return takes.popitem() if len(takes) == 1 and all(models.values()) else None
+
+
+def supersede(transaction: Transaction, clips: Iterable[Clip], take: str) -> None:
+    """An earlier flatten for the same take is out of date."""
+    for action in (clip.action for clip in clips if TAKE in clip.action and FLATTENED in clip.action.name):
+        if take_of(action) == take:
+            transaction.set_item(action, ABSORBED, True)
+
+
+def last_as_long(transaction: Transaction, action: Any, model: Any, is_led: bool) -> None:
+    """A follower goes on for as long as its leader's cycle does, but that makes the take no longer."""
+    (first, last), own = model.frame_range, action.frame_range
+    if model.use_frame_range or (is_led and first < last and (own[0] < floor(first) or ceil(last) < own[1])):
+        set_range(transaction, action, first, last)
         action.use_cyclic = model.use_cyclic

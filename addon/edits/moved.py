@@ -90,8 +90,9 @@ def moved_parts(file: File, targets: Sequence[Target], report: Report) -> dict[T
 
 
 def span_for(file: File, scene: Any, objects: Collection[Any], given: Span | None) -> Span:
-    """An end that is not given takes in the scene's frames, and any on which these objects have keys or strips."""
-    ends = [*shown_frames(scene), *(end for obj in objects for end in file.strip_ends(obj))]
+    """An end that is not given takes in the scene's frames, and the keys and strips that move these objects."""
+    behind = Dependencies().objects_behind(objects)
+    ends = [*shown_frames(scene), *(end for obj in behind for end in file.strip_ends(obj))]
     whole = np.clip([np.floor(min(ends)), np.ceil(max(ends))], -LAST_FRAME, LAST_FRAME)
     first, last = np.where(np.abs(given) < LAST_FRAME, given, whole).tolist() if given else whole.tolist()
     if last <= first:

@@ -8,6 +8,7 @@ from ..blender.clips import Clip
 from ..blender.dependencies import switches_of
 from ..blender.keys import write_keys
 from ..blender.targets import Target
+from ..blender.timeline import is_on_top
 from ..blender.transaction import Transaction
 from ..blender.writing import write_curves
 from ..core.curves.curve import lone_key
@@ -16,7 +17,10 @@ from ..core.curves.track import Track
 from .file import File
 
 Tracks = Mapping[tuple[Target, int], Track]  # by target and part
-ON_TOP = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
+
+
+def first_frame(tracks: Tracks) -> float:
+    return float(min(track.frames[0] for track in tracks.values()))
 
 
 def key_once(transaction: Transaction, clip: Clip, path: str, index: int, frame: float, value: float) -> None:
@@ -30,7 +34,7 @@ def _is_pose_asset(clip: Clip) -> bool:
 
 def is_plain(file: File, obj: Any) -> bool:
     """Whether the assigned action's curves play just as they are."""
-    return not file.under_nla(obj) or all(getattr(obj.animation_data, name) == own for name, own in ON_TOP.items())
+    return not file.under_nla(obj) or is_on_top(obj.animation_data)
 
 
 def _playable(file: File, obj: Any) -> list[Clip]:
@@ -44,7 +48,7 @@ def has_other_clips(file: File, obj: Any) -> bool:
     """The layers of a blend are what is flattened, and so is an only action. Any other clip may be played again."""
     every, animation = _playable(file, obj), obj.animation_data
     is_blend = not (animation and animation.action and is_plain(file, obj))
-    return bool(set(every) - {use.clip for use in file.playing(obj)}) or (len(every) > 1 and not is_blend)
+    return bool(set(every) - {use.clip for use in file.heard(obj)}) or (len(every) > 1 and not is_blend)
 
 
 class Sparing:
@@ -66,7 +70,7 @@ class Sparing:
         keyed = [{i for clip in self._every for i in clip.fcurves(target, kind.prop)} for target, kind in moved]
         # A clip that fits two rigs may have got its keys for the other already.
         for clip in (Clip(own.action, own.slot) for own in self.spared):
-            first = clip.action.curve_frame_range[0]
+            first = clip.action.curve_frame_range[0] if clip.paths else first_frame(tracks)
             for constraint in (own for own in on if switches_of(own).isdisjoint(clip.paths)):
                 key_once(transaction, clip, constraint.path_from_id("enabled"), 0, first, 1)
             for (target, kind), channels in zip(moved, keyed, strict=True):

@@ -11,7 +11,7 @@ from bl_ext.user_default.rotation_lab.addon import results
 from bl_ext.user_default.rotation_lab.addon.blender import files, opening
 from gltf_files import deliver
 from gltf_reader import Glb, apart
-from judging import file_state, go_to, in_world, ops, rig_size, run, subframes
+from judging import file_state, go_to, in_world, ops, play_alone, rig_size, run, subframes
 from rigging import (
     ARM,
     CLIP_FRAMES,
@@ -23,6 +23,7 @@ from rigging import (
     blink,
     captured,
     curves_of,
+    cycle,
     euler,
     held_prop,
     key,
@@ -596,9 +597,16 @@ def test_animation_that_has_no_channel_in_gltf_is_named(tmp_path):
     assert not exported(tmp_path)[1].caveat
     camera.data.lens, lamp.hide_render = 80, True
     camera.data.keyframe_insert("lens", frame=20), lamp.keyframe_insert("hide_render", frame=20)
+    group = bpy.data.node_groups.new("Fade", "ShaderNodeTree")
+    value = group.nodes.new("ShaderNodeValue").outputs[0]
+    for value.default_value in (1, 9):
+        value.keyframe_insert("default_value", frame=value.default_value)
+    (paint := bpy.data.materials.new("Paint")).use_nodes = True
+    paint.node_tree.nodes.new("ShaderNodeGroup").node_tree = group
+    new_object(name="Wall", data=bpy.data.meshes.new("Wall")).data.materials.append(paint)
     _, report = exported(tmp_path)
     named = {note.place.object: note.text.split("animated ")[-1] for note in report.notes}
-    assert report.caveat and named == {"Camera": "camera settings", "Lamp": "visibility"}
+    assert report.caveat and named == {"Camera": "camera settings", "Lamp": "visibility", "Wall": "material settings"}
 
 
 @pytest.mark.parametrize(("gone", "back", "size"), [(21, 14, (1, 1, 1)), (9, 23, (1, 1, 1)), (20, 20, (-1, 1, 1))])
@@ -611,3 +619,66 @@ def test_a_large_child_follows_a_turning_parent_that_grows_from_nothing(gone, ba
     assert not report.skipped and (strayed(glb, "ThingAction", [parent, child], frames) <= (0.002, 0.5)).all()
     select(parent, child)
     assert not run("flatten").skipped
+
+
+def _on_stacked_tracks(rig, prop):
+    for name in ("Walk", "Run"):
+        assign(rig, bpy.data.actions[name])
+        push_down(rig)
+        rig.animation_data.nla_tracks[-1].name = name
+
+
+def _on_a_bone_and_aimed(rig, prop):
+    prop.constraints.clear()
+    prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", "1"
+    prop.constraints.new("DAMPED_TRACK").target = new_object(name="Mark")
+
+
+def _cycling(rig, prop):
+    for bone in rig.pose.bones:
+        key(bone, [37], values_of(euler(ARM[:1]), "QUATERNION"))
+        cycle(bone)
+
+
+def _beyond_the_scene(rig, prop):
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 5, 15
+
+
+def _flattened_before_an_edit(rig, prop):
+    select(prop)
+    run("flatten")
+    assign(prop, bpy.data.actions["PropFollowing"])
+    key(rig.pose.bones[0], [7], values_of(euler(ARM[3:4]), "QUATERNION"))
+
+
+@pytest.mark.parametrize("with_rig", [False, True])
+@pytest.mark.parametrize(
+    "arrange", [_on_stacked_tracks, _on_a_bone_and_aimed, _cycling, _beyond_the_scene, _flattened_before_an_edit]
+)
+def test_a_flattened_prop_plays_in_each_take_as_its_constraint_did(arrange, with_rig, tmp_path):
+    rig, prop = held_prop()
+    arrange(rig, prop)
+    takes = {name: subframes(*bpy.data.actions[name].frame_range, 50) for name in ("Run", "Walk")}
+    spans = [np.array(bpy.data.actions[name].frame_range) / 24 for name in takes]
+    wanted = [
+        play_alone(rig, bpy.data.actions[name], frames, play=lambda _, at: in_world([prop], at))
+        for name, frames in takes.items()
+    ]
+    select(prop, *[rig] * with_rig)
+    run("flatten")
+    glb, _ = exported(tmp_path)
+    assert glb.clips == list(takes)
+    for clip, frames in enumerate(takes.values()):
+        assert (with_rig and arrange is _cycling) or glb.span(clip) == pytest.approx(spans[clip])
+        played = glb.worlds(clip, frames / 24)[:, [glb.names.index("Prop")]]
+        assert np.less(apart(Y_UP @ wanted[clip] @ Y_UP.T, played), (0.008, 1.5)).all()
+
+
+def test_a_small_prop_does_not_tighten_the_rig_that_holds_it(tmp_path):
+    rig, prop = held_prop()
+    keys = []
+    for size in (1, 0.02):
+        prop.scale = (size,) * 3
+        glb, report = exported(tmp_path)
+        keys.append(sum(edit.keys_after for edit in report.edits if edit.place.object == "Rig"))
+    assert 0 < keys[1] <= 1.5 * keys[0] and strayed(glb, "Run", [prop], subframes(1, 25))[0] <= 0.02 * 0.002

@@ -97,3 +97,20 @@ def test_an_unassigned_action_that_two_rigs_fit_is_reduced_and_not_copied():
     set_aside(rig)
     select(rig)
     assert run("reduce", actions="ALL").changed and len(bpy.data.actions) == 1
+
+
+def test_the_loose_actions_of_an_override_are_converted_in_place(tmp_path):
+    rig_and_bone("XYZ")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"), copy=True)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, linked):
+        linked.objects = ["Rig"]
+    bpy.context.scene.collection.objects.link(rig := linked.objects[0].override_create())
+    rig.override_library.is_system_override = False
+    bpy.context.view_layer.update()
+    key(rig.pose.bones["Bone"], CLIP_FRAMES, np.radians(ARM))
+    before, walk = playback(rig.pose.bones["Bone"], FRAMES), set_aside(rig)
+    key(rig.pose.bones["Bone"], CLIP_FRAMES, np.radians(MILD))
+    select(rig)
+    run("convert", mode="QUATERNION")
+    assert len(bpy.data.actions) == 2 and worst(from_rest(rig, walk), before) <= 0.1
