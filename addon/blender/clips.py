@@ -12,9 +12,6 @@ from .transaction import Transaction
 
 RETIRED = " (retired)"  # ends the data path of a curve that goes when its transaction does
 RECORDS = "rotation_lab"  # the custom property in which an action keeps its originals
-ABSORBED = "rotation_lab_flattened"  # marks an action whose motion has gone into a flattened one
-FOLLOWING = "rotation_lab_following"  # marks one that only lets a flattened object follow others again
-TAKE = "rotation_lab_take"  # two lines: the action's name, and the one under which it is exported while it has that
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 _PATH = re.compile(r'(?:pose\.bones\[(?:"((?:[^"\\]|\\.)*)"|(\d+))\]\.)?(\w+)', re.DOTALL)
 
@@ -153,15 +150,6 @@ def animated_paths(block: Any) -> set[str]:
         if is_set(holder):
             clips.add((holder.action, slot_of(holder)))
     return {path for clip in clips for path in Clip(*clip).paths}
-
-
-def take_of(action: Any) -> str:
-    name, _, take = action.get(TAKE, "").partition("\n")
-    return str(take if name == action.name else action.name)
-
-
-def set_take(action: Any, take: str) -> None:
-    action[TAKE] = f"{action.name}\n{take}"
 
 
 def set_range(transaction: Transaction, action: Any, first: float, last: float) -> None:

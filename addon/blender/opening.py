@@ -15,9 +15,10 @@ from ..core.errors import FileError
 from ..gltf.document import read_document
 from ..gltf.packing import packed
 from ..gltf.samplers import frame_rate, read_clips, with_cuts_parted
-from .clips import fcurves_of, set_take
+from .clips import fcurves_of
 from .files import call_add_on, quietly, writing
 from .keys import scale_frames
+from .lineage import set_take
 
 ops: Any = bpy.ops
 

@@ -10,7 +10,8 @@ from ..core.blending import Seam, seams, why_values_matter
 from ..core.channels import QUATERNION
 from ..core.clock import Clock, clock_of
 from ..core.stack import Stack
-from .clips import FOLLOWING, Clip
+from .clips import Clip
+from .lineage import FOLLOWING
 from .nla import read_stack, seen_span
 from .reading import live_fcurves
 from .targets import Target
@@ -23,10 +24,9 @@ def is_on_top(animation: Any) -> bool:
     return all(getattr(animation, name) == own for name, own in ON_TOP.items())
 
 
-def _hides(upper: Use, lower: Use) -> bool:
+def _replaces(upper: Use, lower: Use) -> bool:
+    """On every frame, for the channels that it keys."""
     holder = upper.holder
-    if lower.kind != "STRIP" or 2 * len(upper.clip.paths.keys() & lower.clip.paths.keys()) <= len(lower.clip.paths):
-        return False
     if upper.kind != "STRIP":
         return is_on_top(holder) and not holder.use_tweak_mode
     is_whole = holder.blend_type == "REPLACE" and not (
@@ -52,17 +52,30 @@ class Timeline(Usage):
             self._seen[obj, clip] = seen_span(self, self.stack(obj), obj, clip)
         return self._seen[obj, clip]
 
+    def _hidden_shares(self, obj: Any) -> dict[Use, float]:
+        """For each use that plays, how much of what it keys is replaced by those above it."""
+        uses, shares = self.playing(obj), {}
+        for row, use in enumerate(uses):
+            above = (upper for upper in uses[row + 1 :] if use.kind == "STRIP" and _replaces(upper, use))
+            covered = use.clip.paths.keys() & {path for upper in above for path in upper.clip.paths}
+            shares[use] = len(covered) / max(len(use.clip.paths), 1)
+        return shares
+
     def heard(self, obj: Any) -> list[Use]:
-        """Those that play, but for any that a higher one mostly hides, as in a library of clips on stacked tracks."""
-        uses = self.playing(obj)
-        return [use for row, use in enumerate(uses) if not any(_hides(upper, use) for upper in uses[row + 1 :])]
+        """Those that play, and are not wholly hidden."""
+        return [use for use, share in self._hidden_shares(obj).items() if share < 1]
+
+    def stacks_its_clips(self, obj: Any) -> bool:
+        """Whether its tracks look like a library of clips, each hiding most of another, rather than layers."""
+        return max(self._hidden_shares(obj).values(), default=0) > 0.5
 
     def strip_ends(self, obj: Any, hidden_too: bool = True) -> list[float]:
         """The scene's frames on which each of the object's strips, and its assigned action, begins and ends."""
-        counted = (use.clip for use in (self.playing(obj) if hidden_too else self.heard(obj)))
-        silent = {use.clip for use in self.playing(obj)} - {clip for clip in counted if FOLLOWING not in clip.action}
+        counted = self.playing(obj) if hidden_too else self.heard(obj)
+        left_out = (use for use in self.playing(obj) if use not in counted or FOLLOWING in use.clip.action)
+        silent = {(use.clip, use.kind != "STRIP") for use in left_out}
         every = (strip for track in self.stack(obj).tracks for strip in track)
-        strips: Any = (strip for strip in every if not (strip.muted or strip.clip in silent))
+        strips: Any = (strip for strip in every if not (strip.muted or (strip.clip, strip.in_scene_time) in silent))
         return [end for own in strips for end in (own.clip.frame_range if own.in_scene_time else (own.start, own.end))]
 
     def clock(self, obj: Any, clip: Clip) -> Clock:

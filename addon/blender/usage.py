@@ -11,7 +11,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.names import matches
-from .clips import SLOTTED, Clip, is_set, slot_of, slots_of, take_of
+from .clips import SLOTTED, Clip, is_set, slot_of, slots_of
+from .lineage import owners_among, take_of
 from .owned import users_own
 from .scenes import scenes_of, shown_frames
 from .targets import Target
@@ -64,6 +65,8 @@ def _may_hold(obj: Any, clip: Clip) -> bool:
 def _likely_owners(clip: Clip) -> list[Any]:
     """The objects that an action with no bones was made for, as far as its names and its curves tell."""
     objects = {obj.name: obj for obj in users_own(bpy.data.objects) if _may_hold(obj, clip)}
+    if owners := owners_among(clip.action, objects.values()):
+        return owners
     if named := objects.get(clip.slot_name):
         return [named]
     if remembering := [obj for obj in objects.values() if _is_slot_of(clip, obj)]:
@@ -149,16 +152,26 @@ class Usage:
                     found[clip] = [obj for obj in tied if _is_slot_of(clip, obj) and len(slots) > 1] or tied
                 else:
                     found[clip] = [] if clip.bones else _likely_owners(clip)
-        return found
+        return self._by_lineage(found)
+
+    def _by_lineage(self, found: dict[Clip, list[Any]]) -> dict[Clip, list[Any]]:
+        """A job's action goes to the rig that it was made for, and the one that it was made from to the others."""
+        made = {clip: owners_among(clip.action, objects) for clip, objects in (found | self.users).items()}
+        served = {(obj, take_of(clip.action)) for clip, owners in made.items() for obj in owners}
+        return {
+            clip: made[clip] or [obj for obj in objects if (obj, take_of(clip.action)) not in served] or objects
+            for clip, objects in found.items()
+        }
 
     def all_clips(self, obj: Any) -> list[Clip]:
         """Every clip that animates the object, or would if it were assigned."""
         loose = [clip for clip, objects in self.candidates.items() if obj in objects and clip.action.is_editable]
         return [*dict.fromkeys(use.clip for use in reversed(self.uses(obj))), *loose]
 
-    def linked_clips(self, obj: Any) -> list[Clip]:
-        """Those of libraries that would animate the object, which can be played but not edited."""
-        return [clip for clip, objects in self.candidates.items() if obj in objects and not clip.action.is_editable]
+    def playable_clips(self, obj: Any) -> list[Clip]:
+        """Those, and any of libraries that would animate it, which can be played but not edited."""
+        linked = (clip for clip, objects in self.candidates.items() if obj in objects and not clip.action.is_editable)
+        return [*self.all_clips(obj), *linked]
 
     def unturned_bones(self, obj: Any) -> list[Target]:
         """Those that none of the rig's clips has a rotation curve for."""

@@ -6,10 +6,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..blender.clips import ABSORBED, FOLLOWING, RECORDS, Clip, assign, parsed_path, set_take
+from ..blender.clips import RECORDS, Clip, assign, parsed_path
 from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
+from ..blender.lineage import ABSORBED, ABSORBS, FOLLOWING, absorb, is_flattened, set_owners, set_take, take_of
 from ..blender.nla import extent
 from ..blender.owned import users_own
 from ..blender.targets import MODE_KEY_VALUES, Target
@@ -21,8 +22,10 @@ from ..core.arrays import Span
 from ..core.channels import MODES
 from ..core.report import Message, counted
 from .file import File
-from .followers import FLATTENED, last_as_long, leaders_of, new_following_clip, own_take, shared_take, supersede
+from .followers import last_as_long, leaders_of, new_following_clip, own_take, shared_take
 from .sparing import Sparing, Tracks, first_frame, has_other_clips, is_plain, key_once
+
+FLATTENED = "Flattened"
 
 
 def has_own_armature(rig: Any) -> bool:
@@ -55,7 +58,10 @@ class Absorbing:
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
         self._playing = file.playing(obj)
-        self._top, self._heard, self._take = file.assigned(obj), file.heard(obj), own_take(file, obj)
+        self._top, self._take = file.assigned(obj), own_take(file, obj)
+        # Where stacked clips show through one another, each stays a clip beside the blend.
+        heard = file.heard(obj) if self._take or not file.stacks_its_clips(obj) else []
+        self._absorbed = [use.clip.action for use in heard if FOLLOWING not in use.clip.action]
         leaders = leaders_of(file, obj) if self.constraints or self.drivers else []
         self._led_by = {leader: own_take(file, leader) for leader in leaders}
         # Those with a take that the new action will not stand for.
@@ -102,8 +108,9 @@ class Absorbing:
         action.name, action.use_frame_range = stem + FLATTENED, False
         action.use_fake_user = bool(top and top.action.use_fake_user) or bool(self._sparing.others)
         action.asset_clear()
-        for name in (SPENT, ABSORBED, FOLLOWING):
+        for name in (SPENT, ABSORBED, ABSORBS, FOLLOWING):
             action.pop(name, None)
+        set_owners(action, [self._obj])
         for key in [
             key for key, entry in action.get(RECORDS, {}).items() if Target(self._obj, entry["bone"]) in self._targets
         ]:
@@ -157,9 +164,7 @@ class Absorbing:
         hold(transaction, obj.animation_data, clip)
         for name, value in ON_TOP.items():
             transaction.set(obj.animation_data, name, value)
-        for action in {use.clip.action for use in self._heard if use.clip.action.is_editable}:
-            if FOLLOWING not in action:
-                transaction.set_item(action, ABSORBED, True)
+        absorb(transaction, clip.action, self._absorbed)
         still_playing = [use.clip for use in self._playing if use.track in self.kept_tracks or use is beneath]
         for path, index, value in self._holds(switches.union(*(own.paths for own in still_playing))):
             key_once(transaction, clip, path, index, first_frame(tracks), value)
@@ -176,7 +181,8 @@ class Absorbing:
         is_follower, action = all(FOLLOWING in use.clip.action for use in self._playing), new[self._obj].action
         led_by = {leader: new.get(leader, take) for leader, take in self._led_by.items()}
         if take := shared_take(self._file, led_by if is_follower else {self._obj: self.replaced}):
-            supersede(transaction, self._sparing.spared, take[0])
+            earlier = (clip.action for clip in self._sparing.spared if is_flattened(clip.action))
+            absorb(transaction, action, [own for own in earlier if take_of(own) == take[0]])
             set_take(action, take[0])
             if keeps_range:
                 last_as_long(transaction, action, take[1], is_follower and not (self.drivers or self.is_body))
@@ -186,8 +192,10 @@ class Absorbing:
         off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
         texts = [f"switched off: {', '.join(off)}"] * bool(off)
         others, spared = self._sparing.others, self._sparing.spared
-        if self._left and spared and self.constraints:
-            texts += [f'to follow the other actions of "{self._left[0].name}", give it "{spared[0].action.name}"']
+        unflattened = [clip.action for clip in spared if not is_flattened(clip.action)]
+        if self._left and unflattened and self.constraints:
+            name = min(unflattened, key=lambda action: FOLLOWING not in action).name
+            texts += [f'to follow the other actions of "{self._left[0].name}", give it "{name}"']
         elif spared and self.constraints:
             texts += ["its other actions have keys that switch the constraints back on"]
         texts += ["what it played before is kept in the NLA, muted"] * bool(self._playing and not is_layered)

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from ..blender.clips import ABSORBED, Clip
+from ..blender.clips import Clip
 from ..blender.constraints import partial_child_ofs
 from ..blender.dependencies import acting_constraints
 from ..blender.drivers import Drivers
 from ..blender.keying_sets import keying_set_paths
+from ..blender.lineage import absorbed_among
 from ..blender.originals import Originals
 from ..blender.probe import constrained_objects
 from ..blender.targets import Target
@@ -70,5 +71,6 @@ class WithoutAbsorbed(File):
     """The file less the actions that have been flattened into others, and no longer play."""
 
     def all_clips(self, obj: Any) -> list[Clip]:
-        playing = {use.clip for use in self.playing(obj)}
-        return [clip for clip in super().all_clips(obj) if clip in playing or ABSORBED not in clip.action]
+        every, playing = super().all_clips(obj), {use.clip for use in self.playing(obj)}
+        absorbed = absorbed_among([clip.action for clip in every], [use.clip.action for use in self.uses(obj)])
+        return [clip for clip in every if clip in playing or clip.action not in absorbed]

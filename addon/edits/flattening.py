@@ -97,7 +97,7 @@ class Flattening:
         behind = Dependencies().objects_behind(objects)
         keyed = (end for obj in behind for end in self._file.strip_ends(obj, hidden_too=False))
         ends = [*moving_span(tracks), *keyed] or self._span
-        own = np.clip([np.floor(min(ends)), np.ceil(max(ends))], *self._span)
+        own = np.clip([np.floor(round(min(ends), 3)), np.ceil(round(max(ends), 3))], *self._span)
         first, last = np.where(self._is_given, self._span, own).tolist()
         return first, last
 

@@ -1,15 +1,16 @@
 """A *follower* is moved by another object's actions, through constraints or drivers. That object is its *leader*."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from math import ceil, floor
 from typing import Any
 
-from ..blender.clips import ABSORBED, FOLLOWING, SLOTTED, TAKE, Clip, assign, set_range, take_of
+from ..blender.clips import SLOTTED, Clip, assign, set_range
 from ..blender.dependencies import Dependencies
+from ..blender.lineage import FOLLOWING
 from ..blender.transaction import Transaction
 from .file import File
 
-FLATTENED, SUFFIX = "Flattened", "Following"
+SUFFIX = "Following"
 
 
 def leaders_of(file: File, obj: Any) -> list[Any]:
@@ -42,16 +43,11 @@ def shared_take(file: File, models: Mapping[Any, Clip | None]) -> tuple[str, Any
     return takes.popitem() if len(takes) == 1 and all(models.values()) else None
 
 
-def supersede(transaction: Transaction, clips: Iterable[Clip], take: str) -> None:
-    """An earlier flatten for the same take is out of date."""
-    for action in (clip.action for clip in clips if TAKE in clip.action and FLATTENED in clip.action.name):
-        if take_of(action) == take:
-            transaction.set_item(action, ABSORBED, True)
-
-
 def last_as_long(transaction: Transaction, action: Any, model: Any, is_led: bool) -> None:
     """A follower goes on for as long as its leader's cycle does, but that makes the take no longer."""
     (first, last), own = model.frame_range, action.frame_range
-    if model.use_frame_range or (is_led and first < last and (own[0] < floor(first) or ceil(last) < own[1])):
+    is_longer = first < last and (own[0] < first or last < own[1])
+    is_rounded = own[0] >= floor(first) and own[1] <= ceil(last)  # since a flatten ends on whole frames
+    if model.use_frame_range or (is_longer and (is_led or is_rounded)):
         set_range(transaction, action, first, last)
         action.use_cyclic = model.use_cyclic

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..blender.clips import Clip
+from ..blender.lineage import set_owners, set_take, take_of
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import hold, new_clip
@@ -62,6 +63,8 @@ def own_clips(
             if shared or number:
                 own = clip.copy(transaction)
                 own.action.use_fake_user = clip.action.use_fake_user or clip not in file.users
+                set_take(own.action, take_of(clip.action))
+                set_owners(own.action, group)
                 for obj in group:
                     for use in file.uses(obj):
                         if use.clip is clip:

@@ -40,7 +40,7 @@ def is_plain(file: File, obj: Any) -> bool:
 def _playable(file: File, obj: Any) -> list[Clip]:
     held = {use.clip for use in file.animation_uses(obj)}
     constraining = {use.clip for use in file.uses(obj)} - held
-    every = [clip for clip in file.without_absorbed.all_clips(obj) if clip not in constraining]
+    every = [clip for clip in file.without_absorbed.playable_clips(obj) if clip not in constraining]
     return [clip for clip in every if clip in held or not _is_pose_asset(clip)]
 
 
@@ -48,7 +48,8 @@ def has_other_clips(file: File, obj: Any) -> bool:
     """The layers of a blend are what is flattened, and so is an only action. Any other clip may be played again."""
     every, animation = _playable(file, obj), obj.animation_data
     is_blend = not (animation and animation.action and is_plain(file, obj))
-    return bool(set(every) - {use.clip for use in file.heard(obj)}) or (len(every) > 1 and not is_blend)
+    unplayed = set(every) - {use.clip for use in file.playing(obj)}
+    return bool(unplayed) or (len(every) > 1 and (file.stacks_its_clips(obj) or not is_blend))
 
 
 class Sparing:

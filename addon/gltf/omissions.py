@@ -47,7 +47,7 @@ def left_still(file: File, placing: Placing) -> Iterator[Message]:
         obj, key = target.obj, shape_keys_of(target.obj)
         if number not in placing.targets and _moves_itself(file, obj):
             yield Message(target.place, SKINNED if "skin" in placing.nodes.entries[number] else SCATTERED)
-        if obj.pose and not (file.all_clips(obj) or file.linked_clips(obj)) and _is_posed(file, obj):
+        if obj.pose and not file.playable_clips(obj) and _is_posed(file, obj):
             yield Message(target.place, "its pose has no keys, so the file has its rest pose. Key the pose")
         if key and not key.use_relative and key.animation_data:
             yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")

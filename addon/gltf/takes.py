@@ -6,10 +6,11 @@ from typing import Any
 
 import bpy
 
-from ..blender.clips import FOLLOWING, Clip
+from ..blender.clips import Clip
 from ..blender.comparison.subject import Subject
 from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time, reads_the_time
 from ..blender.drivers import drivers_of, sources_in
+from ..blender.lineage import FOLLOWING
 from ..blender.modifiers import goes_on
 from ..blender.reading import live_fcurves, read_track
 from ..blender.scenes import rate_of, shown_frames
@@ -52,8 +53,7 @@ def shape_keys_of(obj: Any) -> Any:
 
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
     for obj in objects:
-        clips = *file.without_absorbed.all_clips(obj), *file.linked_clips(obj)
-        yield from ((obj, clip) for clip in clips if clip.paths)
+        yield from ((obj, clip) for clip in file.without_absorbed.playable_clips(obj) if clip.paths)
     for key in dict.fromkeys(filter(None, map(shape_keys_of, objects))):
         yield from ((key, clip) for clip in dict.fromkeys(use.clip for use in file.animation_uses(key)))
 

@@ -1,7 +1,7 @@
 """Change rotation mode without changing the motion."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..blender.nla import is_blending
@@ -121,6 +121,18 @@ def _muted_blends(file: File, target: Target) -> list[str]:
     return list(dict.fromkeys(use.track.name for use in blending))
 
 
+def _held_by_peers(file: File, plans: Sequence[Plan]) -> Iterator[Message]:
+    """Where rigs share a library of actions, the one that another rig holds is not this one's to convert."""
+    rigs = {plan.target.obj for plan in plans if plan.target.bone}
+    for rig in (obj for obj in file.objects if obj in rigs):
+        own = file.all_clips(rig)
+        peers = {obj for clip in own for obj in (*file.candidates.get(clip, ()), *file.users.get(clip, ()))} - rigs
+        for peer in (obj for obj in file.objects if obj in peers and obj.pose):
+            for clip in (use.clip for use in file.animation_uses(peer) if use.clip not in own):
+                text = f'"{clip.action.name}" stays in the old mode, since "{peer.name}" holds it. Convert that rig too'
+                yield Message(Target(rig).place, text)
+
+
 def _converted(
     file: File, targets: Sequence[Target], options: ConvertOptions, held: Bounds | None, transaction: Transaction
 ) -> Generator[float, None, tuple[Report, list[Plan]]]:
@@ -152,6 +164,8 @@ def convert(file: File, targets: Sequence[Target], options: ConvertOptions, held
         notes = [Message(plan.target.place, MUTED_BLEND.format(name)) for plan in done for name in muted[plan.target]]
         report.notes += notes
         report.caveat = report.caveat or "but a muted NLA layer may blend differently once unmuted" * bool(notes)
+        report.notes += (theirs := list(_held_by_peers(file, done)))
+        report.caveat = report.caveat or "but not the actions that another rig holds" * bool(theirs)
         if rigs := rigs_left_out(objects):
             report.caveat = report.caveat or f'but not its rig, "{rigs[0].name}", which is not selected'
         mode = MODES[options.mode].label if options.mode in MODES else "Best Euler"
