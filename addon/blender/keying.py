@@ -26,28 +26,31 @@ def locks_of(target: Target, kind: Channels) -> Locks | None:
     return locks if locks.locked.any() else None
 
 
-def auto_key(transaction: Transaction, scene: Any, target: Target, props: Iterable[str]) -> bool:
-    """Key these properties once the transaction has set them, if Auto Key is on. Gives whether it will."""
-    tools, preferences = scene.tool_settings, bpy.context.preferences
-    if not (tools.use_keyframe_insert_auto and preferences):
-        return False
+def _flags(tools: Any) -> set[str]:
+    preferences: Any = bpy.context.preferences
+    replaces = tools.auto_keying_mode == "REPLACE_KEYS"
     flags = {
-        "INSERTKEY_REPLACE": tools.auto_keying_mode == "REPLACE_KEYS",
-        "INSERTKEY_AVAILABLE": preferences.edit.use_keyframe_insert_available
-        or tools.auto_keying_mode == "REPLACE_KEYS",
+        "INSERTKEY_REPLACE": replaces,
+        "INSERTKEY_AVAILABLE": replaces or preferences.edit.use_keyframe_insert_available,
         "INSERTKEY_NEEDED": preferences.edit.use_auto_keyframe_insert_needed,
         "INSERTKEY_CYCLE_AWARE": tools.use_keyframe_cycle_aware,
     }
-    settings = {"options": {flag for flag, on in flags.items() if on}, "keytype": tools.keyframe_type}
-    animation = target.obj.animation_data
-    action = animation.action if animation else None
+    return {flag for flag, on in flags.items() if on}
+
+
+def keys_new_curves(scene: Any) -> bool:
+    """Whether Auto Key keys a property that has no curves yet."""
+    return "INSERTKEY_AVAILABLE" not in _flags(scene.tool_settings)
+
+
+def auto_key(transaction: Transaction, scene: Any, target: Target, props: Iterable[str]) -> None:
+    """Key these properties as Auto Key would, once the transaction has set them."""
+    settings = {"options": _flags(scene.tool_settings), "keytype": scene.tool_settings.keyframe_type}
+    action = getattr(target.obj.animation_data, "action", None)
     if action and not action.is_editable:
         raise RotationError(f'Auto Key is on, but "{action.name}" is linked from another file. Make it local')
-    if flags["INSERTKEY_AVAILABLE"] and not action:
-        return False
     for prop in props:
         transaction.afterwards(_insert, target, prop, scene.frame_current_final, settings)
-    return True
 
 
 def _insert(target: Target, prop: str, frame: float, settings: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import bpy
 
@@ -54,10 +54,13 @@ def check_writable(file: File, plan: Plan) -> None:
             for prop in (change.prop, *change.drop):
                 if any(map(is_locked, change.clip.fcurves(change.target, prop).values())):
                     raise RotationError("its curves are locked. Unlock them in the Graph Editor")
-            obj = plan.target.obj
-            is_tweaked = obj.animation_data and obj.animation_data.use_tweak_mode
-            if is_tweaked and not file.is_live and len(file.users.get(change.clip, ())) > 1:
-                raise RotationError("the action is shared, and cannot be copied in tweak mode. Leave tweak mode first")
+            check_copyable(file, plan.target.obj, change.clip)
+
+
+def check_copyable(file: File, obj: Any, clip: Clip) -> None:
+    is_tweaked = obj.animation_data and obj.animation_data.use_tweak_mode
+    if is_tweaked and not file.is_live and len(file.users.get(clip, ())) > 1:
+        raise RotationError("the action is shared, and cannot be copied in tweak mode. Leave tweak mode first")
 
 
 def workload(target: Target, clips: Sequence[Clip]) -> tuple[float, int]:

@@ -1,13 +1,13 @@
 """What the jobs that make new motion share: the clip to key, and the pose to set."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..blender.clips import Clip
-from ..blender.keying import auto_key, locks_of
+from ..blender.keying import auto_key, keys_new_curves, locks_of
 from ..blender.reading import audible, read_track, track_from, track_in
 from ..blender.targets import Target
 from ..blender.transaction import Setting, Transaction
@@ -25,11 +25,14 @@ from ..core.planning.turning import Keyed, Move, Surroundings
 from ..core.report import Message, Report
 from ..core.stack import base_values
 from .file import File
+from .planning import check_copyable, naming
 from .plans import Change, Plan
 from .recording import recorded
 from .rewriting import change_in_place
 from .sharing import own_clips
 
+Pose = dict[str, list[float]]  # by property
+UNKEYED_NOTE = "its {} is not keyed. Key it, or switch off Only Insert Available in the preferences"
 LOCKED_NOTE = "its locked axes stay as they were"
 NEW_LAYER_NOTE = "the keys are in a new action that blends with Combine, so that the NLA strips play on"
 
@@ -155,15 +158,20 @@ def posed_plan(target: Target, path: Array, location: Array | None = None) -> Pl
     return Plan(target, settings=settings, notes=notes, makes_motion=True, guarded=False)
 
 
-def _unshare(file: File, plans: Sequence[Plan], transaction: Transaction, report: Report) -> None:
+def _keyed_clip(file: File, obj: Any) -> Clip | None:
+    """The one that Blender keys into, which in tweak mode is a strip's."""
+    return next((use.clip for use in file.animation_uses(obj) if use.clip.action == obj.animation_data.action), None)
+
+
+def _unshare(file: File, poses: Mapping[Target, Pose], transaction: Transaction, report: Report) -> None:
     """Blender's own keying would put these poses on every object that plays the action."""
     keyings, users = list[Plan](), set[Any]()
-    for plan in plans:
-        animation = plan.target.obj.animation_data
-        clips = (use.clip for use in file.animation_uses(plan.target.obj) if use.clip.action == animation.action)
-        if (clip := next(clips, None)) and len(file.users[clip]) > 1 and clip.action.is_editable:
-            keys = {prop: [lone_key(0, value) for value in values] for _, prop, values in plan.settings}
-            keyings.append(Plan(plan.target, [Change(plan.target, clip, *own) for own in keys.items()]))
+    for target, pose in poses.items():
+        if (clip := _keyed_clip(file, target.obj)) and len(file.users[clip]) > 1 and clip.action.is_editable:
+            with naming(clip):
+                check_copyable(file, target.obj, clip)
+            keys = {prop: [lone_key(0, value) for value in values] for prop, values in pose.items()}
+            keyings.append(Plan(target, [Change(target, clip, *own) for own in keys.items()]))
             users.update(file.users[clip])
     if keyings:
         keep_unkeyed(transaction, users)
@@ -171,10 +179,19 @@ def _unshare(file: File, plans: Sequence[Plan], transaction: Transaction, report
 
 
 def key_poses(file: File, plans: Sequence[Plan], scene: Any, transaction: Transaction, report: Report) -> None:
-    plans = [plan for plan in plans if not plan.changes]
-    if scene.tool_settings.use_keyframe_insert_auto:
-        _unshare(file, plans, transaction, report)
-    for target, settings in ((plan.target, plan.settings) for plan in plans):
-        if auto_key(transaction, scene, target, [prop for _, prop, _ in settings]) and _needs_new_layer(file, target):
+    """If Auto Key is on."""
+    poses = dict[Target, Pose]()
+    for plan in (plan for plan in plans if scene.tool_settings.use_keyframe_insert_auto and not plan.changes):
+        target, clip = plan.target, _keyed_clip(file, plan.target.obj)
+        for _, prop, values in plan.settings:
+            if keys_new_curves(scene) or (clip and clip.fcurves(target, prop)):
+                poses.setdefault(target, {})[prop] = values
+            else:
+                report.notes.append(Message(target.place, UNKEYED_NOTE.format(prop)))
+                report.caveat = report.caveat or "but Auto Key is set to key only what has keys already"
+    _unshare(file, poses, transaction, report)
+    for target, pose in poses.items():
+        auto_key(transaction, scene, target, pose)
+        if _needs_new_layer(file, target):
             transaction.set(target.obj.animation_data, "action_blend_type", "COMBINE")
             report.notes.append(Message(target.place, NEW_LAYER_NOTE))

@@ -30,6 +30,7 @@ from rigging import (
     euler,
     frames_of,
     held_prop,
+    in_nla_editor,
     key,
     keyed,
     new_limb,
@@ -496,3 +497,24 @@ def test_auto_key_does_not_put_a_pose_on_another_object_that_shares_the_action(b
     go_to(3)
     assert misses(one, mark, [20]) < 0.01
     assert misses(other, mark, [20]) < 0.01 if both else worst(playback(other, [20, 25]), before) < 1e-4
+
+
+def test_auto_key_refuses_a_shared_action_in_tweak_mode():
+    one, other = keyed("XYZ", (1, 30, 60), MILD[:3]), new_object(name="Other")
+    assign(other, one.animation_data.action)
+    select(one)
+    in_nla_editor(bpy.ops.nla.tweakmode_enter, push_down(one))
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    before = file_state(poses=True)
+    with pytest.raises(RuntimeError, match="Leave tweak mode"):
+        ops.rotate_about_axis()
+    assert file_state(poses=True) == before
+
+
+def test_a_pose_that_auto_key_is_set_to_pass_over_is_named():
+    one, other = key(new_object(), (1, 9), [(0, 0, 0), (1, 0, 0)], prop="location"), new_object(name="Other")
+    assign(other, one.animation_data.action)
+    select(one)
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    bpy.context.scene.tool_settings.auto_keying_mode = "REPLACE_KEYS"
+    assert "Auto Key" in run("rotate_about_axis").caveat and len(bpy.data.actions) == 1
