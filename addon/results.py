@@ -1,6 +1,6 @@
 """The latest results, which panels and the overlay draw and scripts may read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,25 +29,29 @@ def record(report: Report) -> None:
         rankings.clear()
     if report.job in ("scan", "repair"):
         reports.pop("repair", None)
-    for stale in ("scan", "repair") if report.job == "smooth" and report.changed else ():
-        reports.pop(stale, None)
     if report.job == "flatten" and report.changed:
         reports.pop("convert", None)
     reports.pop(report.job, None)  # the latest comes last
     reports[report.job] = report
 
 
+def _scenes() -> list[Any]:
+    return [scene for scene in bpy.data.scenes if scene.is_editable]
+
+
 def _mark_of_the_file() -> int:
-    scenes: Any = bpy.data.scenes
-    return int(max((scene.rotation_lab.findings_mark for scene in scenes), default=0))
+    return int(max((scene.rotation_lab.findings_mark for scene in _scenes()), default=0))
 
 
-def list_findings(scene: Any, report: Report, items: Iterable[Finding]) -> None:
+def list_findings(report: Report, items: tuple[Finding, ...]) -> None:
     """Those that a job leaves. If it has changed anything, an undo brings the present list back."""
+    for stale in ("scan", "repair") if items != findings.items else ():
+        reports.pop(stale, None)
     if report.changed:
         _earlier[_mark_of_the_file()] = findings.items
-        scene.rotation_lab.findings_mark = max(*_earlier, findings.mark) + 1
-    findings.items, findings.mark = tuple(items), _mark_of_the_file()
+        for scene in _scenes():  # any of them may be deleted
+            scene.rotation_lab.findings_mark = max(*_earlier, findings.mark) + 1
+    findings.items, findings.mark = items, _mark_of_the_file()
 
 
 def remembered() -> Callable[[], None]:

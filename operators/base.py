@@ -48,6 +48,10 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
 
 def announce(operator: Any, context: Any, report: Report) -> set[str]:
     """Put a report in the panel, the Info editor and the status bar."""
+    if report.job == "repair" or (report.edits and results.findings.items):
+        from ..addon.jobs.scan import list_after
+
+        results.list_findings(report, list_after(report, results.findings.items))
     results.record(report)
     if report.edits and bpy.app.background:  # where no timer runs
         following.notice(keys=True)

@@ -41,11 +41,6 @@ class FaultOperator(JobOperator):
         selected = [] if self.properties.whole_file else selected_with_rigs(context)
         return selected or targets_of(users_own(bpy.data.objects))
 
-    def done(self, context: Any, report: Report) -> None:
-        results.list_findings(context.scene, report, report.findings)
-        context.window_manager.rotation_lab_page = 1
-        context.window_manager.rotation_lab_task = "CLEAN"  # where the list is
-
 
 @with_options
 class ROTATION_LAB_OT_scan(FaultOperator):
@@ -62,6 +57,11 @@ class ROTATION_LAB_OT_scan(FaultOperator):
         from ..addon.jobs.scan import scan
 
         return scan(file, self.targets(context), options)
+
+    def done(self, context: Any, report: Report) -> None:
+        results.list_findings(report, tuple(report.findings))
+        context.window_manager.rotation_lab_page = 1
+        context.window_manager.rotation_lab_task = "CLEAN"  # where the list is
 
 
 @with_options
@@ -95,24 +95,14 @@ class ROTATION_LAB_OT_repair(FaultOperator):
         from ..addon.jobs.repair import repair
 
         if self.listed and not options.whole_file:
-            indices = [index for index, finding in enumerate(results.findings.items) if finding.kind != "JITTER"]
-            return repair(file, list(dict.fromkeys(_listed(index)[1] for index in indices)), options)
+            listed = (target_at(finding.place) for finding in results.findings.items if finding.kind != "JITTER")
+            if not (targets := list(dict.fromkeys(filter(None, listed)))):
+                raise RotationError("What was listed has been renamed or deleted. Scan again")
+            return repair(file, targets, options)
         if self.finding < 0:
             return repair(file, self.targets(context) if options.whole_file else selected_with_rigs(context), options)
         chosen, target = _chosen_by(self)
         return repair(file, [target], options, chosen)
-
-    def done(self, context: Any, report: Report) -> None:
-        # Faults of targets that this repair did not look at stay in the list.
-        looked_at = {
-            (finding.place.object, finding.place.bone, finding.place.action)
-            for finding in report.repaired + report.findings
-        }
-        rest = [f for f in results.findings.items if (f.place.object, f.place.bone, f.place.action) not in looked_at]
-        # Jitter is judged over a whole rig, of which a repair may have seen only a part.
-        jitter = [finding for finding in results.findings.items if finding.kind == "JITTER"]
-        others = [finding for finding in rest + report.findings if finding.kind != "JITTER" or not jitter]
-        results.list_findings(context.scene, report, sorted(jitter + others, key=lambda finding: -finding.size))
 
 
 @with_options
@@ -141,9 +131,6 @@ class ROTATION_LAB_OT_smooth(JobOperator):
             return smooth(file, selected_with_rigs(context), options)
         finding, target = _chosen_by(self)
         return smooth(File((escape(finding.place.action),)), targets_of([target.obj]), replace(options, actions="ALL"))
-
-    def done(self, context: Any, report: Report) -> None:
-        results.list_findings(context.scene, report, report.without_smoothed(results.findings.items))
 
 
 class ROTATION_LAB_OT_show_finding(bpy.types.Operator):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ..core.report import Finding, Job, Report
 from ..edits.applying import apply
 from ..edits.file import File
 from ..edits.planning import named, naming, planned
-from ..edits.plans import Change, Plan, promise_of
+from ..edits.plans import Change, Plan, promise_of, written_clips
 from ..edits.recording import Recorded, rewriting_records
 from ..edits.rewriting import change_in_place
 from ..options import RepairOptions
@@ -95,15 +96,16 @@ def repair(file: File, targets: Sequence[Target], options: RepairOptions, chosen
     by_target: dict[Target, list[Found]] = {}
     for item in picked:
         by_target.setdefault(item.target, []).append(item)
-    findings = {item: item.finding for item in found}
     report = Report("repair")
     plans = yield from planned(
         file, report, lambda target: _plan(file, target, by_target[target]), dict.fromkeys(by_target, 1.0)
     )
     with Transaction() as transaction:
-        mended = {item for plan in apply(file, plans, transaction, report) for item in by_target[plan.target]}
-        report.repaired = [finding for item, finding in findings.items() if item in mended]
-        report.findings = [finding for item, finding in findings.items() if item not in mended]
+        done = apply(file, plans, transaction, report)
+        mended, written = {item for plan in done for item in by_target[plan.target]}, written_clips(done)
+        for item in found:
+            clip = written.get((item.target.obj, item.clip), item.clip)  # a shared one has been copied
+            (report.repaired if item in mended else report.findings).append(replace(item, clip=clip).finding)
         report.sum_up_repair(clean_bill(targets, options))
         report.headline += f" on {chosen.place.target}" if chosen else ""
     return report

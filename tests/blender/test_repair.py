@@ -11,6 +11,7 @@ from rigging import (
     MODES,
     ORDERS,
     about_z,
+    assign,
     curves_of,
     cycle,
     euler,
@@ -291,3 +292,32 @@ def test_an_anticipation_beside_a_wrap_stays():
     point.handle_right = 42, point.co.y - np.radians(100)
     before = playback(obj, frames := subframes(37, 49))
     assert run("repair").repaired and worst(playback(obj, frames), before) < 0.01
+
+
+@pytest.mark.parametrize(("job", "options"), [("bake", {"path": "SHORTEST"}), ("convert", {"mode": "QUATERNION"})])
+def test_a_fault_that_another_job_has_mended_leaves_the_list(job, options):
+    one, other = (keyed("XYZ", (1, 2), about_z(179, -179), name=name) for name in ("One", "Other"))
+    select(one, other)
+    assert len(scanned().findings) == 2
+    select(one)
+    run(job, **options)
+    assert [finding.place.object for finding in results.findings.items] == ["Other"]
+
+
+def test_the_list_follows_a_shared_action_into_its_copy():
+    one = keyed("XYZ", range(1, 7), about_z(150, 170, -170, -150, -170, 170), "LINEAR")
+    assign(new_object(name="Other"), one.animation_data.action)
+    select(one)
+    assert len(scanned().findings) == 2
+    for _ in range(2):
+        run("repair", finding=0)
+    assert not results.findings.items and travel(one, 1, 6) < 101
+
+
+def test_a_deleted_object_keeps_no_other_in_the_list_from_being_repaired():
+    one, other = (keyed("XYZ", (1, 2), about_z(179, -179), name=name) for name in ("One", "Other"))
+    select(one, other)
+    scanned()
+    bpy.data.objects.remove(one)
+    run("repair", listed=True)
+    assert not results.findings.items and travel(other, 1, 2) < 3
