@@ -152,16 +152,7 @@ class Usage:
                     found[clip] = [obj for obj in tied if _is_slot_of(clip, obj) and len(slots) > 1] or tied
                 else:
                     found[clip] = [] if clip.bones else _likely_owners(clip)
-        return self._by_lineage(found)
-
-    def _by_lineage(self, found: dict[Clip, list[Any]]) -> dict[Clip, list[Any]]:
-        """A job's action goes to the rig that it was made for, and the one that it was made from to the others."""
-        made = {clip: owners_among(clip.action, objects) for clip, objects in (found | self.users).items()}
-        served = {(obj, take_of(clip.action)) for clip, owners in made.items() for obj in owners}
-        return {
-            clip: made[clip] or [obj for obj in objects if (obj, take_of(clip.action)) not in served] or objects
-            for clip, objects in found.items()
-        }
+        return found
 
     def all_clips(self, obj: Any) -> list[Clip]:
         """Every clip that animates the object, or would if it were assigned."""

@@ -10,7 +10,7 @@ from ..blender.clips import Clip
 from ..blender.comparison.subject import Subject
 from ..blender.dependencies import Dependencies, follows_its_keys, moves_with_time, reads_the_time
 from ..blender.drivers import drivers_of, sources_in
-from ..blender.lineage import FOLLOWING
+from ..blender.lineage import FOLLOWING, take_of
 from ..blender.modifiers import goes_on
 from ..blender.reading import live_fcurves, read_track
 from ..blender.scenes import rate_of, shown_frames
@@ -51,9 +51,24 @@ def shape_keys_of(obj: Any) -> Any:
     return getattr(obj.data, "shape_keys", None)
 
 
+def _clips_of(file: File, obj: Any) -> list[Clip]:
+    """Less any whose curves are for another rig's modes, where a convert has left a copy in this one's."""
+    by_take: dict[str, list[Clip]] = {}
+    for clip in (own for own in file.without_absorbed.playable_clips(obj) if own.paths):
+        by_take.setdefault(take_of(clip.action), []).append(clip)
+
+    def is_outdone(clip: Clip, others: list[Clip]) -> bool:
+        turned = {own: sum(bool(own.fcurves(t, t.mode.prop)) for t in targets_of([obj])) for own in others}
+        return clip not in file.users and any(o.bones == clip.bones and turned[o] > turned[clip] for o in others)
+
+    return [clip for own in by_take.values() for clip in own if not (own[1:] and is_outdone(clip, own))]
+
+
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
+    """Of an object's clips of one take, the first has the take's name."""
     for obj in objects:
-        yield from ((obj, clip) for clip in file.without_absorbed.playable_clips(obj) if clip.paths)
+        clips = sorted(_clips_of(file, obj), key=lambda clip: take_of(clip.action) != clip.action.name)
+        yield from ((obj, clip) for clip in clips)
     for key in dict.fromkeys(filter(None, map(shape_keys_of, objects))):
         yield from ((key, clip) for clip in dict.fromkeys(use.clip for use in file.animation_uses(key)))
 
@@ -107,6 +122,7 @@ def takes_of(file: File, objects: Sequence[Any], scene: Any, origin: float) -> l
     following = {holder: clip for holder, clip in held if FOLLOWING in clip.action}
     for holder, clip in (own for own in held if FOLLOWING not in own[1].action):
         name = file.take_name(holder, clip)
+        name = clip.action.name if name in takes and holder in takes[name].clips else name
         while holder in takes.setdefault(name, SceneTake(name)).clips:
             name += f" {clip.slot_name or clip.action.name}"
         takes[name].clips[holder] = clip

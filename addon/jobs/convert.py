@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..blender.nla import is_blending
-from ..blender.targets import Target, rigs_left_out
+from ..blender.targets import Target, existing, rigs_left_out
 from ..blender.transaction import Transaction
 from ..core.channels import EULERS, MODES
 from ..core.errors import RotationError
@@ -127,7 +127,10 @@ def _held_by_peers(file: File, plans: Sequence[Plan]) -> Iterator[Message]:
     for rig in (obj for obj in file.objects if obj in rigs):
         own = file.all_clips(rig)
         peers = {obj for clip in own for obj in (*file.candidates.get(clip, ()), *file.users.get(clip, ()))} - rigs
+        bones = [plan.target for plan in plans if plan.target.obj == rig and plan.target.bone]
         for peer in (obj for obj in file.objects if obj in peers and obj.pose):
+            if not any((twin := existing(peer, bone.bone)) and twin.mode is not bone.mode for bone in bones):
+                continue
             for clip in (use.clip for use in file.animation_uses(peer) if use.clip not in own):
                 text = f'"{clip.action.name}" stays in the old mode, since "{peer.name}" holds it. Convert that rig too'
                 yield Message(Target(rig).place, text)
@@ -146,7 +149,8 @@ def _converted(
         if excess <= MEASURED:
             return report, done
         if options.tolerance <= FINEST:
-            raise RotationError("No keys hold so small a distance. Raise it, or convert in a command of its own")
+            way_out = f"Raise the bounds {excess / MEASURED:.1f} times or more, or convert in a command of its own"
+            raise RotationError(f"The finest keys that it can write do not hold its share of the bounds. {way_out}")
         transaction.roll_back(mark)
         options = replace(options, tolerance=max(options.tolerance * TIGHTER / excess, FINEST))
 

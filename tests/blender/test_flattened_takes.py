@@ -104,15 +104,30 @@ def test_a_short_layer_over_most_of_a_walk_is_flattened_whole(tmp_path):
     assert (strayed(exported(tmp_path)[0], "AimFlattened", [rig], subframes(1, 40)) <= (0.003, 0.5)).all()
 
 
-@pytest.mark.parametrize("modes", [("XYZ",), ("XYZ", "ZXY")])
-def test_rigs_that_share_loose_actions_are_converted_one_by_one(modes, tmp_path):
-    rigs = character()[0], new_limb(LIMB, name="Other")
+def test_one_of_two_rigs_that_share_loose_actions_is_converted_and_renamed(tmp_path):
+    rig, _ = character()[0], new_limb(LIMB, name="Understudy")
     before, _ = exported(tmp_path)
-    for rig, mode in zip(rigs, modes, strict=False):
-        select(rig)
-        run("convert", mode=mode)
+    select(rig)
+    run("convert", mode="XYZ")
+    rig.name = "Star"
     check_alike(before, exported(tmp_path)[0])
-    assert len(bpy.data.actions) == 4
+
+
+@pytest.mark.parametrize("is_duplicate", [False, True])
+def test_another_rig_that_fits_a_flattened_action_keeps_its_take(is_duplicate, tmp_path):
+    rig, walk, running = character()
+    assign(rig, walk)
+    run("flatten")
+    flattened = rig.animation_data.action
+    key(rig.pose.bones["0"], [30], values_of(euler(ARM[3:4]), "QUATERNION"))
+    rig.animation_data.action = None
+    other = rig.copy() if is_duplicate else new_limb(LIMB, name="Other")
+    if is_duplicate:
+        bpy.context.scene.collection.objects.link(other)
+    select(other)
+    glb, _ = exported(tmp_path, selected_only=True)
+    assign(other, flattened)
+    assert glb.clips == ["Run", "Walk"] and (strayed(glb, "Walk", [other], subframes(1, 40)) <= (0.003, 0.5)).all()
 
 
 def test_convert_names_the_action_of_a_shared_library_that_another_rig_holds():
@@ -121,3 +136,6 @@ def test_convert_names_the_action_of_a_shared_library_that_another_rig_holds():
     select(one)
     report = run("convert", mode="XYZ")
     assert report.caveat and any('"Run" stays' in note.text and '"Other"' in note.text for note in report.notes)
+    assign(one, bpy.data.actions["Walk.001"])
+    select(other)
+    assert not run("convert", mode="XYZ").caveat
