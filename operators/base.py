@@ -49,7 +49,7 @@ def has_selection(cls: Any, context: Any, animated: bool = False) -> bool:
 def announce(operator: Any, context: Any, report: Report) -> set[str]:
     """Put a report in the panel, the Info editor and the status bar."""
     if report.job == "repair" or (report.edits and results.findings.items):
-        from ..addon.jobs.scan import list_after
+        from ..addon.jobs.relisting import list_after
 
         results.list_findings(report, list_after(report, results.findings.items))
     results.record(report)

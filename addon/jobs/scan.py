@@ -1,15 +1,14 @@
 """Find rotation faults, and change nothing."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from glob import escape
 from typing import Any
 
 from ..blender.clips import Clip
 from ..blender.ledger import SPENT
 from ..blender.reading import present, read_track
-from ..blender.targets import REPRESENTATIONS, Target, existing, target_at, targets_of
+from ..blender.targets import REPRESENTATIONS, Target, existing
 from ..core.channels import LOCATION, Channels
 from ..core.curves.track import Track
 from ..core.diagnosis.captures import jitter_of_all
@@ -21,7 +20,7 @@ from ..core.planning.repairing import modifiers_notice
 from ..core.report import CLEAN_BILL, Finding, Job, Report, counted
 from ..edits.captures import Settings, in_turn, sampled_track
 from ..edits.file import File
-from ..edits.planning import finish, no_keys_error
+from ..edits.planning import no_keys_error
 from ..options import ScanOptions
 
 VALUES_IN_USE = "Other things use these values; check after repairing"
@@ -167,29 +166,3 @@ def scan(file: File, targets: Sequence[Target], options: ScanOptions) -> Job:
     if any(SPENT in clip.action for clip in clips):
         report.caveat = "but pops and jitter cannot be told once a capture has been reduced"
     return report
-
-
-def rescanned(findings: Sequence[Finding], more_actions: Iterable[str]) -> list[Finding]:
-    """What a scan finds now on the targets of these, in their actions and in those others."""
-    targets = {own: target for own in findings if (target := target_at(own.place))}
-    jittery = targets_of({target.obj for own, target in targets.items() if own.kind == "JITTER"})
-    file = File(tuple(map(escape, {*(own.place.action for own in findings), *more_actions})))
-    every = list(dict.fromkeys([*targets.values(), *jittery]))
-    found = finish(examined(file, every, "ALL")) if every else []
-    listed = {(target, own.kind == "JITTER") for own, target in targets.items()}
-    return [item.finding for item in found if (item.target, item.fault.kind == "JITTER") in listed]
-
-
-def list_after(report: Report, listed: Sequence[Finding]) -> tuple[Finding, ...]:
-    """A list of faults, brought up to date with a job, the worst first."""
-    edited, jittery = {edit.place.object for edit in report.edits}, {f.place for f in listed if f.kind == "JITTER"}
-    # Jitter is judged over a whole rig, of which a repair may have seen only a part.
-    left = [own for own in report.findings if own.kind != "JITTER" or own.place not in jittery]
-    read = {own.place for own in (*report.repaired, *report.findings) if own.kind != "JITTER"}
-    others = [own for own in listed if own.kind == "JITTER" or own.place not in read]
-    doubted = [own for own in others if report.job == "repair" or own.place.object in edited]
-    again = rescanned(doubted, (edit.place.action for edit in report.edits))
-    kept = [own for own in others if report.job != "repair" and own.place.object not in edited]
-    kept += [own for own in again if own.kind == "JITTER" or own.place not in read]
-    same = {own: own for own in listed}  # the chosen row stays chosen
-    return tuple(sorted((same.get(own, own) for own in kept + left), key=lambda own: -own.size))

@@ -44,9 +44,9 @@ def _worst(old: Glb, new: Glb, on_keys: bool) -> str:
     for clip in range(min(len(old.clips), 10)):
         seconds = np.random.default_rng(clip).uniform(*old.span(clip), 2000 // min(len(old.clips), 10))
         seconds = max((own[0] for own in old.channels(clip).values()), key=len) if on_keys else seconds
-        # Blender's exporter multiplies by the rate's base where it should divide, so its clock runs a little off.
-        pace = new.span(clip)[1] / old.span(clip)[1] if on_keys else 1
-        played = old.worlds(clip, seconds)[:, old.joints], new.worlds(clip, seconds * pace)[:, joints]
+        # Blender's exporter starts a BVH a frame late, and multiplies by the rate's base where it should divide.
+        own = np.interp(seconds, old.span(clip), new.span(clip)) if on_keys else seconds
+        played = old.worlds(clip, seconds)[:, old.joints], new.worlds(clip, own)[:, joints]
         worst = max(worst, apart(*played)[0])
     return f"{worst / old.rig_size * HEIGHT:.1f} mm"
 
