@@ -95,9 +95,9 @@ class Flattening:
     def _span_of(self, objects: list[Any], tracks: list[Track]) -> Span:
         """An end that was not given is that of their motion, or of the keys and strips that make it, as a clip's is."""
         behind = Dependencies().objects_behind(objects)
-        keyed = (end for obj in behind for end in self._file.strip_ends(obj, hidden_too=False))
+        keyed = (round(end, 3) for obj in behind for end in self._file.strip_ends(obj, hidden_too=False))
         ends = [*moving_span(tracks), *keyed] or self._span
-        own = np.clip([np.floor(round(min(ends), 3)), np.ceil(round(max(ends), 3))], *self._span)
+        own = np.clip([np.floor(min(ends)), np.ceil(max(ends))], *self._span)
         first, last = np.where(self._is_given, self._span, own).tolist()
         return first, last
 
