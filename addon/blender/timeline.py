@@ -29,11 +29,11 @@ def _replaces(upper: Use, lower: Use) -> bool:
     holder = upper.holder
     if upper.kind != "STRIP":
         return is_on_top(holder) and not holder.use_tweak_mode
-    is_whole = holder.blend_type == "REPLACE" and not (
-        holder.use_animated_influence or holder.blend_in or holder.blend_out
-    )
+    if len(strips := upper.track.strips) > 1 or strips[0] != holder or holder.blend_type != "REPLACE":
+        return False
+    fades = holder.use_animated_influence or holder.blend_in or holder.blend_out
     starts_first = holder.extrapolation == "HOLD_FORWARD" and holder.frame_start <= lower.holder.frame_start
-    return is_whole and upper.track.strips[:] == [holder] and (holder.extrapolation == "HOLD" or starts_first)
+    return not fades and (holder.extrapolation == "HOLD" or starts_first)
 
 
 class Timeline(Usage):
