@@ -24,16 +24,15 @@ def is_on_top(animation: Any) -> bool:
     return all(getattr(animation, name) == own for name, own in ON_TOP.items())
 
 
-def _replaces(upper: Use, lower: Use) -> bool:
-    """On every frame, for the channels that it keys."""
-    holder = upper.holder
-    if upper.kind != "STRIP":
-        return is_on_top(holder) and not holder.use_tweak_mode
-    if len(strips := upper.track.strips) > 1 or strips[0] != holder or holder.blend_type != "REPLACE":
-        return False
+def _replaces_from(use: Use) -> float:
+    """The frame from which it replaces all beneath it for good, on the channels that it keys."""
+    holder = use.holder
+    if use.kind != "STRIP":
+        return -np.inf if is_on_top(holder) and not holder.use_tweak_mode else np.inf
     fades = holder.use_animated_influence or holder.blend_in or holder.blend_out
-    starts_first = holder.extrapolation == "HOLD_FORWARD" and holder.frame_start <= lower.holder.frame_start
-    return not fades and (holder.extrapolation == "HOLD" or starts_first)
+    if fades or use.track.strips[:2] != [holder] or holder.blend_type != "REPLACE":
+        return np.inf
+    return float({"HOLD": -np.inf, "HOLD_FORWARD": holder.frame_start}.get(holder.extrapolation, np.inf))
 
 
 class Timeline(Usage):
@@ -55,8 +54,10 @@ class Timeline(Usage):
     def _hidden_shares(self, obj: Any) -> dict[Use, float]:
         """For each use that plays, how much of what it keys is replaced by those above it."""
         uses, shares = self.playing(obj), {}
+        starts = {row: start for row, use in enumerate(uses) if (start := _replaces_from(use)) < np.inf}
         for row, use in enumerate(uses):
-            above = (upper for upper in uses[row + 1 :] if use.kind == "STRIP" and _replaces(upper, use))
+            first = use.holder.frame_start if use.kind == "STRIP" else np.nan
+            above = (uses[own] for own, start in starts.items() if own > row and start <= first)
             covered = use.clip.paths.keys() & {path for upper in above for path in upper.clip.paths}
             shares[use] = len(covered) / max(len(use.clip.paths), 1)
         return shares
