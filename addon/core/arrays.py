@@ -53,6 +53,11 @@ def clamped(values: Array, least: Array | float, most: Array | float) -> Array:
     return np.minimum(np.maximum(values, least), most)
 
 
+def whole_frames(span: Span) -> Array:
+    """Those within it, and its ends."""
+    return np.union1d(np.arange(np.ceil(span[0]), span[1]), span)
+
+
 def sin_cos(angles: Array) -> tuple[Array, Array]:
     """Sine and cosine from one tangent, at half the cost of two calls."""
     tangent = np.tan(0.5 * angles)

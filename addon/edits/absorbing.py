@@ -40,9 +40,9 @@ def can_align(target: Target) -> bool:
 
 
 class Absorbing:
-    def __init__(self, file: File, obj: Any, every: Collection[Target], aligned: Collection[Target]) -> None:
-        """`every` target is flattened. Made for all objects before any is applied, since they look at one another."""
-        targets, together = [target for target in every if target.obj == obj], {target.obj for target in every}
+    def __init__(self, file: File, obj: Any, together: Mapping[Any, Tracks], aligned: Collection[Target]) -> None:
+        """Made for all the objects that are flattened `together` before any is applied, as they look at one another."""
+        targets = list(dict.fromkeys(target for target, _ in together[obj]))
         self._file, self._obj, self._targets = file, obj, set(targets)
         self._aligned = [target.owner.bone for target in targets if target in aligned]
         self.constraints = [own for target in targets for own in target.owner.constraints]

@@ -62,9 +62,9 @@ def apply_and_measure(file: File, plans: Sequence[Plan], transaction: Transactio
     with Scratch() as until:
         showings = showings_of(file, until, casts)
         done = apply(file, plans, transaction, report)
-        promises = _promises(done) if casts else {}
+        promises, written = _promises(done) if casts else {}, written_clips(done)
         judged = {cast: _judged(cast, promises, report.job in KEEPING_MOTION) for cast in casts}
-        found = [(own.strayed(judged, written_clips(done)), own.targets, own.clips) for own in showings]
+        found = [(own.strayed(judged, written), own.targets, own.clips) for own in showings]
     for cast, old in takes.items():
         new, own = old.replaced({part: p.played for part, p in _in(cast, promises) if part}), judged[cast]
         moved = strayed(old.skeleton, old.worlds_at, new.worlds_at, own.frames, free=own.free)

@@ -12,7 +12,7 @@ from ..blender.simulations import frames_to_simulate
 from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
-from ..core.arrays import Array, Span, argmax_of_runs
+from ..core.arrays import Array, Span, argmax_of_runs, whole_frames
 from ..core.curves.curve import as_played
 from ..core.errors import RotationError
 from ..core.measuring.world import Bounds, Search, Strayed, Worlds, shares_of, strays
@@ -107,7 +107,7 @@ class Film(ABC):
         return np.concatenate(found, axis=2)
 
     def _sample_whole_frames(self) -> Generator[float, None, Array]:
-        whole = np.union1d(np.arange(np.ceil(self._span[0]), self._span[1]), self._span)
+        whole = whole_frames(self._span)
         self.capture.add(whole, (yield from self._channels(whole)))
         return whole
 

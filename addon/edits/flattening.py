@@ -134,8 +134,7 @@ class Flattening:
         by_object: dict[Any, dict[tuple[Target, int], Track]] = {}
         for (target, part), (track, *_) in fitted.items():
             by_object.setdefault(target.obj, {})[target, part] = track
-        targets = dict.fromkeys(target for target, _ in fitted)
-        every = {obj: Absorbing(self._file, obj, targets, self.aligned) for obj in by_object}
+        every = {obj: Absorbing(self._file, obj, by_object, self.aligned) for obj in by_object}
         self.clips = {}
         for obj, tracks in by_object.items():
             playing = {use.clip for use in self._file.playing(obj)}

@@ -115,7 +115,7 @@ def keying(file: File, target: Target, kind: Channels) -> Keying:
     animation = target.obj.animation_data
     if animation and animation.use_tweak_mode:
         raise RotationError("its action is on an NLA strip's time. Leave tweak mode first")
-    clip = next((use.clip for use in file.uses(target.obj) if use.kind == "ASSIGNED"), None)
+    clip = top.clip if (top := file.assigned(target.obj)) else None
     fcurves = audible(file, target, clip, kind.prop, kind.width) if clip else {}
     if clip and fcurves:
         track = track_in(file, target, clip, kind, fcurves)
@@ -179,12 +179,13 @@ def _unshare(file: File, poses: Mapping[Target, Pose], transaction: Transaction,
 
 
 def key_poses(file: File, plans: Sequence[Plan], scene: Any, transaction: Transaction, report: Report) -> None:
-    """If Auto Key is on."""
-    poses = dict[Target, Pose]()
-    for plan in (plan for plan in plans if scene.tool_settings.use_keyframe_insert_auto and not plan.changes):
+    if not scene.tool_settings.use_keyframe_insert_auto:
+        return
+    poses, keys_any = dict[Target, Pose](), keys_new_curves(scene)
+    for plan in (plan for plan in plans if not plan.changes):
         target, clip = plan.target, _keyed_clip(file, plan.target.obj)
         for _, prop, values in plan.settings:
-            if keys_new_curves(scene) or (clip and clip.fcurves(target, prop)):
+            if keys_any or (clip and clip.fcurves(target, prop)):
                 poses.setdefault(target, {})[prop] = values
             else:
                 report.notes.append(Message(target.place, UNKEYED_NOTE.format(prop)))

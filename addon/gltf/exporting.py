@@ -14,7 +14,7 @@ from ..blender.scenes import shown_length
 from ..blender.targets import rigs_left_out
 from ..blender.transaction import Scratch, Transaction
 from ..blender.unkeyed import keep_unkeyed
-from ..core.arrays import Array
+from ..core.arrays import Array, whole_frames
 from ..core.errors import RotationError
 from ..core.limits import check_key_count
 from ..core.measuring.world import Bounds, Strayed, Worst
@@ -74,7 +74,7 @@ class _Export:
 
     def _weights(self, until: Transaction, take: SceneTake) -> dict[Part, Sampler]:
         """On every frame, as Blender's exporter has them."""
-        frames, weights = np.union1d(np.arange(np.ceil(take.span[0]), take.span[1]), take.span), {}
+        frames, weights = whole_frames(take.span), {}
         probe = Probe(until, scene_of(take.shaped[0]), take.shaped, self._file.drivers)
         values = dict(zip(take.shaped, probe.shape_values([*map(shape_keys_of, take.shaped)], frames), strict=True))
         for number, target in self._placing.every.items():

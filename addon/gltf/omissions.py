@@ -1,6 +1,6 @@
 """What an export has to tell of the scene's motion that is not in the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -53,10 +53,14 @@ def left_still(file: File, placing: Placing) -> Iterator[Message]:
             yield Message(target.place, "its absolute shape keys stand still in the file. Make them relative")
 
 
-def _moving_paths(file: File, block: Any) -> Iterator[str]:
+def _changes(file: File, block: Any, only: Container[str] | None = None) -> bool:
+    """Whether keys or a driver move any of its properties, or any of these."""
+
+    def counts(fcurve: Any) -> bool:
+        return not fcurve.mute and (only is None or fcurve.data_path in only)
+
     fcurves = (own for use in file.playing(block) for group in use.clip.paths.values() for own in group.values())
-    yield from (own.data_path for own in fcurves if not (own.mute or read_keys(own).is_still))
-    yield from (own.data_path for own in drivers_of(block) if not own.mute)
+    return any(counts(own) and not read_keys(own).is_still for own in fcurves) or any(map(counts, drivers_of(block)))
 
 
 def _with_trees(blocks: Sequence[Any]) -> list[Any]:
@@ -72,10 +76,9 @@ def without_a_channel(file: File, objects: Sequence[Any]) -> Iterator[Message]:
     """Core glTF animates transforms and shapes alone."""
     for obj in objects:
         materials = [slot.material for slot in obj.material_slots if slot.material]
-        blocks = {obj.type.lower(): [obj.data]} if obj.type in ("CAMERA", "LIGHT") else {"material": materials}
-        nouns = ["visibility"] * any(path in VISIBILITY for path in _moving_paths(file, obj))
-        for noun, own in blocks.items():
-            nouns += [f"{noun} settings"] * any(any(_moving_paths(file, block)) for block in _with_trees(own))
+        noun, blocks = (obj.type.lower(), [obj.data]) if obj.type in ("CAMERA", "LIGHT") else ("material", materials)
+        nouns = ["visibility"] * _changes(file, obj, VISIBILITY)
+        nouns += [f"{noun} settings"] * any(_changes(file, block) for block in _with_trees(blocks))
         if nouns:
             yield Message(Target(obj).place, f"glTF has no channel for its animated {' and '.join(nouns)}")
 
@@ -124,12 +127,13 @@ def cut_short(file: File, take: SceneTake) -> list[Message]:
 def out_of_step(file: File, takes: Sequence[SceneTake]) -> Iterator[Message]:
     """Where several objects play in one shot, those whose clips are not on the shot's frames."""
     shot = [(take, obj, clip) for take in takes for obj, clip in clips_playing(file, take).items() if obj in take.moved]
+    latest = max((take.start for take, _, _ in shot), default=0)
     for take, obj, clip in shot if len({obj for _, obj, _ in shot}) > 1 else ():
         place = Place(obj.name, action=take.name)
         if file.clock(obj, clip).first_pass != (1, 0):
             yield Message(
                 place, "its clip is on the action's frames, not its strip's. To keep it in step, flatten first"
             )
-        elif take.start < max(own.start for own, _, _ in shot):
-            slide = f"its clip slides by {max(own.start for own, _, _ in shot) - take.start:g} frames against others"
+        elif take.start < latest:
+            slide = f"its clip slides by {latest - take.start:g} frames against others"
             yield Message(place, f"{slide}. To keep it in step, start them together")

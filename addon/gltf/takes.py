@@ -57,11 +57,13 @@ def _clips_of(file: File, obj: Any) -> list[Clip]:
     for clip in (own for own in file.without_absorbed.playable_clips(obj) if own.paths):
         by_take.setdefault(take_of(clip.action), []).append(clip)
 
+    rivals = (clip for own in by_take.values() if len(own) > 1 for clip in own)
+    turned = {clip: sum(bool(clip.fcurves(t, t.mode.prop)) for t in targets_of([obj])) for clip in rivals}
+
     def is_outdone(clip: Clip, others: list[Clip]) -> bool:
-        turned = {own: sum(bool(own.fcurves(t, t.mode.prop)) for t in targets_of([obj])) for own in others}
         return clip not in file.users and any(o.bones == clip.bones and turned[o] > turned[clip] for o in others)
 
-    return [clip for own in by_take.values() for clip in own if not (own[1:] and is_outdone(clip, own))]
+    return [clip for own in by_take.values() for clip in own if not (clip in turned and is_outdone(clip, own))]
 
 
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:

@@ -82,6 +82,10 @@ def _close_sightings(
     return frames, (lines, spaces)
 
 
+def _scale_of(target: Target) -> Array:
+    return target.values(SCALE) * target.as_delta.values(SCALE)
+
+
 def _plan(
     file: File, options: AimOptions, frames: Array | None, sightings: dict[Target, Sightings], target: Target
 ) -> Planner[Plan]:
@@ -96,7 +100,7 @@ def _plan(
     lines = lines[nearest_valid(apart & has_room, whole)]
     forward, up = facing(target, options.forward, options.up)
     # An axis with a negative scale points the other way.
-    scale = target.values(SCALE) * target.as_delta.values(SCALE)
+    scale = _scale_of(target)
     forward, up = (_flipped(axis) if scale["XYZ".index(axis[-1])] < 0 else axis for axis in (forward, up))
     poses = aimed(np.einsum("nij,nj->ni", into_own, lines), into_own[:, :, 2], forward, up)
     if frames is None:
@@ -136,8 +140,7 @@ def _check_still(mark: Target, targets: Sequence[Target], before: Array, after: 
 
 def _axes_with_and_without(target: Target) -> Array:
     """Its axes in the world, and as they would be with no constraints but those that carry it."""
-    scale = target.values(SCALE) * target.as_delta.values(SCALE)
-    own = rotation_space(target) @ matrix_from_quaternion(target.quaternion) * scale
+    own = rotation_space(target) @ matrix_from_quaternion(target.quaternion) * _scale_of(target)
     return np.array([world_matrix(target)[:3, :3], own])
 
 

@@ -27,10 +27,13 @@ def list_after(report: Report, listed: Sequence[Finding]) -> tuple[Finding, ...]
     # Jitter is judged over a whole rig, of which a repair may have seen only a part.
     left = [own for own in report.findings if own.kind != "JITTER" or own.place not in jittery]
     read = {own.place for own in (*report.repaired, *report.findings) if own.kind != "JITTER"}
-    others = [own for own in listed if own.kind == "JITTER" or own.place not in read]
-    doubted = [own for own in others if report.job == "repair" or own.place.object in edited]
-    again = _rescanned(doubted, (edit.place.action for edit in report.edits))
-    kept = [own for own in others if report.job != "repair" and own.place.object not in edited]
-    kept += [own for own in again if own.kind == "JITTER" or own.place not in read]
+
+    def unread(findings: Iterable[Finding]) -> list[Finding]:
+        return [own for own in findings if own.kind == "JITTER" or own.place not in read]
+
+    kept, doubted = list[Finding](), list[Finding]()
+    for own in unread(listed):
+        (doubted if report.job == "repair" or own.place.object in edited else kept).append(own)
+    kept += unread(_rescanned(doubted, (edit.place.action for edit in report.edits)))
     same = {own: own for own in listed}  # the chosen row stays chosen
     return tuple(sorted((same.get(own, own) for own in kept + left), key=lambda own: -own.size))

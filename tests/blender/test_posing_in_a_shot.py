@@ -41,6 +41,7 @@ from rigging import (
     select_bones,
 )
 from scipy.spatial.transform import Rotation
+from test_posing import sight_errors
 
 AXIS = np.array([1, -2, 2]) / 3
 INSIDE, OUTSIDE = subframes(15, 35, 300), np.append(subframes(-9, 7, 40), subframes(43, 70, 40))
@@ -434,8 +435,7 @@ def test_an_aim_says_how_far_a_constraint_that_adds_turns_it_away(degrees, frame
 def misses(obj, mark, frames):
     """How far its Y axis points past the mark, in degrees."""
     own, other = in_world([obj, mark], frames).swapaxes(0, 1)
-    axes, lines = own[:, :3, 1], other[:, :3, 3] - own[:, :3, 3]
-    return np.degrees(np.arctan2(np.linalg.norm(np.cross(axes, lines), axis=1), (axes * lines).sum(axis=1)))
+    return sight_errors(own, other[:, :3, 3], "object")
 
 
 @pytest.mark.parametrize("first", [1, 20])
