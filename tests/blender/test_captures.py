@@ -16,6 +16,7 @@ from rigging import (
     MODES,
     ORDERS,
     about_z,
+    container,
     curves_of,
     cycle,
     euler,
@@ -212,6 +213,48 @@ def test_a_walk_with_an_offset_on_one_axis_keeps_its_stride_and_its_seam():
     assert "rotation unchanged" in run("smooth").summary
     strides = [own.keyframe_points[-1].co.y - own.keyframe_points[0].co.y for own in curves_of(obj, "location")]
     assert strides == pytest.approx(places[-1] - places[0], abs=1e-6)
+
+
+def looping(seed, count=61):
+    """Three noisy channels, in degrees, that end as they begin."""
+    phase, noise = np.linspace(0, 2 * np.pi, count)[:, None], np.random.default_rng(seed).normal(0, 0.5, (count - 1, 3))
+    return 30 * np.sin(phase + [0, 1, 2]) + noise[np.arange(count) % (count - 1)]
+
+
+@pytest.mark.parametrize("repeat", ["REPEAT", "MIRROR"])
+@pytest.mark.parametrize("still", ["missing", "empty", "one key", "level"])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_cycle_with_a_still_channel_plays_as_well_in_its_repeats(mode, still, repeat):
+    angles = looping(1) + [0, 62, 0]  # near gimbal lock, a slight turn moves every channel far
+    values = np.radians(angles) if mode == "XYZ" else values_of(euler(angles), mode) * [0.6, 1, 1, 1]
+    values[:, -1] = 0
+    obj = cycle(key(new_object(mode), range(1, 62), values, "LINEAR"), repeat)
+    fcurve = curves_of(obj)[-1]
+    fcurve.modifiers.remove(fcurve.modifiers[0])
+    for point in reversed(fcurve.keyframe_points[{"one key": 1, "level": 61}.get(still, 0) :]):
+        fcurve.keyframe_points.remove(point)
+    if still == "missing":
+        container(obj).fcurves.remove(fcurve)
+    frames = subframes(1, 121, 200)
+    before = playback(obj, frames)
+    run("smooth", cutoff=4)
+    assert 0.3 < worst(after := playback(obj, frames), before) < 4
+    assert worst(playback(obj, frames - 240), after) < 0.02 and worst(playback(obj, frames + 240), after) < 0.02
+
+
+@pytest.mark.parametrize("cut", [0, 1])
+@pytest.mark.parametrize("prop", ["location", "rotation_euler"])
+def test_smoothing_keeps_the_offset_that_each_repeat_adds(prop, cut):
+    steps_on = np.linspace(0, 1, 61)[:, None] * [20, 35, -25] + cut * (np.arange(61) > 30)[:, None] * [0, 0, 70]
+    obj = key(new_object(), range(1, 62), np.radians(looping(2) + steps_on), "LINEAR", prop)
+    for fcurve in curves_of(obj, prop):
+        fcurve.modifiers.new("CYCLES").mode_after = "REPEAT_OFFSET"
+
+    def gained():
+        return [fcurve.evaluate(6020.5) - fcurve.evaluate(20.5) for fcurve in curves_of(obj, prop)]
+
+    before = gained()
+    assert run("smooth", cutoff=4).edits and gained() == pytest.approx(before, abs=1e-3)
 
 
 def test_pops_and_cuts_do_not_ring_and_a_fast_spin_keeps_its_pace():

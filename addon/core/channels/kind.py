@@ -87,9 +87,9 @@ class Channels(ABC):
         return values[..., :0]
 
     def _lengthened(self, array: Array, values: Array, reference: Array) -> Array:
-        """The array, scaled in place by what gives the values' direction the length of the reference's."""
-        lengths = length(self.direction(reference)), length(self.direction(values))
-        self.direction(array)[:] *= ratio(*lengths, 1.0)[..., None]
+        """The array, scaled in place by what gives the values' direction the reference's length, if it has any."""
+        wanted, own = length(self.direction(reference)), length(self.direction(values))
+        self.direction(array)[:] *= np.where(wanted > NO_LENGTH, ratio(wanted, own, 1.0), 1.0)[..., None]
         return array
 
     def as_long_as(self, values: Array, old: Array) -> Array:

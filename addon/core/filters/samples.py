@@ -62,26 +62,27 @@ def _over_its_period(keyed: Curve, old: Curve) -> Curve:
     return rescaled(keyed, 1.0, np.linspace(opened, -opened, len(keyed)) / 2) if abs(opened) < REWRITTEN else keyed
 
 
-def _with_values(curve: Curve | None, frames: Array, is_whole: bool, old: Array, new: Array) -> Curve | None:
+def _with_values(track: Track, curve: Curve | None, old: Array, new: Array) -> Curve | None:
     if np.abs(new - old).max() <= 1e-7 * (1 + np.abs(old).max()):
         return curve
-    if curve and is_whole:
-        shifted = rescaled(curve, 1.0, new - old)
-        if curve.is_straight:
-            return shifted
-        is_near = np.convolve(np.abs(new - old) > 1e-7 * (1 + np.abs(old)), np.ones(3), "same") > 0
-        is_sampled = np.diff(frames) <= SAMPLE_SPACING
-        is_inner = np.append(is_sampled, True) & np.append(True, is_sampled)
-        return with_even_slopes(shifted, is_near & is_inner)
-    keyed = plain_curve(frames, new, LINEAR)
-    if curve and curve.cycles and not curve.is_still:
-        keyed = _over_its_period(keyed, curve)
-    return replace(keyed, extrapolates=curve.extrapolates, cycles=curve.cycles) if curve else keyed
+    # A channel that stood still has to repeat with the others once it moves.
+    leader = curve if curve and not curve.is_still else next((c for c in track.moving if c.cycles and len(c)), curve)
+    cycles = leader.cycles if leader else None
+    if not (curve and track.spans(curve)):
+        keyed = plain_curve(track.frames, new, LINEAR)
+        if leader and cycles and not leader.is_still:
+            keyed = _over_its_period(keyed, leader) if leader is curve else keyed.between(*leader.frames[[0, -1]])
+        return replace(keyed, extrapolates=bool(curve and curve.extrapolates), cycles=cycles)
+    shifted = replace(rescaled(curve, 1.0, new - old), cycles=cycles)
+    if curve.is_straight:
+        return shifted
+    is_near = np.convolve(np.abs(new - old) > 1e-7 * (1 + np.abs(old)), np.ones(3), "same") > 0
+    is_sampled = np.diff(track.frames) <= SAMPLE_SPACING
+    is_inner = np.append(is_sampled, True) & np.append(True, is_sampled)
+    return with_even_slopes(shifted, is_near & is_inner)
 
 
 def with_values(track: Track, values: Array) -> Track:
     """A channel that changes has a key on each of the track's frames, or of those in its own cycle."""
     rows = zip(track.curves, track.key_values.T, values.T, strict=True)
-    return track.with_curves(
-        [_with_values(c, track.frames, bool(c and track.spans(c)), old, new) for c, old, new in rows]
-    )
+    return track.with_curves([_with_values(track, curve, old, new) for curve, old, new in rows])

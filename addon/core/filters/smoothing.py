@@ -55,6 +55,15 @@ def _loops(track: Track, setting: Setting, run: Run) -> bool:
     return track.has_offset or _ends_apart(run.poses) <= SEAM * length(run.steps).max()
 
 
+def _strides_otherwise(track: Track, run: Run, passed: Array) -> bool:
+    """Whether these poses would change the offset of a cycle, which every repeat adds again."""
+    if not track.has_offset:
+        return False
+    old = track.key_values[run.rows][[0, -1]]
+    new = track.kind.as_long_as(track.kind.values_near(passed[[0, -1]], old), old)
+    return bool(np.abs(np.diff(new - old, axis=0)).max() > SAME_END)
+
+
 def _long_steps(track: Track, values: Array) -> Array:
     """Which steps between samples turn the long way."""
     if track.kind is QUATERNION:
@@ -87,13 +96,13 @@ def _filtered(track: Track, setting: Setting, run: Run, cuts: list[int], cutoff:
     own = (cutoff or HIGHEST_CUTOFF) / run.rate
     if not cutoff and end - start >= LEAST_SAMPLES:
         own = best_cutoff(run.steps[start : end - 1], own, TREMOR * run.least)
-    if not cuts and _loops(track, setting, run):
+    if loops := not cuts and _loops(track, setting, run):
         passed = low_passed_cycle(poses, own, track.has_offset)
     else:
         passed = np.concatenate([low_passed(poses[start:end], own) for start, end in pieces])
-        # No capture ends on its very first pose by chance: it loops, or goes back to an idle.
-        if _ends_apart(poses) < SAME_END:
-            passed = with_ends_of(poses, passed, own)
+    # No capture ends on its very first pose by chance: it loops, or goes back to an idle.
+    if (not loops and _ends_apart(poses) < SAME_END) or _strides_otherwise(track, run, passed):
+        passed = with_ends_of(poses, passed, own)
     return passed if cutoff else within_the_noise(poses, passed), own * run.rate
 
 
@@ -104,7 +113,8 @@ def _with_poses(track: Track, new: Sequence[tuple[slice, Array]], near: Array, k
         # Keys after a run count on its last value, as an offset does.
         is_pinned = keeps_values or rows.stop < len(values) or track.has_offset
         values[rows] = kind.values_near(poses, near[rows]) if is_pinned else kind.continuous(poses, near[rows.start])
-    return with_values(track, values)
+    # The length of a quaternion or an axis shapes the way across a cut, and decides whether a still channel stays so.
+    return with_values(track, kind.as_long_as(values, near))
 
 
 def smoothed_all(subjects: Sequence[tuple[Track, Setting, bool]], cutoff: float) -> list[Smoothed | None]:
