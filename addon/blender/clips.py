@@ -115,6 +115,10 @@ class Clip:
             by_path.setdefault(fcurve.data_path, {})[fcurve.array_index] = fcurve
         return by_path
 
+    @property
+    def every_fcurve(self) -> list[Any]:
+        return [fcurve for own in self.paths.values() for fcurve in own.values()]
+
     @cached_property
     def index(self) -> dict[tuple[str | int, str], dict[int, Any]]:
         """The same by bone and property."""

@@ -59,7 +59,7 @@ def _changes(file: File, block: Any, only: Container[str] | None = None) -> bool
     def counts(fcurve: Any) -> bool:
         return not fcurve.mute and (only is None or fcurve.data_path in only)
 
-    fcurves = (own for use in file.playing(block) for group in use.clip.paths.values() for own in group.values())
+    fcurves = (own for use in file.playing(block) for own in use.clip.every_fcurve)
     return any(counts(own) and not read_keys(own).is_still for own in fcurves) or any(map(counts, drivers_of(block)))
 
 

@@ -104,7 +104,7 @@ def _steered_frames(file: File, take: SceneTake, exported: Collection[Any], scen
 def moves_on(file: File, take: SceneTake) -> bool:
     """Whether the scene plays a modifier or extrapolation of its curves that does more than repeat them."""
     clips = (clip for obj, clip in clips_playing(file, take).items() if obj in take.moved)
-    fcurves = (fc for c in clips if not c.action.use_frame_range for own in c.paths.values() for fc in own.values())
+    fcurves = (fc for c in clips if not c.action.use_frame_range for fc in c.every_fcurve)
     return any(goes_on(fcurve) for fcurve in fcurves if not fcurve.mute)
 
 

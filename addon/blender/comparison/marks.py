@@ -39,7 +39,7 @@ def _settings(struct: Any, *besides: str) -> list[Any]:
 def keys_mark(objects: Sequence[Any]) -> str:
     file, parts = Usage(), []
     for clip in dict.fromkeys(use.clip for obj in objects for use in file.playing(obj)):
-        fcurves = [fcurve for own in clip.paths.values() for fcurve in own.values()]
+        fcurves = clip.every_fcurve
         switches = [(fc.data_path, fc.mute, [_settings(modifier) for modifier in fc.modifiers]) for fc in fcurves]
         records = [zlib.crc32(entry["data"]) for entry in clip.action.get(RECORDS, {}).values()]
         parts.append((fingerprint(fcurves), switches, records))
