@@ -2,19 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..blender.dependencies import has_plain_parent
+from ..blender.dependencies import Dependencies, has_plain_parent
 from ..blender.probe import Probe, Recording
+from ..blender.reading import read_curve
 from ..blender.simulations import frames_to_simulate
 from ..blender.skeletons import read_skeleton
 from ..blender.targets import Target
+from ..blender.timeline import Timeline
 from ..blender.transaction import Transaction
 from ..core.arrays import Array, Span, argmax_of_runs, whole_frames
 from ..core.curves.curve import as_played
 from ..core.errors import RotationError
+from ..core.measuring.nodes import spread_of
+from ..core.measuring.sharp import sharp_frames
 from ..core.measuring.world import Bounds, Search, Strayed, Worlds, shares_of, strays
 from ..core.planning.capture import READINGS_AT_ONCE, Capture, Solver
 from ..core.skeleton import Skeleton
@@ -25,9 +30,23 @@ CHECKED = 0.85  # of the bounds, since the worst instant lies a little off the f
 MOST_PASSES = 3
 MOST_SAMPLES = 64  # a frame, on average: a motion that needs more is noise
 SPARE_READINGS = 200_000  # of one node on one frame: so many more cost little, whatever the motion is
+MOST_SHARP, SPARE_SHARP = 2, 500  # checks beside keys: a frame, and in all beyond those
 STRETCH = 16  # instants, of which Blender plays the worst where forward kinematics foretells them
 AS_FORETOLD = 0.02  # of the bounds: room for Blender's float32
 Checked = tuple[Strayed, Array]  # with the driven values, as they were and as they are
+
+
+def _sharp_frames(objects: Sequence[Any], span: Span) -> Array:
+    """Of all that moves these objects. Jumps come first, if there are too many."""
+    timeline, found = Timeline(), []  # the job's own may not know that a take has been assigned since
+    for obj in Dependencies().objects_behind(objects):
+        clips = {use.clip for use in timeline.playing(obj)}
+        curves: Any = {clip: [own for own in map(read_curve, clip.every_fcurve) if not own.is_still] for clip in clips}
+        found.append(sharp_frames(timeline.stack(obj), curves, span))
+    jumps, corners = (np.unique(as_played(np.concatenate(own))) for own in zip(*found, strict=True))
+    most = int(MOST_SHARP * (span[1] - span[0]) + SPARE_SHARP)
+    jumps = spread_of(jumps[(jumps > span[0]) & (jumps < span[1])], most)
+    return np.union1d(jumps, spread_of(corners[corners < span[1]], most - len(jumps)))
 
 
 class Film(ABC):
@@ -45,10 +64,15 @@ class Film(ABC):
         self.probe = Probe(until, scene, objects, file.drivers, is_real=bool(len(self._simulated)))
         rows = {Target(*node): row for row, node in enumerate(self.probe.nodes)}
         self._rows = [rows[target] for target in self.targets]
+        self._objects = objects
         self._checks: list[tuple[Array, Array, Array]] = []  # frames, with their worlds and driven values
         self._simulate()
         frames = as_played(np.linspace(*span, GLIMPSE))
         self._glimpse = frames, self._settled(frames)
+
+    @cached_property
+    def _sharp(self) -> Array:
+        return _sharp_frames(self._objects, self._span)
 
     def _simulate(self) -> None:
         if len(self._simulated):
@@ -138,7 +162,8 @@ class Film(ABC):
             if not (tells := self.capture.tells(frames)).all():
                 self._checks[number] = frames[tells], worlds[..., tells], driven[tells]
         known = np.concatenate([np.zeros(0), *(own[0] for own in self._checks)])
-        yield from self._record(self.capture.checks(known))
+        sharp = np.setdiff1d(self._sharp[self.capture.tells(self._sharp)], known)
+        yield from self._record(np.union1d(self.capture.checks(np.setdiff1d(known, self._sharp)), sharp))
         self._checks = [own for own in self._checks if len(own[0])]
 
     def _record(self, checks: Array) -> Generator[float, None, None]:

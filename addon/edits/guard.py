@@ -15,7 +15,7 @@ from ..blender.transaction import Transaction
 from ..core.arrays import Array, ratio
 from ..core.channels import LOCATION
 from ..core.curves.curve import as_played
-from ..core.measuring.nodes import GOLDEN
+from ..core.measuring.nodes import GOLDEN, spread_of
 from ..core.rotation.vector import length
 from ..core.stack import voices_of
 from ..options import LAST_FRAME
@@ -29,12 +29,6 @@ BETWEEN_CHECKS = 1.2  # times the tolerance: what the promise allows between the
 GAIN = 2  # constraints may pass on the errors of two chains
 LEAST_TOLERANCE = 1e-4  # radians: matrices are float32
 LEAST_SIZE = 1.0  # of the scene and of a driven value's range, against which distances and values are judged
-
-
-def _spread(frames: Array, count: int = SPREAD) -> Array:
-    return (
-        np.unique(frames[(np.arange(count) * GOLDEN % 1 * len(frames)).astype(int)]) if len(frames) > count else frames
-    )
 
 
 def _changes_on(file: File, plan: Plan, frames: Array) -> Array:
@@ -63,13 +57,13 @@ def _frames(file: File, plans: Sequence[Plan], scene: Any) -> Array:
     joints = np.unique(np.concatenate([[first, last], *(stack.joints for stack in stacks)]))
     joints = joints[np.abs(joints) < LAST_FRAME]
     # Between any two joints a stack is in one state, and each state may fail by itself.
-    states = _spread(joints[:-1] + GOLDEN * np.diff(joints), MOST_STATES)
+    states = spread_of(joints[:-1] + GOLDEN * np.diff(joints), MOST_STATES)
     groups = [first + (last - first) * (np.arange(count) + GOLDEN) / count, states]
     changing = [(plan, c, p.result.goal) for plan in plans for c, p in plan.promises if not p.result.goal.keeps_motion]
     for plan, change, goal in changing[:1]:
         scale, offset = file.clock(plan.target.obj, change.clip).first_pass if change.clip else (1, 0)
         poses = np.concatenate([goal.asked, goal.free]).ravel()
-        groups.append(_spread(np.unique(poses[np.isfinite(poses)])) * scale + offset)
+        groups.append(spread_of(np.unique(poses[np.isfinite(poses)]), SPREAD) * scale + offset)
     frames = np.unique(as_played(np.concatenate(groups)))
     for plan in plans:
         frames = frames[~_changes_on(file, plan, frames)] if len(frames) else frames

@@ -26,6 +26,13 @@ FEW_BREAKS = 40  # searching so many is quicker than comparing their keys
 SHARPEST_JOINS, JOIN_STRIDE = 6, 37  # of a key on every frame: a prime stride keeps in step with no rhythm
 
 
+def spread_of(frames: Array, count: int) -> Array:
+    """So many of them at most, in step with no rhythm."""
+    return (
+        np.unique(frames[(np.arange(count) * GOLDEN % 1 * len(frames)).astype(int)]) if len(frames) > count else frames
+    )
+
+
 def _beyond_the_keys(goal: Goal, tracks: Sequence[Track], first: float, last: float) -> list[Array]:
     """The breaks of tracks that go on by Cycles, extrapolation or modifiers."""
     low, high = min(first, goal.seen[0]), max(last, goal.seen[1])
@@ -40,7 +47,7 @@ def _beyond_the_keys(goal: Goal, tracks: Sequence[Track], first: float, last: fl
                 far = np.geomspace(near, max(HORIZON, shown, near), FAR_REPEATS)
         stretches = [(first - near, last + near)]
         stretches += [(edge, edge + length) for reach in far for edge in (first - reach - length, last + reach)]
-    found = [joints_between(track, *stretch) for track in tracks for stretch in stretches]
+    found = [joints_between(track.moving, *stretch) for track in tracks for stretch in stretches]
     return [*found, as_played(np.ravel(stretches))]
 
 
