@@ -164,6 +164,13 @@ class Usage:
         linked = (clip for clip, objects in self.candidates.items() if obj in objects and not clip.action.is_editable)
         return [*self.all_clips(obj), *linked]
 
+    def held_by_peers(self, rig: Any) -> Iterator[tuple[Any, Clip]]:
+        """Where rigs share a library of actions: those that another holds, which would fit this one too."""
+        own = self.all_clips(rig)
+        peers = {obj for clip in own for obj in (*self.candidates.get(clip, ()), *self.users.get(clip, ()))}
+        for peer in (obj for obj in self.objects if obj in peers and obj.pose and obj != rig):
+            yield from ((peer, use.clip) for use in self.animation_uses(peer) if use.clip not in own)
+
     def unturned_bones(self, obj: Any) -> list[Target]:
         """Those that none of the rig's clips has a rotation curve for."""
         keys = {key for clip in self.all_clips(obj) for key in clip.index if key[1].startswith("rotation_")}

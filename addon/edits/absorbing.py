@@ -71,6 +71,7 @@ class Absorbing:
             if has_other_clips(file, leader) or not (take or leader in together)
         ]
         self._sparing = Sparing(file, obj, bool(self._left))
+        self._peers_hold_more = bool(obj.pose) and any(peer not in together for peer, _ in file.held_by_peers(obj))
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
     def _is_absorbed(self, path: str) -> bool:
@@ -203,7 +204,8 @@ class Absorbing:
         aligned = f"Inherit Scale is now Aligned on {counted(len(self._aligned), 'bone')}, which keys alone would shear"
         texts += [aligned] * bool(self._aligned)
         self.notes = [Message(Target(self._obj).place, text) for text in texts]
-        is_felt = others and (self.drivers or self.is_body or self._aligned or (self.constraints and spared != others))
+        is_left_off = self.constraints and (spared != others or self._peers_hold_more)
+        is_felt = others and (self.drivers or self.is_body or self._aligned or is_left_off)
         self.caveat = f'but the other actions of "{self._obj.name}" may play differently' * bool(is_felt)
         if self._left and (self.drivers or not spared):
             self.caveat = f'but "{self._obj.name}" no longer follows the other actions of "{self._left[0].name}"'

@@ -122,16 +122,12 @@ def _muted_blends(file: File, target: Target) -> list[str]:
 
 
 def _held_by_peers(file: File, plans: Sequence[Plan]) -> Iterator[Message]:
-    """Where rigs share a library of actions, the one that another rig holds is not this one's to convert."""
+    """An action that another rig holds is not this one's to convert."""
     rigs = {plan.target.obj for plan in plans if plan.target.bone}
     for rig in (obj for obj in file.objects if obj in rigs):
-        own = file.all_clips(rig)
-        peers = {obj for clip in own for obj in (*file.candidates.get(clip, ()), *file.users.get(clip, ()))} - rigs
         bones = [plan.target for plan in plans if plan.target.obj == rig and plan.target.bone]
-        for peer in (obj for obj in file.objects if obj in peers and obj.pose):
-            if not any((twin := existing(peer, bone.bone)) and twin.mode is not bone.mode for bone in bones):
-                continue
-            for clip in (use.clip for use in file.animation_uses(peer) if use.clip not in own):
+        for peer, clip in (own for own in file.held_by_peers(rig) if own[0] not in rigs):
+            if any((twin := existing(peer, bone.bone)) and twin.mode is not bone.mode for bone in bones):
                 text = f'"{clip.action.name}" stays in the old mode, since "{peer.name}" holds it. Convert that rig too'
                 yield Message(Target(rig).place, text)
 

@@ -561,3 +561,16 @@ def test_a_driven_follower_is_named_in_the_status_bar():
     add_driver(prop, "scale", 0, rig, bone_target="1", transform_type="SCALE_X")
     select(prop)
     assert 'other actions of "' in run("flatten").caveat
+
+
+@pytest.mark.parametrize("both", [False, True])
+def test_a_library_action_that_only_another_rig_holds_is_warned_of(both):
+    rig, _, _ = leg()
+    set_aside(rig)
+    captured(rig.pose.bones["2"], range(1, LAST + 1), 1)
+    theirs, twin = set_aside(rig), rig.copy()
+    bpy.context.scene.collection.objects.link(twin)
+    assign(twin, theirs)
+    captured(rig.pose.bones["2"], range(1, LAST + 1), 2)
+    select(rig, *[twin] * both)
+    assert ("other actions" in check_flattens([rig, twin]).caveat) != both
