@@ -55,10 +55,9 @@ def _nodes(file: File, plan: Plan) -> Array:
 
 
 def _keyed_like(old: Track, new: Track) -> Track:
-    """The old motion, keyed on the channels that new motion is. A channel blends otherwise once it has keys."""
-    return old.with_curves(
-        [still if keys else None for still, keys in zip(old.completed().curves, new.curves, strict=True)]
-    )
+    """The old motion, keyed too on the channels that new motion is. A channel blends otherwise once it has keys."""
+    every = zip(old.curves, old.completed().curves, new.curves, strict=True)
+    return old.with_curves([still if keys else own for own, still, keys in every])
 
 
 def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | None:

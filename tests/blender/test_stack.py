@@ -324,3 +324,17 @@ def test_a_channel_that_would_blend_once_keyed_stops_its_own_bake_alone(monkeypa
     before = playback(guilty, subframes(1, 49))
     assert [skip.place.bone for skip in run("bake").skipped] == ["Guilty"]
     assert worst(playback(guilty, subframes(1, 49)), before) < 1e-3
+
+
+@pytest.mark.parametrize("blend_type", ["COMBINE", "ADD"])
+def test_restore_takes_back_the_channel_that_a_bake_has_added_to_a_layer(blend_type):
+    obj = keyed("XYZ", CLIP_FRAMES, MILD)
+    push_down(obj)
+    for index in (0, 1):
+        key(obj, CLIP_FRAMES, np.radians(ARM)[:, index], index=index)
+    obj.animation_data.action_blend_type = blend_type
+    frames = subframes(CLIP_FRAMES[0], CLIP_FRAMES[-1])
+    before = playback(obj, frames)
+    run("bake")
+    assert worst(playback(obj, frames), before) > 1
+    assert not run("restore").skipped and worst(playback(obj, frames), before) < 0.002
