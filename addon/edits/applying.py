@@ -85,9 +85,8 @@ class Trial:
             ]
         )
         for (plan, change, promise), confirmed in zip(promises, played, strict=True):
-            result, (place, fcurves), blend = promise.result, written[change], self.blends.get(plan)
-            in_blend = (blend.error, blend.frame) if blend and blend.clip is change.clip else (0.0, 0.0)
-            error, frame = max((result.reading.error, result.reading.frame), confirmed, in_blend)
+            result, (place, fcurves), blend = promise.result, written[change], self.blends.get(plan, Blended())
+            error, frame = max((result.reading.error, result.reading.frame), confirmed, blend.error.of(change.clip))
             if promise.in_layer and error <= result.tolerance:
                 (error, frame), changes[promise] = promise.in_layer
             amount = f"{error:.4g}" if result.track.kind in (LOCATION, SCALE) else f"{math.degrees(error):.3f}°"
@@ -102,7 +101,7 @@ class Trial:
                 outcome.edits += [] if plan.makes_motion else [Edit(place, result.track.kind.name, *keys, 0.0, 0.0)]
             else:
                 errors = math.degrees(error), round(frame, 5), math.degrees(result.between_samples)
-                moved, where = changes.get(promise, (error, frame))
+                moved, where = max(changes.get(promise, (error, frame)), blend.change.of(change.clip))
                 edit = Edit(place, result.track.kind.name, *keys, *errors, math.degrees(moved), round(where, 5))
                 outcome.edits.append(edit)
         return misses

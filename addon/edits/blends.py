@@ -1,9 +1,9 @@
 """What a plan does to the target's playback where NLA layers blend, worked out from the model of the stack."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,33 +25,49 @@ from .plans import Miss, Plan
 NODES_PER_FRAME, MOST_NODES = 3, 30_000
 
 
-@dataclass(frozen=True)
-class Blended:
-    reason: str
-    error: float
-    tolerance: float
+class Peak(NamedTuple):
+    angle: float = 0.0
     clip: Hashable | None = None  # one that sounds on the worst frame, and its own frame there
     frame: float = 0.0
 
+    def of(self, clip: Hashable) -> tuple[float, float]:
+        return (self.angle, self.frame) if self.clip is clip else (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Blended:
+    reason: str = ""
+    tolerance: float = 0.0
+    error: Peak = Peak()
+    change: Peak = Peak()  # where one is meant. A blend can make it larger than that of the layer's own curves
+
     @property
     def miss(self) -> Miss | None:
-        if self.error <= self.tolerance:
+        if (error := self.error.angle) <= self.tolerance:
             return None
-        off = f" by {math.degrees(self.error):.1f}°" if self.error < math.inf else ""
+        off = f" by {math.degrees(error):.1f}°" if error < math.inf else ""
         text = f"{self.reason}, which would change the pose{off}. Flatten it first"
-        return Miss(text, self.error / self.tolerance)
+        return Miss(text, error / self.tolerance)
 
 
 def _new_setting(plan: Plan, name: str, old: Any) -> Any:
     return next((value for struct, own, value in plan.settings if own == name and struct == plan.target.owner), old)
 
 
-def _nodes(file: File, plan: Plan) -> Array:
-    stack, shown = file.stack(plan.target.obj), [file.seen(plan.target.obj, c.clip) for c in plan.changes if c.clip]
-    near = stack.telling_frames[np.abs(stack.telling_frames) < LAST_FRAME - 2]
-    first, last = min(near.min(), np.min(shown)), max(near.max(), np.max(shown))
+def _across(frames: Array) -> Array:
+    first, last = frames.min(), frames.max()
     count = min(int(NODES_PER_FRAME * (last - first)) + 2, MOST_NODES)
-    return np.unique(as_played(np.append(near, first + (last - first) * (np.arange(count) + GOLDEN) / count)))
+    return as_played(first + (last - first) * (np.arange(count) + GOLDEN) / count)
+
+
+def _nodes(file: File, plan: Plan) -> tuple[Array, Array]:
+    """All of them, and those that the scene shows. An endless cycle would spread the others too thinly there."""
+    obj = plan.target.obj
+    telling, seen = file.stack(obj).telling_frames, [file.seen(obj, c.clip) for c in plan.changes if c.clip]
+    near = telling[np.abs(telling) < LAST_FRAME - 2]
+    shown = _across(ends if len(ends := file.shown_ends(obj)) else np.ravel(seen))
+    every = np.unique(np.concatenate([as_played(near), _across(np.append(near, seen)), shown]))
+    return every, every[(every >= shown[0]) & (every <= shown[-1])]
 
 
 def _keyed_like(old: Track, new: Track) -> Track:
@@ -72,29 +88,35 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
     goal, tolerance = changes[0][1].result.goal, changes[0][1].result.tolerance
     keeps_motion = all(promise.result.goal.keeps_motion for _, promise in changes)
     if new_mode is not old_mode and (not keeps_motion or any(strip.has_modifier for strip in stack.leaves)):
-        return Blended(reason, math.inf, tolerance)
+        return Blended(reason, tolerance, Peak(math.inf))
     if plan.extends_range:
         return None
     clips: Any = {leaf.clip for leaf in stack.leaves}
     before: dict[Hashable, Track] = {clip: track for clip in clips if (track := read_track(file, part, clip))}
     results: dict[Hashable, Track] = {c.clip: p.result.track for c, p in changes if c.clip in before}
-    if not keeps_motion:
-        results = {clip: _keyed_like(before[clip], result) for clip, result in results.items()}
-    after = (before if new_mode is old_mode else {}) | results
-    unkeyed = part.values(old_mode)
+    unkeyed, (every, shown) = part.values(old_mode), _nodes(file, plan)
     new_unkeyed = np.array(_new_setting(plan, part.property_for(new_mode), unkeyed))
 
-    def errors(frames: Array, _runs: Array) -> Array:
-        old = old_mode.poses(stack.values_at(frames, old_mode, before, unkeyed))
-        new = new_mode.poses(stack.values_at(frames, new_mode, after, new_unkeyed))
-        return np.nan_to_num(new_mode.apart(new, goal.turned(old)), nan=np.pi)
+    def farthest(written: dict[Hashable, Track], heard: Collection[Hashable], nodes: Array) -> Peak:
+        after = (before if new_mode is old_mode else {}) | written
 
-    nodes = _nodes(file, plan)
-    peaks = find_peaks(errors, nodes, np.array([0, len(nodes)]), np.array([np.inf]))
-    [worst] = peaks.worst
-    sounding = [voice for voice in voices_of(stack.layers(peaks.frames[[worst]])) if voice.strip.clip in after]
-    place = (sounding[-1].strip.clip, float(sounding[-1].times[0])) if sounding else (None, 0.0)
-    return Blended(reason, float(peaks.errors[worst]), tolerance, *place)
+        def angles(frames: Array, _runs: Array) -> Array:
+            old = old_mode.poses(stack.values_at(frames, old_mode, before, unkeyed))
+            new = new_mode.poses(stack.values_at(frames, new_mode, after, new_unkeyed))
+            return np.nan_to_num(new_mode.apart(new, goal.turned(old)), nan=np.pi)
+
+        peaks = find_peaks(angles, nodes, np.array([0, len(nodes)]), np.array([np.inf]))
+        [worst] = peaks.worst
+        sounding = [voice for voice in voices_of(stack.layers(peaks.frames[[worst]])) if voice.strip.clip in heard]
+        place = (sounding[-1].strip.clip, float(sounding[-1].times[0])) if sounding else ()
+        return Peak(float(peaks.errors[worst]), *place)
+
+    heard = before if new_mode is old_mode else results
+    if keeps_motion:
+        return Blended(reason, tolerance, farthest(results, heard, every))
+    alike = {clip: _keyed_like(before[clip], result) for clip, result in results.items()}
+    change = Peak() if file.is_live else farthest(results, results, shown)
+    return Blended(reason, tolerance, farthest(alike, heard, every), change)
 
 
 def blended(file: File, plan: Plan) -> Blended | None:
@@ -102,7 +124,7 @@ def blended(file: File, plan: Plan) -> Blended | None:
     if not (plan.guarded and file.stack(plan.target.obj).is_layered):
         return None
     found = [_in_stack(file, plan, part, reason) for part in plan.target.parts if (reason := file.blending(part))]
-    return max(filter(None, found), key=lambda blend: blend.error, default=None)
+    return max(filter(None, found), key=lambda blend: (blend.error.angle, blend.change.angle), default=None)
 
 
 def uncovered(file: File, plan: Plan) -> Miss | None:

@@ -338,3 +338,12 @@ def test_restore_takes_back_the_channel_that_a_bake_has_added_to_a_layer(blend_t
     run("bake")
     assert worst(playback(obj, frames), before) > 1
     assert not run("restore").skipped and worst(playback(obj, frames), before) < 0.002
+
+
+def test_a_bake_reports_the_change_that_plays_where_a_blend_makes_it_larger():
+    obj = keyed("XYZ", [1], [(0, -75, 0)])  # the layer's own angles are near gimbal lock, and their sum is not
+    push_down(obj)
+    key(obj, (1, 21), np.radians([(0, 70, 0), (100, 80, 80)])).animation_data.action_blend_type = "ADD"
+    frames = subframes(1, 21)
+    before, [edit] = playback(obj, frames), run("bake").edits
+    assert edit.change == pytest.approx(worst(playback(obj, frames), before), rel=0.02) and edit.change > 10
