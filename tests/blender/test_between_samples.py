@@ -58,3 +58,21 @@ def test_a_random_scene_flattens_within_the_angle(seed):
     frames = subframes(1, random_scenes.LAST_FRAME, 200, seed)
     before = in_world(objects, frames)
     assert not run("flatten").skipped and strayed(objects, before, in_world(objects, frames))[1] <= 0.5
+
+
+@pytest.mark.parametrize("odd", ["no keys", "one frame", "samples", "no step"])
+def test_an_odd_curve_does_not_stop_a_flatten(odd):
+    obj = cycle(key(twitching(0, "LINEAR"), (4, 9), (0.1, 0.3), index=1))
+    points = (fcurve := curves_of(obj)[1]).keyframe_points
+    if odd == "no keys":
+        points.clear()
+        fcurve.modifiers.new("FNGENERATOR").amplitude = 0.1
+    elif odd == "one frame":
+        points[1].co.x = 4
+    elif odd == "samples":
+        fcurve.convert_to_samples(4, 9)
+    else:
+        fcurve.modifiers.new("STEPPED").frame_step = 0
+    before = in_world([obj], FRAMES)
+    run("flatten")
+    assert strayed([obj], before, in_world([obj], FRAMES))[1] <= 0.5

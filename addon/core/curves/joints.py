@@ -11,7 +11,7 @@ from .track import STEPS_PER_EASE, Track
 
 def _repeats(curve: Curve, keys: Array, first: float, last: float) -> Array:
     """The frames on which some of a curve's own come round again through Cycles."""
-    if not curve.cycles or len(curve) < 2:
+    if not (curve.cycles and len(curve) and curve.frames[-1] > curve.frames[0]):
         return np.zeros(0)
     (start, end), cycles, keys = curve.frames[[0, -1]].tolist(), curve.cycles, keys.astype(float)
     counts = np.arange(np.floor((first - start) / (end - start)), np.ceil((last - start) / (end - start)))[:, None]
