@@ -12,7 +12,7 @@ from ..core.clock import Clock, clock_of
 from ..core.stack import Stack
 from .clips import Clip
 from .lineage import FOLLOWING
-from .nla import read_stack, seen_span
+from .nla import is_blending, read_stack, seen_span
 from .reading import live_fcurves
 from .targets import Target
 from .usage import Usage, Use
@@ -29,8 +29,7 @@ def _replaces_from(use: Use) -> float:
     holder = use.holder
     if use.kind != "STRIP":
         return -np.inf if is_on_top(holder) and not holder.use_tweak_mode else np.inf
-    fades = holder.use_animated_influence or holder.blend_in or holder.blend_out
-    if fades or use.track.strips[:2] != [holder] or holder.blend_type != "REPLACE":
+    if is_blending(holder) or use.track.strips[:2] != [holder]:
         return np.inf
     return float({"HOLD": -np.inf, "HOLD_FORWARD": holder.frame_start}.get(holder.extrapolation, np.inf))
 
@@ -72,7 +71,7 @@ class Timeline(Usage):
 
     def strip_ends(self, obj: Any, hidden_too: bool = True) -> list[float]:
         """The scene's frames on which each of the object's strips, and its assigned action, begins and ends."""
-        counted = self.playing(obj) if hidden_too else self.heard(obj)
+        counted = set(self.playing(obj) if hidden_too else self.heard(obj))
         left_out = (use for use in self.playing(obj) if use not in counted or FOLLOWING in use.clip.action)
         silent = {(use.clip, use.kind != "STRIP") for use in left_out}
         every = (strip for track in self.stack(obj).tracks for strip in track)

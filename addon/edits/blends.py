@@ -15,7 +15,7 @@ from ..core.arrays import Array
 from ..core.channels import MODES
 from ..core.curves.curve import as_played
 from ..core.curves.track import Track
-from ..core.measuring.nodes import GOLDEN
+from ..core.measuring.nodes import frames_across
 from ..core.measuring.peaks import find_peaks
 from ..core.stack import voices_of
 from ..options import LAST_FRAME
@@ -57,7 +57,7 @@ def _new_setting(plan: Plan, name: str, old: Any) -> Any:
 def _across(frames: Array) -> Array:
     first, last = frames.min(), frames.max()
     count = min(int(NODES_PER_FRAME * (last - first)) + 2, MOST_NODES)
-    return as_played(first + (last - first) * (np.arange(count) + GOLDEN) / count)
+    return frames_across(first, last, count)
 
 
 def _nodes(file: File, plan: Plan) -> tuple[Array, Array]:
@@ -96,9 +96,10 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
     results: dict[Hashable, Track] = {c.clip: p.result.track for c, p in changes if c.clip in before}
     unkeyed, (every, shown) = part.values(old_mode), _nodes(file, plan)
     new_unkeyed = np.array(_new_setting(plan, part.property_for(new_mode), unkeyed))
+    staying = before if new_mode is old_mode else {}
 
     def farthest(written: dict[Hashable, Track], heard: Collection[Hashable], nodes: Array) -> Peak:
-        after = (before if new_mode is old_mode else {}) | written
+        after = staying | written
 
         def angles(frames: Array, _runs: Array) -> Array:
             old = old_mode.poses(stack.values_at(frames, old_mode, before, unkeyed))
@@ -111,7 +112,7 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
         place = (sounding[-1].strip.clip, float(sounding[-1].times[0])) if sounding else ()
         return Peak(float(peaks.errors[worst]), *place)
 
-    heard = before if new_mode is old_mode else results
+    heard = staying | results
     if keeps_motion:
         return Blended(reason, tolerance, farthest(results, heard, every))
     alike = {clip: _keyed_like(before[clip], result) for clip, result in results.items()}

@@ -15,7 +15,7 @@ from ..blender.transaction import Transaction
 from ..core.arrays import Array, ratio
 from ..core.channels import LOCATION
 from ..core.curves.curve import as_played
-from ..core.measuring.nodes import GOLDEN, spread_of
+from ..core.measuring.nodes import GOLDEN, frames_across, spread_of
 from ..core.rotation.vector import length
 from ..core.stack import voices_of
 from ..options import LAST_FRAME
@@ -58,7 +58,7 @@ def _frames(file: File, plans: Sequence[Plan], scene: Any) -> Array:
     joints = joints[np.abs(joints) < LAST_FRAME]
     # Between any two joints a stack is in one state, and each state may fail by itself.
     states = spread_of(joints[:-1] + GOLDEN * np.diff(joints), MOST_STATES)
-    groups = [first + (last - first) * (np.arange(count) + GOLDEN) / count, states]
+    groups = [frames_across(first, last, count), states]
     changing = [(plan, c, p.result.goal) for plan in plans for c, p in plan.promises if not p.result.goal.keeps_motion]
     for plan, change, goal in changing[:1]:
         scale, offset = file.clock(plan.target.obj, change.clip).first_pass if change.clip else (1, 0)

@@ -30,9 +30,9 @@ def _played(curves: Iterable[tuple[Curve, Array]], first: float, last: float) ->
     return frames[(frames >= first) & (frames <= last)]
 
 
-def joints_between(curves: Iterable[Curve], first: float, last: float) -> Array:
-    """Those of a range, unsorted and with repetitions."""
-    return _played(((curve, curve.corners) for curve in curves), first, last)
+def joints_between(track: Track, first: float, last: float) -> Array:
+    """The joints of a track over a range, unsorted and with repetitions."""
+    return _played(((curve, curve.corners) for curve in track.moving), first, last)
 
 
 def _details(curve: Curve) -> Array:

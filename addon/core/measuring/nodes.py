@@ -26,6 +26,11 @@ FEW_BREAKS = 40  # searching so many is quicker than comparing their keys
 SHARPEST_JOINS, JOIN_STRIDE = 6, 37  # of a key on every frame: a prime stride keeps in step with no rhythm
 
 
+def frames_across(first: float, last: float, count: int) -> Array:
+    """Evenly spaced, and on no grid."""
+    return as_played(first + (last - first) * (np.arange(count) + GOLDEN) / count)
+
+
 def spread_of(frames: Array, count: int) -> Array:
     """So many of them at most, in step with no rhythm."""
     return (
@@ -47,7 +52,7 @@ def _beyond_the_keys(goal: Goal, tracks: Sequence[Track], first: float, last: fl
                 far = np.geomspace(near, max(HORIZON, shown, near), FAR_REPEATS)
         stretches = [(first - near, last + near)]
         stretches += [(edge, edge + length) for reach in far for edge in (first - reach - length, last + reach)]
-    found = [joints_between(track.moving, *stretch) for track in tracks for stretch in stretches]
+    found = [joints_between(track, *stretch) for track in tracks for stretch in stretches]
     return [*found, as_played(np.ravel(stretches))]
 
 

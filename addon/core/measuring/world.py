@@ -69,7 +69,7 @@ def world_frames(tracks: Sequence[Track], span: Span, free: Sequence[Array] = ()
     """
     plain = {track.frames.tobytes(): track for track in tracks if not track.goes_on and track.longest_step == np.inf}
     found = [track.frames for track in plain.values()]
-    found += [joints_between(track.moving, *span) for track in tracks if track.goes_on or track.longest_step < np.inf]
+    found += [joints_between(track, *span) for track in tracks if track.goes_on or track.longest_step < np.inf]
     joints = np.unique(as_played(np.concatenate([span, *found]).clip(*span)))
     widths, finest = np.diff(joints, append=joints[-1]), min((track.longest_step for track in tracks), default=np.inf)
     detail = np.maximum(finest, widths / MOST_DETAIL)

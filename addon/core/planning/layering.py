@@ -6,11 +6,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import AS_NUMBERS, LOCATION, QUATERNION, Channels
-from ..curves.curve import as_played
 from ..curves.track import Track
 from ..errors import RotationError
 from ..interpolation.keys import Sampler
-from ..measuring.nodes import GOLDEN
+from ..measuring.nodes import GOLDEN, frames_across
 from ..measuring.peaks import find_peaks
 from ..stack import blended, upper_for
 
@@ -83,6 +82,6 @@ class Layer:
             return np.nan_to_num(self.kind.apart(self._poses_with(track.values_at(at), at), poses(at)), nan=np.pi)
 
         count = int(min(NODES_PER_FRAME * (last - first), MOST_NODES))
-        nodes = as_played(first + (last - first) * (np.arange(count) + GOLDEN) / count)
+        nodes = frames_across(first, last, count)
         peaks = find_peaks(apart, nodes, np.array([0, count]), np.array([np.inf]))
         return float(peaks.errors[peaks.worst[0]]), float(peaks.frames[peaks.worst[0]])

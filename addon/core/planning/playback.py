@@ -55,7 +55,7 @@ def _apart_from(frames: Array, taken: Array, distance: Array | float) -> Array:
 
 def with_joints(track: Track, frames: Array) -> Array:
     """These frames, and the track's joints among them, less any that Blender cannot tell from another."""
-    others = np.unique(joints_between(track.moving, frames[0], frames[-1]))
+    others = np.unique(joints_between(track, frames[0], frames[-1]))
     others = others[np.diff(others, append=np.inf) > instant_at(others) / 2]
     return np.union1d(frames, _apart_from(others, frames, instant_at(others) / 2))
 
@@ -69,7 +69,7 @@ def _over_span(track: Track, kept: Curve, span: Span, joint_type: int | None) ->
     # The last key's interpolation says nothing of what comes after it.
     kept.interpolation[-1:] = BEZIER
     if joint_type is not None:
-        joints = np.unique(np.append(joints_between(track.moving, first, last), [first, last]))
+        joints = np.unique(np.append(joints_between(track, first, last), [first, last]))
         joints = joints[np.diff(joints, append=np.inf) > MERGE_DISTANCE]
         kept = with_keys_at(kept, _apart_from(joints, kept.frames, MERGE_DISTANCE), BEZIER, joint_type)
     return with_keys_at(kept, _apart_from(np.unique([first, last]), kept.frames, MERGE_DISTANCE), BEZIER, GENERATED)

@@ -196,7 +196,7 @@ class Keyed:
         kept = plain_curve(
             ends, 0 * ends, LINEAR if is_straight else BEZIER, np.where(np.isin(ends, self._ends), KEYFRAME, BREAKDOWN)
         )
-        joints = joints_between(old.moving, first, last)
+        joints = joints_between(old, first, last)
         joints = joints if move.keeps_keys else joints[(joints < move.first) | (joints > move.last)]
         if len(frames := old.frames):
             stays = is_pose(old) & (frames >= first) & (frames <= last)
