@@ -6,6 +6,7 @@ from oracle import ORDERS, apart, of_axis_angle, of_euler, of_quaternion, wxyz
 from scipy.spatial.transform import Rotation
 
 from addon import api
+from addon.core.rotation.euler import nearest_with_last_angle
 
 EXACT = 1e-12
 
@@ -128,3 +129,15 @@ def test_leading_dimensions_broadcast():
 def test_bad_arguments_are_named(call, named):
     with pytest.raises(ValueError, match=named):
         call()
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_no_angles_with_the_same_last_one_come_nearer(order):
+    random = np.random.default_rng(3)
+    last, free = random.uniform(-7, 7, len(HARD)), np.arange(3) != "XYZ".index(order[2])
+    angles = nearest_with_last_angle(wxyz(HARD), last, order)
+    assert angles[:, ~free].ravel() == pytest.approx(last)
+    left = (of_euler(angles, order).inv() * HARD).magnitude()
+    for size in (0.01, 0.3, 3):
+        others = of_euler(angles + free * random.normal(0, size, angles.shape), order)
+        assert (left <= (others.inv() * HARD).magnitude() + 1e-7).all()

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import TURN, Array, parts, ratio, sin_cos, stack, stack_matrix
 from ..errors import RotationError
 from .axis_angle import axis_angle_from_quaternion, quaternion_from_axis_angle
-from .quaternion import quaternion_from_matrix
+from .quaternion import quaternion_from_matrix, quaternion_product
 
 ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 _AXES = {
@@ -125,6 +125,17 @@ def with_last_angle(angles: Array, last: Array, order: str) -> Array:
     i, j, k, parity = axes_of(order)
     shift = (last - angles[..., k]) * parity * np.sign(np.sin(angles[..., j]))
     return stack(_as_xyz((i, j, k), (angles[..., i] + shift, angles[..., j], last)))
+
+
+def nearest_with_last_angle(quaternions: Array, last: Array, order: str) -> Array:
+    """The angles that come nearest to these orientations, given the last one."""
+    i, j, k, parity = axes_of(order)
+    back = quaternion_from_euler(-last[..., None] * (np.arange(3) == k), order)
+    w, *vector = parts(quaternion_product(back, quaternions))
+    # What is left is a turn about each of the other two axes. These are half their sum and half their difference.
+    half_sum = np.arctan2(vector[i] + vector[j], w + parity * vector[k])
+    half_difference = np.arctan2(vector[i] - vector[j], w - parity * vector[k])
+    return stack(_as_xyz((i, j, k), (half_sum + half_difference, half_sum - half_difference, last)))
 
 
 def euler_near(angles: Array, reference: Array, order: str = "XYZ") -> Array:
