@@ -71,8 +71,9 @@ def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
             by_clip.setdefault((item.clip, item.track.kind), []).append(item)
     for (clip, _), own in by_clip.items():
         track, faults = own[0].track, [item.fault for item in own]
+        values_matter = any(fault.kind == "POP" for fault in faults) and file.values_matter(target)
         with naming(clip):
-            result = repair_of(track, faults, file.seen(target.obj, clip))
+            result = repair_of(track, faults, file.seen(target.obj, clip), values_matter)
         plan.changes.append(change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result))
     return plan
 

@@ -25,6 +25,7 @@ from rigging import (
     keyed,
     new_limb,
     new_object,
+    push_down,
     sample,
     select,
     sway,
@@ -255,6 +256,72 @@ def test_smoothing_keeps_the_offset_that_each_repeat_adds(prop, cut):
 
     before = gained()
     assert run("smooth", cutoff=4).edits and gained() == pytest.approx(before, abs=1e-3)
+
+
+def played_as_values(use, mode, angles):
+    """An object whose scene works on these channel values, and the frames that show it."""
+    obj, last = new_object(mode), len(angles)
+    if use in ("ADD", "COMBINE", "influence"):
+        push_down(key(obj, (1, last), np.radians([[25, -40, 35]] * 2)))
+    key(obj, range(1, last + 1), np.radians(angles), "LINEAR")
+    if use in ("ADD", "COMBINE"):
+        obj.animation_data.action_blend_type = use  # only now, or Blender would key the difference
+    elif use == "influence":
+        obj.animation_data.action_influence = 0.5
+    elif use == "modifier":
+        modifier = curves_of(obj)["XYZ".index(mode[1])].modifiers.new("GENERATOR")
+        modifier.use_additive, modifier.coefficients = True, (-0.8, 0)
+    elif use == "offset":
+        cycle(obj, "REPEAT_OFFSET")
+    return obj, subframes(-last, 3 * last) if use == "offset" else subframes(1, last)
+
+
+def through_lock(mode, seed):
+    """Noisy angles whose middle one rises by 40° a cycle, and passes 90° on the way."""
+    angles = looping(seed)
+    angles[:, "XYZ".index(mode[1])] += np.linspace(60, 100, len(angles))
+    return angles
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "YXZ"])
+@pytest.mark.parametrize("use", ["offset", "ADD", "COMBINE", "influence", "modifier"])
+def test_smoothing_at_gimbal_lock_is_slight_where_the_scene_works_on_the_values(use, mode):
+    obj, frames = played_as_values(use, mode, through_lock(mode, 3))
+    before, rough = playback(obj, frames), np.abs(np.diff(steps(playback(obj, range(1, 62))))).mean()
+    run("smooth", cutoff=2)
+    assert worst(playback(obj, frames), before) < 3
+    assert np.abs(np.diff(steps(playback(obj, range(1, 62))))).mean() < 0.6 * rough
+
+
+@pytest.mark.parametrize("job", ["repair", "smooth"])
+@pytest.mark.parametrize("use", ["offset", "ADD", "modifier"])
+def test_a_bridge_at_gimbal_lock_leaves_no_pop_where_the_scene_works_on_the_values(use, job):
+    obj, frames = played_as_values(use, "XYZ", angles := through_lock("XYZ", 4))
+    before, nearest = playback(obj, frames), 5 + np.abs(angles[5:-5, 1] - 90).argmin()
+    for point in curves_of(obj)[1].keyframe_points[nearest - 1 : nearest + 2]:
+        point.co[1] -= 0.8
+    run(job, **({"pops": True} if job == "repair" else {}))
+    assert worst(playback(obj, frames), before) < 5
+
+
+def test_smoothing_keeps_the_axis_of_no_turn_that_the_next_repeat_turns_about():
+    axes = np.random.default_rng(5).normal([0.6, 0, 0.8], 0.004, (61, 3))
+    axes[-1], angles = axes[0], np.linspace(-40, 40, 61) + looping(5)[:, 0] / 10
+    obj = key(new_object("AXIS_ANGLE"), range(1, 62), np.column_stack([np.radians(angles), axes]), "LINEAR")
+    for point in curves_of(obj)[2].keyframe_points:
+        point.co[1] += 0.2 * np.sin(point.co[0] / 60 * 4 * np.pi)
+    before = playback(cycle(obj, "REPEAT_OFFSET"), frames := subframes(1, 181))
+    assert run("smooth", cutoff=1.5).edits and worst(playback(obj, frames), before) < 4
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_clean_cycle_with_an_offset_is_not_bent_at_its_seam(mode):
+    phase = np.linspace(0, 2 * np.pi, 61)[:, None]
+    values = np.radians(30 * np.sin(phase + [0, 1, 2]) + phase * [0, 8, 0])
+    values = values if mode == "XYZ" else np.column_stack([np.ones(61), values / 2])
+    obj = cycle(key(new_object(mode), range(1, 62), values, "LINEAR"), "REPEAT_OFFSET")
+    before = playback(obj, frames := subframes(1, 121))
+    assert run("smooth", cutoff=2).edits and worst(playback(obj, frames), before) < 0.2
 
 
 def test_pops_and_cuts_do_not_ring_and_a_fast_spin_keeps_its_pace():

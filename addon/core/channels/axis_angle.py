@@ -23,6 +23,12 @@ class AxisAngle(Rotation):
     def values_near(self, poses: Array, reference: Array) -> Array:
         return axis_angle_near(axis_angle_from_quaternion(poses), reference)
 
+    def values_beside(self, poses: Array, old: Array) -> Array:
+        tilts = self.values_near(poses, old)[:, 1:] - (axes := unit(old[:, 1:]))
+        axes = unit(axes + tilts * self._share_allowed(length(tilts), poses, old)[:, None])
+        values = stack([2 * np.arctan2(dot(poses[:, 1:], axes), poses[:, 0]), *parts(axes)])
+        return values + self.turns_towards(values, old)
+
     def continuous_runs(self, poses: Array, runs: Array, starts: Array | None) -> Array:
         values = axis_angle_from_quaternion(poses)
         has_axis = values[:, 0] > 2 * NO_AXIS

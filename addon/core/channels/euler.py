@@ -25,6 +25,12 @@ class Euler(Rotation):
     def values_near(self, poses: Array, reference: Array) -> Array:
         return euler.euler_near(euler.euler_from_quaternion(poses, self.name), reference, self.name)
 
+    def values_beside(self, poses: Array, old: Array) -> Array:
+        change = (self.values_near(poses, old) - old)[:, self.last]
+        last = old[:, self.last] + change * self._share_allowed(np.abs(change), poses, old)
+        values = euler.nearest_with_last_angle(poses, last, self.name)
+        return values + self.turns_towards(values, old)
+
     def lock_distance(self, values: Array) -> Array:
         return euler.gimbal_distance(values, self.name)
 

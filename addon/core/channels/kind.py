@@ -14,6 +14,7 @@ from ..rotation.vector import dot, length
 NO_LENGTH = 1e-6  # a quaternion or axis this short has no direction left in float32
 COLLAPSED = 0.4  # a fit may not shrink a quaternion or axis to this share of its length: rounding would grow
 FAR = 100.0  # a squared gap that no tolerance allows
+GEARING = 3.0  # how many times further than its pose a value may move, where the scene plays the values
 SAG = 0.7  # the share of its keys' length that a quaternion or axis keeps, up to a quarter circle between them
 
 
@@ -53,6 +54,13 @@ class Channels(ABC):
     @abstractmethod
     def values_near(self, poses: Array, reference: Array) -> Array:
         """Values for the poses, each as near to its `reference` values as it can be."""
+
+    def values_beside(self, poses: Array, old: Array) -> Array:
+        """The same for rows of values that the scene blends or adds to: none moves far more than its pose does.
+
+        At gimbal lock, or about the axis of no turn, a slight turn would take a great change, and is made in part.
+        """
+        return self.values_near(poses, old)
 
     @abstractmethod
     def continuous_runs(self, poses: Array, runs: Array, starts: Array | None) -> Array:
@@ -132,6 +140,10 @@ class Rotation(Channels):
         # The chord keeps its precision at small angles, at half the cost of a quaternion product.
         chords = poses - others * np.copysign(1.0, dot(poses, others))[..., None]
         return 4 * np.arcsin(np.minimum(length(chords) / 2, 1))
+
+    def _share_allowed(self, change: Array, poses: Array, old: Array) -> Array:
+        """Of a change of values that gives these poses: all of a modest one, and ever less of a greater."""
+        return np.minimum(ratio(GEARING * self.apart(poses, self.poses(old)), change, 1.0), 1) ** 2
 
 
 def channel_dot(a: Array, b: Array) -> Array:

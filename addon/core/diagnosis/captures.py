@@ -8,7 +8,7 @@ import numpy as np
 from ..channels.kind import Rotation
 from ..curves.track import Track
 from ..filters.noise import jitter_of
-from ..filters.pops import Pop, bridged, find_pops
+from ..filters.pops import Pop, bridged, find_pops, straight_across
 from ..filters.runs import Run, Subject, runs_in
 from ..filters.samples import with_values
 from ..report import counted
@@ -32,12 +32,16 @@ def sample_faults(subjects: Sequence[Subject]) -> list[list[Fault]]:
     return [list(_faults(track, runs, pops)) for (track, _), runs in zip(subjects, every, strict=True)]
 
 
-def without_pops(track: Track, faults: Sequence[Fault]) -> Track:
+def without_pops(track: Track, faults: Sequence[Fault], values_matter: bool) -> Track:
     ends = track.frames.searchsorted([(fault.frame, fault.end) for fault in sorted(faults, key=lambda own: own.frame)])
-    pops, values = [Pop(first - 1, last, 0.0) for first, last in ends.tolist()], track.key_values.copy()
-    poses = bridged(track.kind.poses(values), pops)
+    kind, pops = track.kind, [Pop(first - 1, last, 0.0) for first, last in ends.tolist()]
+    poses, values = bridged(kind.poses(track.key_values), pops), straight_across(kind, track.key_values, pops)
     for pop in pops:
-        values[pop.first + 1 : pop.last] = track.kind.continuous(poses[pop.first : pop.last], values[pop.first])[1:]
+        inner = slice(pop.first + 1, pop.last)
+        if values_matter or track.has_offset:
+            values[inner] = kind.as_long_as(kind.values_beside(poses[inner], values[inner]), values[inner])
+        else:
+            values[inner] = kind.continuous(poses[pop.first : pop.last], values[pop.first])[1:]
     return with_values(track, values)
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import TURN, Array, power_of_two
-from ..rotation.quaternion import IDENTITY, quaternion_conjugate, quaternion_product, quaternion_quotient
+from ..channels import QUATERNION, Channels
 from ..rotation.vector import dot, length, unit
 from .noise import FLICKER, NOISY_FROM, spectrum_of
 from .samples import mirrored, moved, offsets
@@ -88,27 +88,20 @@ def low_passed(poses: Array, cutoff: float) -> Array:
     return moved(poses, _open(path, cutoff) - path)
 
 
-def low_passed_cycle(poses: Array, cutoff: float, has_offset: bool) -> Array:
-    """The last sample is the first of the next repeat, moved on by the offset if there is one."""
-    if poses.shape[1] == 4:
-        onward = (
-            quaternion_quotient(poses[-1], poses[0]) if has_offset else np.sign(dot(poses[0], poses[-1])) * IDENTITY
-        )
-    else:
-        onward = (poses[-1] - poses[0]) * has_offset
-    advanced, period = quaternion_product if poses.shape[1] == 4 else np.add, len(poses) - 1
-    sides, repeats = 1 + int(SETTLING / cutoff) // period, [poses[:-1]]
-    for _ in range(2 * sides):
-        repeats.append(advanced(onward, repeats[-1]))
-    middle = low_passed(np.concatenate(repeats), cutoff)[sides * period :][:period]
-    back = quaternion_conjugate(onward) if poses.shape[1] == 4 else -onward
-    for _ in range(sides):
-        middle = advanced(back, middle)
-    return np.concatenate([middle, advanced(onward, middle[:1])])
+def low_passed_cycle(kind: Channels, values: Array, offset: Array, cutoff: float) -> Array:
+    """Gives poses. The last sample is the first of the next repeat, which adds the offset to the values."""
+    period = len(values) - 1
+    sides = 1 + int(SETTLING / cutoff) // period
+    poses = kind.poses(np.concatenate([values[:-1] + repeat * offset for repeat in range(-sides, sides + 1)]))
+    passed = low_passed(QUATERNION.continuous(poses) if poses.shape[1] == 4 else poses, cutoff)
+    passed = passed[sides * period :][: period + 1]
+    first = (kind.values_beside if offset.any() else kind.values_near)(passed[:1], values[:1])
+    last = kind.poses(kind.as_long_as(first, values[:1]) + offset)
+    return with_ends(passed, np.concatenate([passed[:1], last]), cutoff)
 
 
-def with_ends_of(poses: Array, passed: Array, cutoff: float) -> Array:
-    """The filtered poses, eased on to the first and the last of the others within a period of the cutoff."""
-    shares = (np.arange(len(poses)) * max(cutoff, 2 / len(poses))).clip(0, 1)[:, None]
-    fade, (first, last) = np.cos(shares * np.pi / 2) ** 2, offsets(passed[[0, -1]], poses[[0, -1]])
+def with_ends(passed: Array, ends: Array, cutoff: float) -> Array:
+    """Filtered poses, eased on to this first and last one within a period of the cutoff."""
+    shares = (np.arange(len(passed)) * max(cutoff, 2 / len(passed))).clip(0, 1)[:, None]
+    fade, (first, last) = np.cos(shares * np.pi / 2) ** 2, offsets(passed[[0, -1]], ends)
     return moved(passed, fade * first + fade[::-1] * last)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array, run_of, stretches
+from ..channels import Channels
 from ..interpolation.spherical import slerp
 from ..rotation.quaternion import quaternion_product, turn_between
 from ..rotation.vector import dot, length
@@ -184,3 +185,14 @@ def bridged(poses: Array, pops: Sequence[Pop]) -> Array:
         path = offsets(poses[first], poses[first + 1 - before : last + after])
         poses[inner] = moved(poses[first], _bridging(before, count, after)[1] @ path)
     return poses
+
+
+def straight_across(kind: Channels, values: Array, pops: Sequence[Pop]) -> Array:
+    """The values with a line across each pop, whose own are no guide to those of its bridge."""
+    values = values.copy()
+    for pop in pops:
+        start, end = values[[pop.first]], values[[pop.last]]
+        scale, shift = kind.symmetry_towards(end, start)
+        line = np.linspace(start[0], (end * scale + shift)[0], pop.last - pop.first + 1)
+        values[pop.first + 1 : pop.last] = kind.as_long_as(line[1:-1], start)
+    return values

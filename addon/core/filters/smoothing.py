@@ -14,9 +14,9 @@ from ..diagnosis.jumps import jumps_in
 from ..diagnosis.mending import mended
 from ..rotation.vector import dot, length
 from .cuts import cuts_in
-from .low_pass import best_cutoff, low_passed, low_passed_cycle, with_ends_of
+from .low_pass import best_cutoff, low_passed, low_passed_cycle, with_ends
 from .noise import LEAST_COUNT, within_the_noise
-from .pops import bridged, find_pops
+from .pops import bridged, find_pops, straight_across
 from .runs import Run, Setting, for_each, runs_in
 from .samples import LEAST_SAMPLES, with_values
 
@@ -60,7 +60,7 @@ def _strides_otherwise(track: Track, run: Run, passed: Array) -> bool:
     if not track.has_offset:
         return False
     old = track.key_values[run.rows][[0, -1]]
-    new = track.kind.as_long_as(track.kind.values_near(passed[[0, -1]], old), old)
+    new = track.kind.as_long_as(track.kind.values_beside(passed[[0, -1]], old), old)
     return bool(np.abs(np.diff(new - old, axis=0)).max() > SAME_END)
 
 
@@ -89,30 +89,38 @@ def _with_spins(tracks: Sequence[Track]) -> dict[Track, Array]:
     return found
 
 
-def _filtered(track: Track, setting: Setting, run: Run, cuts: list[int], cutoff: float) -> tuple[Array, float]:
-    """Gives the cutoff too."""
-    poses, pieces = run.poses, list(pairwise([0, *cuts, len(run.poses)]))
+def _filtered(
+    track: Track, near: Array, setting: Setting, run: Run, cuts: list[int], cutoff: float
+) -> tuple[Array, float]:
+    """Gives the cutoff too. `near` has the track's values, less their pops."""
+    kind, poses, pieces = track.kind, run.poses, list(pairwise([0, *cuts, len(run.poses)]))
     start, end = max(pieces, key=lambda piece: piece[1] - piece[0])
     own = (cutoff or HIGHEST_CUTOFF) / run.rate
     if not cutoff and end - start >= LEAST_SAMPLES:
         own = best_cutoff(run.steps[start : end - 1], own, TREMOR * run.least)
     if loops := not cuts and _loops(track, setting, run):
-        passed = low_passed_cycle(poses, own, track.has_offset)
+        values = kind.as_long_as(kind.values_near(poses, near), near)
+        passed = low_passed_cycle(kind, values, (values[-1] - values[0]) * track.has_offset, own)
     else:
         passed = np.concatenate([low_passed(poses[start:end], own) for start, end in pieces])
     # No capture ends on its very first pose by chance: it loops, or goes back to an idle.
     if (not loops and _ends_apart(poses) < SAME_END) or _strides_otherwise(track, run, passed):
-        passed = with_ends_of(poses, passed, own)
+        passed = with_ends(passed, poses[[0, -1]], own)
     return passed if cutoff else within_the_noise(poses, passed), own * run.rate
 
 
-def _with_poses(track: Track, new: Sequence[tuple[slice, Array]], near: Array, keeps_values: bool) -> Track:
+def _with_poses(
+    track: Track, new: Sequence[tuple[slice, Array]], near: Array, keeps_values: bool, spins: bool
+) -> Track:
     """The rows of some runs have these poses, with values that start from those of `near`, or keep to them."""
     values, kind = near.copy("K"), track.kind
     for rows, poses in new:
-        # Keys after a run count on its last value, as an offset does.
-        is_pinned = keeps_values or rows.stop < len(values) or track.has_offset
-        values[rows] = kind.values_near(poses, near[rows]) if is_pinned else kind.continuous(poses, near[rows.start])
+        if keeps_values or track.has_offset:
+            values[rows] = kind.values_beside(poses, near[rows])
+        elif spins or rows.stop < len(values):  # keys after a run count on its last value
+            values[rows] = kind.values_near(poses, near[rows])
+        else:
+            values[rows] = kind.continuous(poses, near[rows.start])
     # The length of a quaternion or an axis shapes the way across a cut, and decides whether a still channel stays so.
     return with_values(track, kind.as_long_as(values, near))
 
@@ -132,12 +140,11 @@ def smoothed_all(subjects: Sequence[tuple[Track, Setting, bool]], cutoff: float)
         if not changed:
             results.append(Smoothed(track, 0, 0.0) if runs else None)
             continue
-        own = [sound[run] for run in changed]
-        passed = [_filtered(track, setting, r, cuts[r], cutoff) if r in cuts else (r.poses, 0.0) for r in own]
+        own, near = [sound[run] for run in changed], spins.get(track, track.key_values).copy("K")
+        for run in changed:
+            near[run.rows] = straight_across(track.kind, near[run.rows], pops[run])
+        passed = [_filtered(track, near, setting, r, cuts[r], cutoff) if r in cuts else (r.poses, 0.0) for r in own]
         new = [(run.rows, poses) for run, (poses, _) in zip(own, passed, strict=True)]
-        near = spins.get(track, track.key_values).copy("K")
-        for values, pop in ((near[run.rows], pop) for run in changed for pop in pops[run]):
-            values[pop.first + 1 : pop.last] = values[pop.first]  # its own are no guide
-        written = _with_poses(track, new, near, keeps_values or track in spins)
+        written = _with_poses(track, new, near, keeps_values, track in spins)
         results.append(Smoothed(written, sum(len(pops[run]) for run in runs), max(used for _, used in passed)))
     return results

@@ -27,11 +27,11 @@ MOVING_POSES = ("BAD_VALUE", "OPEN_LOOP", "POP")
 _SPREAD = np.arange(1, ANCHORS[1] + 1) * GOLDEN % 1  # shares of the keys, for Blender to confirm
 
 
-def _bridged(track: Track, faults: Sequence[Fault]) -> Track:
+def _bridged(track: Track, faults: Sequence[Fault], values_matter: bool) -> Track:
     """A pop may have hidden a wrap or a change of solution, which shows once it is gone."""
     if not (pops := [fault for fault in faults if fault.kind == "POP"]):
         return track
-    track, ends = without_pops(track, pops), {fault.end for fault in pops}
+    track, ends = without_pops(track, pops, values_matter), {fault.end for fault in pops}
     hidden = find_jumps(track) if isinstance(track.kind, Rotation) else []
     return mended(track, [fault for fault in hidden if fault.safe and fault.end in ends])
 
@@ -59,9 +59,9 @@ def _gaps_of_jumps(track: Track, faults: Sequence[Fault]) -> Array | None:
     return None
 
 
-def repair_of(track: Track, faults: Sequence[Fault], seen: Span = (0, 0)) -> Measured:
+def repair_of(track: Track, faults: Sequence[Fault], seen: Span = (0, 0), values_matter: bool = False) -> Measured:
     bare = track.unmodified()
-    written = _bridged(without_swings(mended(bare, faults), faults), faults)
+    written = _bridged(without_swings(mended(bare, faults), faults), faults, values_matter or track.is_modified)
     if any(fault.kind in MOVING_POSES for fault in faults) or not len(poses := _shared_frames(bare)):
         return on_its_keys(written, seen)
     old, new = Gaps(bare, poses).values, Gaps(written, poses).values
