@@ -10,7 +10,7 @@ import bpy
 
 from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
-from .clips import parsed_path
+from .clips import animated_paths, parsed_path
 from .owned import users_own
 from .targets import Target
 
@@ -19,6 +19,8 @@ _MOVING = re.compile(r'(^|\.)((delta_)?(location|rotation_\w+|scale)|eval_time|v
 _ROTATION = re.compile(
     r"(?:(.*)\.)?((?:delta_)?rotation_(?:euler|quaternion|axis_angle|mode))(?:\[\d+\]|\.\w+)?", re.DOTALL
 )
+_NEVER_REWRITTEN = re.compile(r'pose\.bones\[.*|\[".*"\]|key_blocks\[.*\]\.value', re.DOTALL)
+PLAYS_IN_A_RACE = 6  # one play of a frame was stale 1 time in 25, and three plays 1 time in 40,000
 
 
 def _animated_data() -> Iterator[Any]:
@@ -36,6 +38,14 @@ def _animated_data() -> Iterator[Any]:
 def drivers_of(block: Any) -> list[Any]:
     animation = getattr(block, "animation_data", None)
     return animation.drivers[:] if animation else []
+
+
+def races_its_keys(block: Any) -> bool:
+    """Whether Blender 5.2 writes the block's driven properties back as they were, on a thread beside its keys.
+
+    Muted drivers count. Now and then, a key on any channel of such a property loses, and the frame before stays.
+    """
+    return not all(_NEVER_REWRITTEN.fullmatch(fcurve.data_path) for fcurve in drivers_of(block))
 
 
 def sources_in(fcurves: Iterable[Any]) -> Iterator[Any]:
@@ -111,6 +121,13 @@ class Drivers:
         has_cuts = any(marker.camera for scene in scenes for marker in scene.timeline_markers)
         reads_camera = has_cuts and any(source.data_path.startswith("camera") for source in sources_in(fcurves))
         return reads_camera or any(_is_python(own.driver) for own in fcurves)
+
+    @cached_property
+    def plays(self) -> int:
+        """How often to play a frame before it is read. Keys that have won a race once stay."""
+        racing = filter(races_its_keys, self.driven)
+        is_felt = any(animated_paths(block) & {own.data_path for own in drivers_of(block)} for block in racing)
+        return PLAYS_IN_A_RACE if is_felt else 1
 
     @cached_property
     def _index(self) -> dict[tuple[Any, str], list[tuple[str, str, Any]]]:

@@ -97,7 +97,7 @@ class Probe:
         self.nodes = [
             (obj, bone) for obj in self.objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))
         ]
-        self.drivers = _changeable(drivers)
+        self.drivers, self._replays = _changeable(drivers), drivers.plays - 1
         self._real, self.scene = scene, scene
         self._simulated, self._disturbed = set(filter(caches_of, bpy.data.objects)), set[Any]()
         transaction.however_it_ends(lambda: [*map(outdate, self._disturbed)])
@@ -154,8 +154,7 @@ class Probe:
                 for setting in self._while_playing:
                     until.set(*setting)
                 for number, frame in enumerate(frames.tolist()):
-                    for _ in range(self.passes):
-                        go_to(scene, frame)
+                    go_to(scene, frame, self.passes + self._replays)
                     read(number)
         finally:
             if self._simulated and (depsgraph := self._layer.depsgraph):

@@ -34,10 +34,11 @@ def shown_frames(scene: Any) -> Span:
     return min(ends) * pace, max(ends) * pace
 
 
-def go_to(scene: Any, frame: float) -> None:
+def go_to(scene: Any, frame: float, plays: int = 1) -> None:
     """Show this frame of the animation."""
     whole, part = divmod(frame / pace_of(scene), 1)
-    scene.frame_set(int(whole), subframe=part)
+    for _ in range(plays):
+        scene.frame_set(int(whole), subframe=part)
 
 
 def shown_length(scene: Any, length: float) -> str:

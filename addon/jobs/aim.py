@@ -45,6 +45,7 @@ def _sightings(
     mark: Target | None,
     scene: Any,
     view_layer: Any,
+    plays: int,
     frames: Array | None,
     space_of: Callable[[Target], Array] = rotation_space,
 ) -> Sightings:
@@ -53,12 +54,12 @@ def _sightings(
     objects = list({target.obj for target in (*targets, mark) if target})
     try:
         for frame in () if frames is None else frames_to_simulate(objects, scene, frames.max()).tolist():
-            go_to(scene, frame)
+            go_to(scene, frame, plays)
         for frame in (None,) if frames is None else frames.tolist():
             if frame is None:
                 view_layer.update()
             else:
-                go_to(scene, frame)
+                go_to(scene, frame, plays)
             point = world_matrix(mark)[:3, 3] if mark else np.array(scene.cursor.location)
             lines.append([point - world_matrix(target)[:3, 3] for target in targets])
             spaces.append([space_of(target) for target in targets])
@@ -185,7 +186,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         keep_evaluated(transaction, scene, hidden)
         # What moves another target is aimed before it.
         for _, members in sorted(generations.items()):
-            look = partial(_sightings, members, mark, scene, view_layer)
+            look = partial(_sightings, members, mark, scene, view_layer, file.drivers.plays)
             seen_on, found = _close_sightings(look, frames, options.tolerance)
             planner_for = partial(
                 _plan, file, options, seen_on, dict(zip(members, zip(*found, strict=True), strict=True))
@@ -195,7 +196,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
             if mark and not carriers.isdisjoint(members):
                 _check_still(mark, members, found[0], look(seen_on)[0], options.tolerance)
             if constrained := [plan.target for plan in done if any(c.enabled for c in plan.target.owner.constraints)]:
-                look = partial(_sightings, constrained, mark, scene, view_layer)
+                look = partial(_sightings, constrained, mark, scene, view_layer, file.drivers.plays)
                 missing += _name_misses(constrained, look, frames, options, report)
             every += done
             file = File()
