@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import bpy
@@ -13,6 +13,7 @@ from ..core.errors import RotationError
 from .clips import animated_paths, parsed_path
 from .owned import users_own
 from .targets import Target
+from .transaction import Transaction
 
 # The paths that may move something: a transform, a constraint, a custom property, a path's time or a shape key.
 _MOVING = re.compile(r'(^|\.)((delta_)?(location|rotation_\w+|scale)|eval_time|value)$|constraints\[|"\]$')
@@ -46,6 +47,17 @@ def races_its_keys(block: Any) -> bool:
     Muted drivers count. Now and then, a key on any channel of such a property loses, and the frame before stays.
     """
     return not all(_NEVER_REWRITTEN.fullmatch(fcurve.data_path) for fcurve in drivers_of(block))
+
+
+def set_aside(transaction: Transaction, fcurve: Any) -> None:
+    """Move a driver of a transform channel to a new custom property of its object or bone, where it races no key."""
+    owner_path, _, prop = fcurve.data_path.rpartition(".")
+    owner = fcurve.id_data.path_resolve(owner_path) if owner_path else fcurve.id_data
+    stem = f"driver of {prop} {fcurve.array_index}"
+    name = next(own for own in chain([stem], (f"{stem}.{n:03}" for n in count(1))) if own not in owner)
+    transaction.set_item(owner, name, 0.0)
+    transaction.set(fcurve, "data_path", f'{owner_path}["{name}"]')
+    transaction.set(fcurve, "array_index", 0)
 
 
 def sources_in(fcurves: Iterable[Any]) -> Iterator[Any]:

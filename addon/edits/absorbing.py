@@ -8,7 +8,7 @@ import numpy as np
 
 from ..blender.clips import RECORDS, Clip, assign, parsed_path
 from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
-from ..blender.drivers import drivers_of
+from ..blender.drivers import drivers_of, races_its_keys, set_aside
 from ..blender.ledger import SPENT
 from ..blender.lineage import ABSORBED, ABSORBS, FOLLOWING, absorb, is_flattened, set_owners, set_take, take_of
 from ..blender.nla import extent
@@ -57,6 +57,8 @@ class Absorbing:
             for fcurve in drivers_of(obj)
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
+        racing = drivers_of(obj) if races_its_keys(obj) else []
+        self._aside = [own for own in racing if self._is_absorbed(own.data_path) and own.data_path not in self._held]
         self._playing = file.playing(obj)
         self._top, self._take = file.assigned(obj), own_take(file, obj)
         # Where stacked clips show through one another, each stays a clip beside the blend.
@@ -130,6 +132,8 @@ class Absorbing:
     def _switch_off(self, transaction: Transaction) -> None:
         for fcurve in self.drivers:
             transaction.set(fcurve, "mute", True)
+        for fcurve in self._aside:
+            set_aside(transaction, fcurve)
         for constraint in self.constraints:
             transaction.set(constraint, "enabled", False)
         for bone in self._aligned:
@@ -192,6 +196,7 @@ class Absorbing:
         counts = ("constraint", len(self.constraints)), ("driver", len(self.drivers))
         off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
         texts = [f"switched off: {', '.join(off)}"] * bool(off)
+        texts += ["the drivers of its channels are kept on custom properties"] * bool(self._aside)
         others, spared = self._sparing.others, self._sparing.spared
         unflattened = [clip.action for clip in spared if not is_flattened(clip.action)]
         if self._left and unflattened and self.constraints:
