@@ -49,6 +49,13 @@ def races_its_keys(block: Any) -> bool:
     return not all(_NEVER_REWRITTEN.fullmatch(fcurve.data_path) for fcurve in drivers_of(block))
 
 
+def plays_needed() -> int:
+    """How often to play a frame of this file before it is read. Keys that have won a race once stay."""
+    racing = filter(races_its_keys, _animated_data())
+    is_felt = any(animated_paths(block) & {own.data_path for own in drivers_of(block)} for block in racing)
+    return PLAYS_IN_A_RACE if is_felt else 1
+
+
 def set_aside(transaction: Transaction, fcurve: Any) -> None:
     """Move a driver of a transform channel to a new custom property of its object or bone, where it races no key."""
     owner_path, _, prop = fcurve.data_path.rpartition(".")
@@ -133,13 +140,6 @@ class Drivers:
         has_cuts = any(marker.camera for scene in scenes for marker in scene.timeline_markers)
         reads_camera = has_cuts and any(source.data_path.startswith("camera") for source in sources_in(fcurves))
         return reads_camera or any(_is_python(own.driver) for own in fcurves)
-
-    @cached_property
-    def plays(self) -> int:
-        """How often to play a frame before it is read. Keys that have won a race once stay."""
-        racing = filter(races_its_keys, self.driven)
-        is_felt = any(animated_paths(block) & {own.data_path for own in drivers_of(block)} for block in racing)
-        return PLAYS_IN_A_RACE if is_felt else 1
 
     @cached_property
     def _index(self) -> dict[tuple[Any, str], list[tuple[str, str, Any]]]:

@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
 from .caches import caches_of, outdate
 from .clips import animated_paths
-from .drivers import Drivers, drivers_of, variables_reading
+from .drivers import Drivers, drivers_of, plays_needed, variables_reading
 from .owned import OWNED, users_own
 from .scenes import go_to
 from .transaction import Scratch, Setting, Transaction
@@ -97,7 +97,7 @@ class Probe:
         self.nodes = [
             (obj, bone) for obj in self.objects for bone in ("", *(obj.pose.bones.keys() if obj.pose else ()))
         ]
-        self.drivers, self._replays = _changeable(drivers), drivers.plays - 1
+        self.drivers, self._replays = _changeable(drivers), plays_needed() - 1
         self._real, self.scene = scene, scene
         self._simulated, self._disturbed = set(filter(caches_of, bpy.data.objects)), set[Any]()
         transaction.however_it_ends(lambda: [*map(outdate, self._disturbed)])

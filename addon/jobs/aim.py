@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..blender.dependencies import Dependencies
+from ..blender.drivers import plays_needed
 from ..blender.facing import facing
 from ..blender.probe import keep_evaluated, may_be_disabled
 from ..blender.scenes import go_to
@@ -45,13 +46,12 @@ def _sightings(
     mark: Target | None,
     scene: Any,
     view_layer: Any,
-    plays: int,
     frames: Array | None,
     space_of: Callable[[Target], Array] = rotation_space,
 ) -> Sightings:
     """Per target and frame: the line of sight in the world, and a space, by default that of the rotation channels."""
     lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
-    objects = list({target.obj for target in (*targets, mark) if target})
+    objects, plays = list({target.obj for target in (*targets, mark) if target}), plays_needed()
     try:
         for frame in () if frames is None else frames_to_simulate(objects, scene, frames.max()).tolist():
             go_to(scene, frame, plays)
@@ -186,7 +186,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
         keep_evaluated(transaction, scene, hidden)
         # What moves another target is aimed before it.
         for _, members in sorted(generations.items()):
-            look = partial(_sightings, members, mark, scene, view_layer, file.drivers.plays)
+            look = partial(_sightings, members, mark, scene, view_layer)
             seen_on, found = _close_sightings(look, frames, options.tolerance)
             planner_for = partial(
                 _plan, file, options, seen_on, dict(zip(members, zip(*found, strict=True), strict=True))
@@ -196,7 +196,7 @@ def aim(file: File, targets: Sequence[Target], options: AimOptions, scene: Any, 
             if mark and not carriers.isdisjoint(members):
                 _check_still(mark, members, found[0], look(seen_on)[0], options.tolerance)
             if constrained := [plan.target for plan in done if any(c.enabled for c in plan.target.owner.constraints)]:
-                look = partial(_sightings, constrained, mark, scene, view_layer, file.drivers.plays)
+                look = partial(_sightings, constrained, mark, scene, view_layer)
                 missing += _name_misses(constrained, look, frames, options, report)
             every += done
             file = File()

@@ -50,6 +50,14 @@ def test_aim_follows_a_mark_with_keys_beside_a_driver(attempt):
         assert np.degrees(eye.matrix_world.col[1].xyz.angle((frame - 30, frame - 20, 0))) <= 0.5
 
 
+@pytest.mark.parametrize("attempt", range(TRIES))
+def test_reduce_thins_keys_beside_a_driver(attempt):
+    obj = key(half_driven(), range(1, LAST + 1), range(1, LAST + 1), "LINEAR", "location", 1)
+    run("reduce", distance=0.01)
+    [fcurve] = curves_of(obj, "location")
+    assert len(fcurve.keyframe_points) == 2
+
+
 @pytest.mark.parametrize("was_muted", [False, True])
 def test_what_flatten_keys_plays_on_every_frame(was_muted):
     obj = half_driven()
