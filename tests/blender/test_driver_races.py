@@ -58,6 +58,15 @@ def test_reduce_thins_keys_beside_a_driver(attempt):
     assert len(fcurve.keyframe_points) == 2
 
 
+@pytest.mark.parametrize("attempt", range(TRIES))
+def test_compare_measures_no_distance_from_keys_beside_a_driver(attempt):
+    obj = half_driven()
+    rows = run("compare", methods={"SLERP", "NLERP"}).comparison
+    obj.driver_remove("location", 0)
+    undriven = run("compare", methods={"SLERP", "NLERP"}).comparison
+    assert [row.distance for row in rows] == pytest.approx([row.distance for row in undriven], abs=1e-3)
+
+
 @pytest.mark.parametrize("was_muted", [False, True])
 def test_what_flatten_keys_plays_on_every_frame(was_muted):
     obj = half_driven()
