@@ -3,28 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import bpy
 
 from ..core.channels import Channels, Euler
 from ..core.errors import RotationError
-from .clips import animated_paths, parsed_path
+from .clips import parsed_path
 from .owned import users_own
 from .targets import Target
-from .transaction import Transaction
 
 # The paths that may move something: a transform, a constraint, a custom property, a path's time or a shape key.
 _MOVING = re.compile(r'(^|\.)((delta_)?(location|rotation_\w+|scale)|eval_time|value)$|constraints\[|"\]$')
 _ROTATION = re.compile(
     r"(?:(.*)\.)?((?:delta_)?rotation_(?:euler|quaternion|axis_angle|mode))(?:\[\d+\]|\.\w+)?", re.DOTALL
 )
-_NEVER_REWRITTEN = re.compile(r'pose\.bones\[.*|\[".*"\]|key_blocks\[.*\]\.value', re.DOTALL)
-PLAYS_IN_A_RACE = 6  # one play of a frame was stale 1 time in 25, and three plays 1 time in 40,000
 
 
-def _animated_data() -> Iterator[Any]:
+def animated_data() -> Iterator[Any]:
     for prop in bpy.data.bl_rna.properties:
         if prop.type == "COLLECTION" and prop.identifier != "all_ids":
             for block in getattr(bpy.data, prop.identifier):
@@ -39,32 +36,6 @@ def _animated_data() -> Iterator[Any]:
 def drivers_of(block: Any) -> list[Any]:
     animation = getattr(block, "animation_data", None)
     return animation.drivers[:] if animation else []
-
-
-def races_its_keys(block: Any) -> bool:
-    """Whether Blender 5.2 writes the block's driven properties back as they were, on a thread beside its keys.
-
-    Muted drivers count. Now and then, a key on any channel of such a property loses, and the frame before stays.
-    """
-    return not all(_NEVER_REWRITTEN.fullmatch(fcurve.data_path) for fcurve in drivers_of(block))
-
-
-def plays_needed() -> int:
-    """How often to play a frame of this file before it is read. Keys that have won a race once stay."""
-    racing = filter(races_its_keys, _animated_data())
-    is_felt = any(animated_paths(block) & {own.data_path for own in drivers_of(block)} for block in racing)
-    return PLAYS_IN_A_RACE if is_felt else 1
-
-
-def set_aside(transaction: Transaction, fcurve: Any) -> None:
-    """Move a driver of a transform channel to a new custom property of its object or bone, where it races no key."""
-    owner_path, _, prop = fcurve.data_path.rpartition(".")
-    owner = fcurve.id_data.path_resolve(owner_path) if owner_path else fcurve.id_data
-    stem = f"driver of {prop} {fcurve.array_index}"
-    name = next(own for own in chain([stem], (f"{stem}.{n:03}" for n in count(1))) if own not in owner)
-    transaction.set_item(owner, name, 0.0)
-    transaction.set(fcurve, "data_path", f'{owner_path}["{name}"]')
-    transaction.set(fcurve, "array_index", 0)
 
 
 def sources_in(fcurves: Iterable[Any]) -> Iterator[Any]:
@@ -127,7 +98,7 @@ class Drivers:
 
     def __init__(self, blocks: list[Any] | None = None) -> None:
         """Of these animated data-blocks, or of all."""
-        self.animated = users_own(_animated_data()) if blocks is None else blocks
+        self.animated = users_own(animated_data()) if blocks is None else blocks
 
     @cached_property
     def driven(self) -> list[Any]:

@@ -12,8 +12,9 @@ from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
 from .caches import caches_of, outdate
 from .clips import animated_paths
-from .drivers import Drivers, drivers_of, plays_needed, variables_reading
+from .drivers import Drivers, drivers_of, variables_reading
 from .owned import OWNED, users_own
+from .races import plays_needed
 from .scenes import go_to
 from .transaction import Scratch, Setting, Transaction
 from .usage import constraints_of

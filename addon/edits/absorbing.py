@@ -8,11 +8,12 @@ import numpy as np
 
 from ..blender.clips import RECORDS, Clip, assign, parsed_path
 from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
-from ..blender.drivers import drivers_of, races_its_keys, set_aside
+from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
 from ..blender.lineage import ABSORBED, ABSORBS, FOLLOWING, absorb, is_flattened, set_owners, set_take, take_of
 from ..blender.nla import extent
 from ..blender.owned import users_own
+from ..blender.races import races_its_keys, set_aside
 from ..blender.targets import MODE_KEY_VALUES, Target
 from ..blender.timeline import ON_TOP
 from ..blender.transaction import Transaction
@@ -58,7 +59,7 @@ class Absorbing:
             if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
         ]
         racing = drivers_of(obj) if races_its_keys(obj) else []
-        self._aside = [own for own in racing if self._is_absorbed(own.data_path) and own.data_path not in self._held]
+        self._aside = [own for own in racing if self._is_channel(own.data_path)]
         self._playing = file.playing(obj)
         self._top, self._take = file.assigned(obj), own_take(file, obj)
         # Where stacked clips show through one another, each stays a clip beside the blend.
@@ -76,10 +77,13 @@ class Absorbing:
         self._peers_hold_more = bool(obj.pose) and any(peer not in together for peer, _ in file.held_by_peers(obj))
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
-    def _is_absorbed(self, path: str) -> bool:
+    def _is_channel(self, path: str) -> bool:
         bone, prop = parsed_path(path) or ("", "")
         name = bone if isinstance(bone, str) else "".join(self._obj.pose.bones.keys()[bone : bone + 1])
-        return path in self._held or (prop in OWN_CHANNELS and Target(self._obj, name) in self._targets)
+        return prop in OWN_CHANNELS and Target(self._obj, name) in self._targets
+
+    def _is_absorbed(self, path: str) -> bool:
+        return path in self._held or self._is_channel(path)
 
     def _has_more(self, clip: Clip) -> bool:
         return not all(map(self._is_absorbed, clip.paths))

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ..blender.dependencies import Dependencies
-from ..blender.drivers import plays_needed
 from ..blender.facing import facing
 from ..blender.probe import keep_evaluated, may_be_disabled
+from ..blender.races import plays_needed
 from ..blender.scenes import go_to
 from ..blender.simulations import frames_to_simulate
 from ..blender.spaces import ancestors_of, has_size, inverse_of, parents_of, rotation_space, world_matrix
@@ -51,7 +51,8 @@ def _sightings(
 ) -> Sightings:
     """Per target and frame: the line of sight in the world, and a space, by default that of the rotation channels."""
     lines, spaces, now = [], [], (scene.frame_current, scene.frame_subframe)
-    objects, plays = list({target.obj for target in (*targets, mark) if target}), plays_needed()
+    objects = list({target.obj for target in (*targets, mark) if target})
+    plays = 1 if frames is None else plays_needed()
     try:
         for frame in () if frames is None else frames_to_simulate(objects, scene, frames.max()).tolist():
             go_to(scene, frame, plays)
