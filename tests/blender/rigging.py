@@ -207,6 +207,8 @@ def add_driver(owner, prop, index, source, **target):
     driver = owner.driver_add(prop, index).driver
     driver.type, variable = "SUM", driver.variables.new()
     variable.type = "SINGLE_PROP" if "data_path" in target else "TRANSFORMS"
+    if variable.type == "SINGLE_PROP":
+        variable.targets[0].id_type = source.id_type
     for name, value in {"id": source, **target}.items():
         setattr(variable.targets[0], name, value)
 

@@ -11,17 +11,15 @@ FRAMES = subframes(1, LAST, 200)
 
 
 def drive_by_the_frame(obj, owner=None):
-    add_driver(owner or obj, "location", 0, None, id_type="SCENE", data_path="frame_float")
-    fcurve = obj.animation_data.drivers[-1]
-    fcurve.driver.variables[0].targets[0].id = bpy.context.scene
-    return fcurve
+    add_driver(owner or obj, "location", 0, bpy.context.scene, data_path="frame_float")
+    return obj.animation_data.drivers[-1]
 
 
 def half_driven():
     """At (frame, frame, 0): X by a driver, and Y by keys."""
     scene, obj = bpy.context.scene, keyed("XYZ", (1, 5), ARM[:2])
     scene.frame_end = LAST
-    for frame in (1, LAST):
+    for frame in (1, LAST):  # nothing reads these keys, but without them the race hardly shows
         scene["lift"] = float(frame)
         scene.keyframe_insert('["lift"]', frame=frame)
     key(obj, (1, LAST), (1, LAST), "LINEAR", "location", 1)

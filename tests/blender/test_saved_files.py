@@ -92,9 +92,8 @@ def test_a_driver_that_reads_the_scene_moves_in_a_flatten_and_an_export(path, sa
     for frame in (1, 49):
         scene["lift"] = float(frame)
         scene.keyframe_insert('["lift"]', frame=frame)
-    add_driver(obj, "location", 0, None, id_type="SCENE", data_path=path)
+    add_driver(obj, "location", 0, scene, data_path=path)
     source = obj.animation_data.drivers[0].driver.variables[0].targets[0]
-    source.id = scene
     before, shot = in_world([obj], FRAMES), saved()
     run("flatten", distance=0.01)
     assert source.id == scene and np.abs(in_world([obj], FRAMES) - before).max() <= 0.01

@@ -146,9 +146,7 @@ def test_copies_keep_time_with_reversed_and_repeated_strips(settings):
 
 def _through_scene(obj, follower):
     bpy.context.scene.camera = obj
-    add_driver(follower, "location", 0, None, data_path="camera.rotation_euler[2]")
-    target = follower.animation_data.drivers[0].driver.variables[0].targets[0]
-    target.id_type, target.id = "SCENE", bpy.context.scene
+    add_driver(follower, "location", 0, bpy.context.scene, data_path="camera.rotation_euler[2]")
 
 
 def _through_context(obj, follower):
