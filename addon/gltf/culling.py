@@ -133,14 +133,22 @@ class _Stretch:
         own = QUATERNION.apart(stack(wanted), stack(turns)) / self._bounds.angle
         return np.maximum(shares_of(strays(skeleton, old, new), self._bounds), own)
 
+    def _turned(self, nodes: Array, index: Array) -> tuple[Array, Array]:
+        """The nodes' axes in the world as they were, and the rotation vectors by which they are off there."""
+        old, new = (directions(_picked(world, nodes[:, None], index)[:, :3]) for world in (self._old, self._new))
+        return old, slight_turns(new, old.swapaxes(0, 1))
+
     def _aims(self, which: int, nodes: Array, index: Array) -> Array:
-        """A rotation makes up for a parent that is not in its troupe."""
+        """A rotation makes up for the ancestors between it and the next of its troupe, which does so for the rest."""
         aims = stack(_picked(self._wanted[which], nodes[:, None], index))
         if which == TURN:
-            tops = nodes[is_top := ~np.isin(self._skeleton.parents[nodes], nodes), None]
-            old, new = (directions(_picked(world, tops, index)[:, :3]) for world in (self._old, self._new))
-            back = quaternion_from_rotation_vector(stack(-slight_turns(old.swapaxes(0, 1), new)))
-            aims[is_top] = quaternion_product(stack(_picked(self._poses[TURN], tops, index)), back)
+            tops = nodes[is_top := ~np.isin(self._skeleton.parents[nodes], nodes)]
+            axes, turned = self._turned(tops, index)
+            above = np.array([next((n for n in self._skeleton.line_of(t)[1:] if n in nodes), -1) for t in tops])
+            if (above >= 0).any():
+                turned[:, above >= 0] -= self._turned(above[above >= 0], index)[1]
+            back = quaternion_from_rotation_vector(stack(-np.einsum("ij...,i...->j...", axes, turned)))
+            aims[is_top] = quaternion_product(stack(_picked(self._poses[TURN], tops[:, None], index)), back)
         return aims
 
     def _judged(self, troupe: _Troupe, index: Array, played: Mapping[int, Array]) -> tuple[Array, Array]:

@@ -57,6 +57,15 @@ def test_exported_captures_hold_the_bounds_in_few_bytes(name, most_bytes, tmp_pa
     assert (strayed(old, new, in_three_js=True) <= bounds).all() and new.animation_bytes <= most_bytes
 
 
+def test_a_capture_is_no_larger_for_looser_bounds(tmp_path):
+    """At twice the bounds one joint of dab's spine has times of its own, between joints that share theirs."""
+    opening.open_file(sample("dab.bvh"))
+    bpy.ops.export_scene.gltf(filepath=str(source := tmp_path / "in.glb"))
+    old, tight = Glb(source), deliver("reduce", source)[0]
+    loose, _ = deliver("reduce", source, "--distance", old.rig_size / 500, "--tolerance", 1)
+    assert loose.animation_bytes < tight.animation_bytes and (strayed(old, loose) <= (old.rig_size / 500, 1)).all()
+
+
 def _noisy(builder, name, count):
     """As in a capture, the noise is in each link's own pose in the world, so that the next link takes it back."""
     random, above, channels = np.random.default_rng(count), Rotation.identity(count), []
