@@ -1,5 +1,6 @@
 """F-curves into frozen tracks, and Blender's own evaluation of them."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -86,6 +87,12 @@ def read_track(usage: Usage, target: Target, clip: Clip, mode: Channels | None =
     mode = mode or target.mode
     fcurves = live_fcurves(usage, target, clip, mode)
     return track_in(usage, target, clip, mode, fcurves) if fcurves else None
+
+
+def tracks_in_stack(usage: Usage, target: Target) -> dict[Hashable, Track]:
+    """By each clip of its object's NLA stack that turns the target."""
+    clips: Any = {leaf.clip for leaf in usage.stack(target.obj).leaves}
+    return {clip: track for clip in clips if (track := read_track(usage, target, clip))}
 
 
 def channels_at(fcurves: dict[int, Any], static: Array, frames: Array) -> list[Array]:

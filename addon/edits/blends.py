@@ -9,7 +9,7 @@ import numpy as np
 
 from ..blender.clips import Clip, slot_of
 from ..blender.nla import extent
-from ..blender.reading import read_track
+from ..blender.reading import tracks_in_stack
 from ..blender.targets import Target
 from ..core.arrays import Array
 from ..core.channels import MODES
@@ -91,8 +91,7 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
         return Blended(reason, tolerance, Peak(math.inf))
     if plan.extends_range:
         return None
-    clips: Any = {leaf.clip for leaf in stack.leaves}
-    before: dict[Hashable, Track] = {clip: track for clip in clips if (track := read_track(file, part, clip))}
+    before = tracks_in_stack(file, part)
     results: dict[Hashable, Track] = {c.clip: p.result.track for c, p in changes if c.clip in before}
     unkeyed, (every, shown) = part.values(old_mode), _nodes(file, plan)
     new_unkeyed = np.array(_new_setting(plan, part.property_for(new_mode), unkeyed))

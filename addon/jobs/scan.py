@@ -7,14 +7,15 @@ from typing import Any
 
 from ..blender.clips import Clip
 from ..blender.ledger import SPENT
-from ..blender.reading import present, read_track
+from ..blender.reading import present, read_track, tracks_in_stack
 from ..blender.targets import REPRESENTATIONS, Target, existing
 from ..core.channels import LOCATION, Channels
 from ..core.curves.track import Track
 from ..core.diagnosis.captures import jitter_of_all
 from ..core.diagnosis.dead import dead_fault, in_likeliest_order
 from ..core.diagnosis.faults import Fault
-from ..core.diagnosis.finding import faults_in, seam_fault
+from ..core.diagnosis.finding import faults_in
+from ..core.diagnosis.seams import only_shortens_fades, seam_fault
 from ..core.filters.samples import has_samples
 from ..core.planning.repairing import modifiers_notice
 from ..core.report import CLEAN_BILL, Finding, Job, Report, counted
@@ -100,6 +101,10 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
                 fault = replace(fault, safe=False, remedy="Part of other blends too; repair to match this one")
             elif modifiers_notice(incoming, [fault]):
                 fault = replace(fault, safe=False, remedy=VALUES_IN_USE)
+            elif not only_shortens_fades(
+                file.stack(target.obj), tracks_in_stack(file, target), target.values(target.mode), clip, fault
+            ):
+                fault = replace(fault, safe=False, remedy="Moves other frames too; check after repairing")
             yield Found(target, clip, incoming, fault)
 
 

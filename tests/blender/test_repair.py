@@ -237,6 +237,34 @@ def test_an_nla_blend_the_long_way_is_named_and_mended(mode):
     assert travel(obj, 1, 45) == pytest.approx(20, abs=0.1)
 
 
+def _over_a_base(mode, **settings):
+    """A strip whose values are a turn, or a sign, away from those of the one beneath it."""
+    obj = keyed(mode, (1, 40), about_z(170, 170))
+    base = push_down(obj)
+    key(obj, (1, 40), values_of(euler(about_z(-150, -150)), mode))
+    return obj, base, push_down(obj, start=10, **settings)
+
+
+def _at_half_influence(mode):
+    obj, _, strip = _over_a_base(mode, use_animated_influence=True)
+    strip.fcurves[0].keyframe_points[0].co_ui.y = 0.5
+    return obj
+
+
+def _fading_out_to_rest(mode):
+    obj, base, _ = _over_a_base(mode, blend_in=10, blend_out=8, extrapolation="NOTHING")
+    base.action_frame_end, base.extrapolation = 25, "NOTHING"
+    return obj
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+@pytest.mark.parametrize("build", [_at_half_influence, _fading_out_to_rest])
+def test_a_seam_whose_mend_would_move_other_frames_is_left_to_the_user(build, mode):
+    before = playback(obj := build(mode), frames := subframes(1, 60))
+    assert [(own.kind, own.safe) for own in scanned().findings] == [("NLA_SEAM", False)]
+    assert not run("repair").repaired and worst(playback(obj, frames), before) < 1e-3
+
+
 def test_the_list_is_worst_first_and_a_click_goes_to_the_fault():
     rig = new_rig(("Arm", "Leg"), "XYZ")
     key(rig.pose.bones[0], (3, 4), np.radians(about_z(120, -120)))

@@ -15,7 +15,7 @@ from ..rotation.vector import length
 from .captures import sample_faults
 from .decision import HALF_TURN
 from .faults import SHARES, VISIBLE, Fault, travel, within_segments
-from .jumps import detours, jumps_in
+from .jumps import jumps_in
 from .mending import mended
 
 NEAR_LOCK = np.radians(25)
@@ -116,25 +116,3 @@ def faults_in(subjects: Sequence[Subject]) -> list[list[Fault]]:
     for (track, setting), jumps in zip(turning.items(), jumps_in(list(turning)), strict=True):
         found[track] = _of_rotation(track, setting, jumps, found[track])
     return [found[track] for track, _ in subjects]
-
-
-def seam_fault(before: Track, leaving: float, after: Track, arriving: float) -> Fault | None:
-    """The fault of a blend from one track's frame to another's, if it takes a needless way round."""
-    outgoing, incoming = before.values_at(np.array([leaving]))[0], after.values_at(np.array([arriving]))[0]
-    scale, shift = after.kind.symmetry_towards(incoming, outgoing)
-    if after.kind == QUATERNION:
-        size = (2 * np.pi - 2 * angle_between(outgoing, incoming)) * (scale[0] < 0)
-    else:
-        size = detours(outgoing, incoming, incoming * scale + shift, after.kind)
-    # An angle that is half a turn away is as near on either side.
-    if not (size > VISIBLE and length(incoming * scale + shift - outgoing) < length(incoming - outgoing) - 1e-4):
-        return None
-    return Fault(
-        "NLA_SEAM",
-        arriving,
-        float(size),
-        "Match the incoming action's turns",
-        True,
-        end=-np.inf,
-        symmetry=(scale, shift),
-    )
