@@ -205,6 +205,13 @@ def test_a_cycle_is_smooth_across_its_seam(mode, repeat):
     assert np.abs(np.diff(misses, 2, axis=0)).max() < 0.5 and worst(playback(obj, range(61, 122)), truth) < 2.5
 
 
+def test_a_quick_move_elsewhere_does_not_make_the_open_ends_of_a_cycle_meet():
+    poses = euler(about_z(*(40 + 20 * np.tanh((FRAMES - 60) / 1.2))))
+    obj = cycle(sampled(noisy(poses, 0.1)))
+    run("smooth", cutoff=3)
+    assert worst(playback(obj, ends := (1, 2, 3, 117, 118, 119)), poses[np.subtract(ends, 1)]) < 0.5
+
+
 def test_a_walk_with_an_offset_on_one_axis_keeps_its_stride_and_its_seam():
     phase, noise = np.linspace(0, 2 * np.pi, 49)[:, None], np.random.default_rng(0).normal(0, 0.004, (48, 3))
     places = 0.1 * np.sin(phase + [0, 1, 2]) + phase * [0.25, 0, 0] + noise[np.arange(49) % 48]

@@ -25,7 +25,7 @@ TREMOR = 1 / 6  # of the least pop: a faster motion that is larger than this is 
 NO_SAMPLES = (
     "There are no samples to smooth: no eight keys in a row are a frame apart or closer. Smooth before reducing"
 )
-SEAM = 3  # times the largest step: ends that are further apart are no loop
+SEAM, BY_SEAM = 3, 4  # times the largest of so many steps at either end: ends that are further apart are no loop
 SAME_END = 1e-6
 
 
@@ -52,7 +52,8 @@ def _loops(track: Track, setting: Setting, run: Run) -> bool:
     )
     if len(run.poses) < len(track.frames) or not (setting.is_looped or is_cycled):
         return False
-    return track.has_offset or _ends_apart(run.poses) <= SEAM * length(run.steps).max()
+    beside = np.concatenate([run.steps[:BY_SEAM], run.steps[-BY_SEAM:]])
+    return track.has_offset or _ends_apart(run.poses) <= SEAM * length(beside).max()
 
 
 def _strides_otherwise(track: Track, run: Run, passed: Array) -> bool:
