@@ -136,15 +136,15 @@ def uncovered(file: File, plan: Plan) -> Miss | None:
     if not file.under_nla(obj):
         return None
     stack = file.stack(obj)
-    top = stack.leaves[-1] if stack.is_layered and stack.leaves else None
-    if not (top and top.in_scene_time and top.extrapolation != "HOLD") or plan.extends_range:
+    top: Any = stack.leaves[-1] if stack.is_layered and stack.leaves else None
+    if not (top and top.in_scene_time and top.extrapolation != "HOLD"):
         return None
     is_touched = any(change.clip is top.clip and not change.follows_edit for change in plan.changes)
-    if not is_touched or obj.animation_data.use_tweak_mode:
+    if not (is_touched and top.clip.paths) or obj.animation_data.use_tweak_mode:  # the paths are those from before
         return None
     shown, sides = file.shown_ends(obj), 1 + (top.extrapolation == "NOTHING")
     now = extent(Clip(obj.animation_data.action, slot_of(obj.animation_data)))
     if not len(shown) or np.allclose(*np.clip([now, (top.start, top.end)], shown.min(), shown.max())[:, :sides]):
         return None
-    text = "the active action would cover other frames of the NLA strips below it. Set its Extrapolation to Hold"
-    return Miss(text, math.inf)
+    way_out = "Push it down first" if plan.extends_range else "Set its Extrapolation to Hold"
+    return Miss(f"the active action would cover other frames of the NLA strips below it. {way_out}", math.inf)

@@ -262,6 +262,33 @@ def test_keys_that_would_hide_the_strips_are_refused():
     assert file_state() == before
 
 
+@pytest.mark.parametrize("blend_type", ["REPLACE", "COMBINE"])
+@pytest.mark.parametrize("extrapolation", ["NOTHING", "HOLD_FORWARD"])
+def test_a_turn_does_not_spread_an_action_over_frames_that_it_left_to_the_strips(extrapolation, blend_type):
+    push_down(obj := keyed("XYZ", CLIP_FRAMES, MILD))
+    animation = key(obj, (40, 70), np.radians(ARM[1:3])).animation_data
+    animation.action_extrapolation, animation.action_blend_type = extrapolation, blend_type
+    turn, outside = {"angle": 0.5, "blend": "OFFSET", "blend_frames": 2}, subframes(23, 47)
+    before, state = playback(obj, outside), file_state()
+    with pytest.raises(RuntimeError, match="Push it down first"):
+        ops.rotate_about_axis(frame_start=10, frame_end=20, **turn)
+    assert file_state() == state
+    assert run("rotate_about_axis", frame_start=50, frame_end=60, **turn).edits
+    in_nla_editor(lambda: bpy.ops.nla.action_pushdown(track_index=1))
+    run("rotate_about_axis", frame_start=10, frame_end=20, **turn)
+    assert worst(playback(obj, outside), before) < 0.12
+
+
+def test_an_empty_layer_takes_a_turn_whatever_its_extrapolation():
+    push_down(obj := keyed("XYZ", CLIP_FRAMES, MILD))
+    animation = obj.animation_data
+    animation.action = bpy.data.actions.new("Layer")
+    animation.action_extrapolation, animation.action_blend_type = "NOTHING", "COMBINE"
+    before = playback(obj, frames := (5, 15, 30))
+    run("rotate_about_axis", frame_start=10, frame_end=20, angle=np.radians(30), blend="OFFSET", blend_frames=2)
+    assert errors(playback(obj, frames), before) == pytest.approx([0, 30, 0], abs=0.12)
+
+
 def test_aim_takes_a_bone_as_its_target():
     rig = new_rig(("Eye", 'Fly "one"'))
     key(rig.pose.bones[1], (1, 21), [(0, 0, 0), (1, 2, 3)], prop="location")
