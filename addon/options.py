@@ -225,6 +225,9 @@ class FlattenOptions(_Range):
     use_range: bool = _use_range("Limit Range", "Flatten these frames, not all that the scene and the keys span")
     distance: float = _distance()
     tolerance: float = _tolerance(0.5)
+    despite_other_actions: bool = _option(
+        False, "Despite Other Actions", "Flatten a target even if its other actions will then play differently", "FLAG"
+    )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .usage import Usage, constraints_of
 
 CHAINS = ("IK", "SPLINE_IK")
 SWITCHES = ("enabled", "mute")  # of a constraint: each is the other's opposite
+KINEMATIC = "rigid_body.kinematic"  # the switch of a simulation
 OWN_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 _TIME = re.compile(r"\bframe(_current|_current_final|_float)?\b")
@@ -72,6 +73,11 @@ def switches_of(constraint: Any) -> set[str]:
 def _switches_on(fcurve: Any) -> bool:
     values = read_keys(fcurve).values
     return not fcurve.mute and bool((values < 1 if fcurve.data_path.endswith("mute") else values > 0).any())
+
+
+def keeps_on(fcurve: Any) -> bool:
+    """Whether every key of a constraint's switch or influence leaves it wholly on."""
+    return bool((read_keys(fcurve).values == (0 if fcurve.data_path.endswith("mute") else 1)).all())
 
 
 def has_influence(constraint: Any, clips: Iterable[Clip]) -> bool:

@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.rotation.affine import affine_of
 from .caches import caches_of, outdate
 from .clips import animated_paths
-from .drivers import Drivers, drivers_of, variables_reading
+from .drivers import Drivers, drivers_of, sources_in, variables_reading
 from .owned import OWNED, users_own
 from .races import plays_needed
 from .scenes import go_to
@@ -55,11 +55,15 @@ def keep_evaluated(transaction: Transaction, scene: Any, objects: Iterable[Any])
         scene.collection.objects.link(child)
 
 
-def reads_settings_alone(fcurve: Any) -> bool:
-    """Whether a driver reads nothing but custom properties, and so no motion."""
+def reads_properties_alone(fcurve: Any) -> bool:
     driver = fcurve.driver
     is_plain = driver.type != "SCRIPTED" or driver.is_simple_expression
-    return is_plain and all(v.type == "SINGLE_PROP" and v.targets[0].data_path.endswith('"]') for v in driver.variables)
+    return is_plain and all(variable.type == "SINGLE_PROP" for variable in driver.variables)
+
+
+def reads_settings_alone(fcurve: Any) -> bool:
+    """Whether a driver reads nothing but custom properties, and so no motion."""
+    return reads_properties_alone(fcurve) and all(own.data_path.endswith('"]') for own in sources_in([fcurve]))
 
 
 def _changeable(drivers: Drivers) -> list[tuple[Any, Any]]:

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..blender.clips import RECORDS, Clip, assign, parsed_path
-from ..blender.dependencies import DELTAS, OWN_CHANNELS, driven_target, is_simulated, switches_of
+from ..blender.dependencies import KINEMATIC, OWN_CHANNELS, is_simulated
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
 from ..blender.lineage import ABSORBED, ABSORBS, FOLLOWING, absorb, is_flattened, set_owners, set_take, take_of
@@ -23,8 +23,9 @@ from ..core.arrays import Span
 from ..core.channels import MODES
 from ..core.report import Message, counted
 from .file import File
-from .followers import last_as_long, leaders_of, new_following_clip, own_take, shared_take
-from .sparing import Sparing, Tracks, first_frame, has_other_clips, is_plain, key_once
+from .followers import last_as_long, leaders_of, left_leaders, new_following_clip, own_take, shared_take
+from .movers import absorbed_drivers, held_paths
+from .sparing import Sparing, Tracks, first_frame, is_plain, keep, key_once
 
 FLATTENED = "Flattened"
 
@@ -48,16 +49,7 @@ class Absorbing:
         self._aligned = [target.owner.bone for target in targets if target in aligned]
         self.constraints = [own for target in targets for own in target.owner.constraints]
         self.is_body = Target(obj) in targets and is_simulated(obj)
-        # Besides the transforms: what must now stand still, whatever animated it.
-        self._held = {path for own in self.constraints for path in switches_of(own)}
-        self._held |= {target.path_of("rotation_mode") for target in targets}
-        self._held |= {f"animation_data.{name}" for name in ON_TOP}
-        self._held |= {*DELTAS, "rigid_body.kinematic"} if Target(obj) in targets else set()
-        self.drivers = [
-            fcurve
-            for fcurve in drivers_of(obj)
-            if driven_target(obj, fcurve) in targets or (fcurve.data_path in self._held and not fcurve.mute)
-        ]
+        self._held, self.drivers = held_paths(targets), absorbed_drivers(targets)
         racing = drivers_of(obj) if races_its_keys(obj) else []
         self._aside = [own for own in racing if self._is_channel(own.data_path)]
         self._playing = file.playing(obj)
@@ -65,16 +57,10 @@ class Absorbing:
         # Where stacked clips show through one another, each stays a clip beside the blend.
         heard = file.heard(obj) if self._take or not file.stacks_its_clips(obj) else []
         self._absorbed = [use.clip.action for use in heard if FOLLOWING not in use.clip.action]
-        leaders = leaders_of(file, obj) if self.constraints or self.drivers else []
-        self._led_by = {leader: own_take(file, leader) for leader in leaders}
-        # Those with a take that the new action will not stand for.
-        self._left = [
-            leader
-            for leader, take in self._led_by.items()
-            if has_other_clips(file, leader) or not (take or leader in together)
-        ]
+        self._led_by = {leader: own_take(file, leader) for leader in leaders_of(file, targets)}
+        self._left = left_leaders(file, targets, together)
         self._sparing = Sparing(file, obj, bool(self._left))
-        self._peers_hold_more = bool(obj.pose) and any(peer not in together for peer, _ in file.held_by_peers(obj))
+        self._sparing_keys = self._sparing.keys(together[obj])
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}
 
     def _is_channel(self, path: str) -> bool:
@@ -160,12 +146,15 @@ class Absorbing:
             obj.animation_data_create()
         if self._left and self.constraints and not self._sparing.others:
             self._sparing.add(new_following_clip(transaction, obj))
+            self._sparing_keys = self._sparing.keys(tracks)
         top = self._top
         more = top if top and top.playing and self._has_more(top.clip) else None
         carried, beneath = (more, None) if is_plain(self._file, obj) else (None, more)
-        self._sparing.keep(transaction, self.constraints, tracks)
-        switches = {own.path_from_id("enabled") for own in self.constraints if self._sparing.spared}
-        switches |= {path for use in self._playing for path in use.clip.paths if path.endswith("rotation_mode")}
+        keep(transaction, self._sparing_keys, tracks)
+        stops = [own.path_from_id("mute") for own in self.constraints] + [KINEMATIC] * self.is_body
+        played = self._file.played_paths(obj)
+        switches = {path for path in stops if self._sparing.spared or path in played}
+        switches |= {path for path in played if path.endswith("rotation_mode")}
         self._switch_off(transaction)
         if top and (beneath or FOLLOWING not in top.clip.action):  # which has its track
             self._put_in_track(transaction, top, span, bool(beneath))
@@ -201,20 +190,16 @@ class Absorbing:
         off = [counted(count, noun) for noun, count in counts if count] + ["its simulation"] * self.is_body
         texts = [f"switched off: {', '.join(off)}"] * bool(off)
         texts += ["the drivers of its channels are kept on custom properties"] * bool(self._aside)
-        others, spared = self._sparing.others, self._sparing.spared
+        spared = self._sparing.spared
         unflattened = [clip.action for clip in spared if not is_flattened(clip.action)]
         if self._left and unflattened and self.constraints:
             name = min(unflattened, key=lambda action: FOLLOWING not in action).name
             texts += [f'to follow the other actions of "{self._left[0].name}", give it "{name}"']
-        elif spared and self.constraints:
-            texts += ["its other actions have keys that switch the constraints back on"]
+        elif spared and (self.constraints or self.is_body):
+            what = "constraints" if self.constraints else "simulation"
+            texts += [f"its other actions have keys that switch the {what} back on"]
         texts += ["what it played before is kept in the NLA, muted"] * bool(self._playing and not is_layered)
         texts += ["the NLA tracks that animate more than was flattened play on beneath the new action"] * is_layered
         aligned = f"Inherit Scale is now Aligned on {counted(len(self._aligned), 'bone')}, which keys alone would shear"
         texts += [aligned] * bool(self._aligned)
         self.notes = [Message(Target(self._obj).place, text) for text in texts]
-        is_left_off = self.constraints and (spared != others or self._peers_hold_more)
-        is_felt = others and (self.drivers or self.is_body or self._aligned or is_left_off)
-        self.caveat = f'but the other actions of "{self._obj.name}" may play differently' * bool(is_felt)
-        if self._left and (self.drivers or not spared):
-            self.caveat = f'but "{self._obj.name}" no longer follows the other actions of "{self._left[0].name}"'

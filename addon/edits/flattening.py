@@ -26,6 +26,7 @@ from .absorbing import Absorbing, can_align, has_own_armature
 from .casts import Family, families_of
 from .file import File
 from .filming import SceneFilm
+from .losses import DESPITE, Losses
 from .moved import chains_of, with_whole_chains
 
 SLIGHT_SHEAR, MOST_SHEAR = 0.05, 0.6  # of the bounds
@@ -49,8 +50,9 @@ def _lasting(tracks: dict[tuple[Target, int], Track], last: float) -> dict[tuple
 
 class Flattening:
     def __init__(
-        self, file: File, moved: dict[Target, list[int]], span: Span, given: Span | None, report: Report
+        self, file: File, moved: dict[Target, list[int]], losses: Losses, span: Span, given: Span | None, report: Report
     ) -> None:
+        self._losses = losses
         self._file, self.moved, self._span, self._report = file, moved, span, report
         self._is_given, self._spans = np.equal(span, given or np.nan), dict[Any, Span]()
         self.aligned: set[Target] = set()
@@ -74,7 +76,9 @@ class Flattening:
     def without_shear(self, film: SceneFilm) -> bool:
         """Bones are aligned where they can be, and otherwise left, the topmost first. Gives whether any were."""
         slightly = {film.targets[node] for node in np.flatnonzero(film.shear > SLIGHT_SHEAR).tolist()}
-        if aligned := set(filter(can_align, slightly)) - self.aligned:
+        if aligned := {
+            own for own in slightly - self.aligned if can_align(own) and not self._losses.spares_inheritance(own)
+        }:
             self.aligned |= aligned
             return True
         sheared = set(np.flatnonzero(film.shear > MOST_SHEAR).tolist())
@@ -82,6 +86,8 @@ class Flattening:
             target = film.targets[node]
             is_borrowed = target.bone and not has_own_armature(target.obj)
             way_out = "Make its armature local and single-user" if is_borrowed else "Scale its parents evenly"
+            if can_align(target):
+                way_out = f"Its other actions need its Inherit Scale: {DESPITE}. Or scale its parents evenly"
             text = (
                 f"on frame {film.shear_frames[node]:.1f} it is sheared, which no keys can play, so what moves it "
                 f"stays on. {way_out}, or raise the bounds"
@@ -130,10 +136,15 @@ class Flattening:
                 fitted[target, part[1]] = whole, *readings.get(part, (0.0, 0.0))
         return fitted
 
-    def write(self, fitted: Fitted, transaction: Transaction, outcome: Report) -> list[Absorbing]:
+    def tracks_by_object(self, fitted: Fitted) -> dict[Any, dict[tuple[Target, int], Track]]:
         by_object: dict[Any, dict[tuple[Target, int], Track]] = {}
         for (target, part), (track, *_) in fitted.items():
-            by_object.setdefault(target.obj, {})[target, part] = track
+            if target in self.moved:
+                by_object.setdefault(target.obj, {})[target, part] = track
+        return by_object
+
+    def write(self, fitted: Fitted, transaction: Transaction, outcome: Report) -> list[Absorbing]:
+        by_object = self.tracks_by_object(fitted)
         every = {obj: Absorbing(self._file, obj, by_object, self.aligned) for obj in by_object}
         self.clips = {}
         for obj, tracks in by_object.items():
@@ -148,7 +159,6 @@ class Flattening:
                 keys = sum(len(fcurve.keyframe_points) for fcurve in old), track.key_count
                 outcome.edits.append(Edit.keeping_motion(clip.place_of(target), track.kind.name, *keys, error, frame))
             outcome.notes += every[obj].notes
-            outcome.caveat = every[obj].caveat or outcome.caveat
             clip.action.update_tag()
         for own in sorted(every.values(), key=lambda own: not own.replaced):  # leaders first
             own.join_its_take(transaction, self.clips, not self._is_given.any())

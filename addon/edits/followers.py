@@ -1,20 +1,26 @@
 """A *follower* is moved by another object's actions, through constraints or drivers. That object is its *leader*."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from math import ceil, floor
 from typing import Any
 
 from ..blender.clips import SLOTTED, Clip, assign, set_range
 from ..blender.dependencies import Dependencies
 from ..blender.lineage import FOLLOWING
+from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from .file import File
+from .movers import absorbed_drivers
+from .sparing import has_other_clips
 
 SUFFIX = "Following"
 
 
-def leaders_of(file: File, obj: Any) -> list[Any]:
-    """Its parents count, since what a constraint asks of it depends on them."""
+def leaders_of(file: File, targets: Sequence[Target]) -> list[Any]:
+    """Of one object's targets. Its parents count, since what a constraint asks of it depends on them."""
+    if not (any(target.owner.constraints for target in targets) or absorbed_drivers(targets)):
+        return []
+    obj = targets[0].obj
     behind = set(Dependencies().objects_behind([obj])) - {obj}
     return [other for other in file.objects if other in behind and file.playing(other)]
 
@@ -26,6 +32,12 @@ def own_take(file: File, obj: Any) -> Clip | None:
         return top.clip
     is_whole = len(heard) == 1 and (heard[0] is top or file.clock(obj, heard[0].clip).first_pass == (1, 0))
     return heard[0].clip if is_whole else None
+
+
+def left_leaders(file: File, targets: Sequence[Target], together: Container[Any]) -> list[Any]:
+    """Those with a take that the new action will not stand for, when these objects are flattened `together`."""
+    leaders = leaders_of(file, targets)
+    return [own for own in leaders if has_other_clips(file, own) or not (own_take(file, own) or own in together)]
 
 
 def new_following_clip(transaction: Transaction, obj: Any) -> Clip:

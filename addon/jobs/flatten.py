@@ -21,6 +21,7 @@ from ..edits.filming import SceneFilm
 from ..edits.flattening import Flattening
 from ..edits.foretelling import foretold
 from ..edits.guard import GAIN, driven_change
+from ..edits.losses import Losses
 from ..edits.moved import moved_parts, span_for
 from ..edits.planning import part_of
 from ..edits.showings import scene_of, world_figures
@@ -62,11 +63,13 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
         rigs = rigs_left_out({target.obj for target in targets})
         what = f'its rig, "{rigs[0].name}"' if rigs else "something that has keys, constraints or drivers"
         raise RotationError(f"Nothing moves the selection. Select {what}")
+    losses = Losses(file, moved, options.despite_other_actions, report)
+    losses.leave_driven()
     if not moved:
         return report
     span = span_for(file, scene, {target.obj for target in moved}, options.frames)
     check_key_count((span[1] - span[0]) * 3 * sum(map(len, moved.values())))
-    work = Flattening(file, moved, span, options.frames, report)
+    work = Flattening(file, moved, losses, span, options.frames, report)
     with Transaction() as transaction, Scratch() as until:
         keep_unkeyed(transaction, dict.fromkeys([*(target.obj for target in moved), *file.drivers.animated]))
         film = SceneFilm(until, file, scene, work.watched(scene), span)
@@ -81,11 +84,13 @@ def flatten(file: File, targets: Sequence[Target], options: FlattenOptions, scen
         for tries in range(1, MOST_TRIES + 1) if moved else ():
             fitted = yield from part_of(work.fitted(film, share), 1, 2)
             yield 1.0
+            losses.leave_unspared(work.tracks_by_object(fitted))
+            if not moved:
+                break
             mark, outcome = transaction.mark(), Report(report.job)
             found, excess, driver = _checked(film, work.write(fitted, transaction, outcome))
             if not len(found.misses.nodes) and excess <= 1:
                 report.edits, report.notes, report.changed = outcome.edits, report.notes + outcome.notes, True
-                report.caveat = outcome.caveat
                 report.world = world_figures([(found, film.targets, work.clips)])
                 report.headline = f"Flattened {counted(len(moved), 'target')} from frame {span[0]:g} to {span[1]:g}"
                 break

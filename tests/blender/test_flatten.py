@@ -396,7 +396,10 @@ def test_a_driver_that_other_actions_lose_is_named_in_the_status_bar():
     source, obj = keyed("XYZ", CLIP_FRAMES, ARM, name="Source"), keyed("XYZ", (1, 9), about_z(0, 30))
     set_aside(obj)
     add_driver(key(obj, (1, 9), np.radians(about_z(0, 60))), "location", 0, source, data_path="rotation_euler[0]")
-    assert "other actions" in check_flattens([obj]).summary
+    select(obj)
+    with pytest.raises(RuntimeError, match="other actions.*need the driver"):
+        ops.flatten()
+    assert "other actions" in check_flattens([obj], despite_other_actions=True).summary
 
 
 def test_a_constraint_that_a_key_switches_on_later_is_absorbed():
@@ -433,11 +436,12 @@ def test_the_flattened_action_and_one_beneath_it_can_be_played_again():
     assert np.allclose([play_alone(rig, own, FRAMES, play=_in_world_alone) for own in actions], before, atol=1e-5)
 
 
-def test_no_key_goes_into_a_pose_asset_or_an_action_that_another_rig_plays():
+def test_no_key_goes_into_a_pose_asset_or_an_action_that_another_rig_plays_without_the_constraint():
     rig, _, _ = leg()
     shared, twin = set_aside(rig), rig.copy()
     bpy.context.scene.collection.objects.link(twin)
     assign(twin, shared)
+    twin.pose.bones["1"].constraints[0].enabled = False
     assign(rig, shared)
     push_down(rig).mute = True
     key(rig.pose.bones["2"], [1], [(0.9, 0.4, 0, 0)])
@@ -445,7 +449,8 @@ def test_no_key_goes_into_a_pose_asset_or_an_action_that_another_rig_plays():
     captured(rig.pose.bones["2"], range(1, LAST + 1), 1)
     select(rig)
     before = action_state(shared), action_state(asset)
-    assert "other actions" in check_flattens([rig, twin]).caveat
+    twin.pose.bones["0"].rotation_quaternion = twin.pose.bones["1"].rotation_quaternion = 0.5, 0.5, 0.5, 0.5
+    assert "other actions" in check_flattens([rig, twin], despite_other_actions=True).caveat
     assert (action_state(shared), action_state(asset)) == before
 
 
@@ -560,17 +565,6 @@ def test_a_driven_follower_is_named_in_the_status_bar():
     rig, prop = held_prop()
     add_driver(prop, "scale", 0, rig, bone_target="1", transform_type="SCALE_X")
     select(prop)
-    assert 'other actions of "' in run("flatten").caveat
-
-
-@pytest.mark.parametrize("both", [False, True])
-def test_a_library_action_that_only_another_rig_holds_is_warned_of(both):
-    rig, _, _ = leg()
-    set_aside(rig)
-    captured(rig.pose.bones["2"], range(1, LAST + 1), 1)
-    theirs, twin = set_aside(rig), rig.copy()
-    bpy.context.scene.collection.objects.link(twin)
-    assign(twin, theirs)
-    captured(rig.pose.bones["2"], range(1, LAST + 1), 2)
-    select(rig, *[twin] * both)
-    assert ("other actions" in check_flattens([rig, twin]).caveat) != both
+    with pytest.raises(RuntimeError, match='other actions of "Rig" need the driver'):
+        ops.flatten()
+    assert 'other actions of "' in run("flatten", despite_other_actions=True).caveat
