@@ -424,6 +424,24 @@ def test_the_copies_are_not_exported(kind, tmp_path):
     assert clean and _exported(kind, tmp_path) == clean
 
 
+@pytest.mark.parametrize("kind", ["obj", "stl", "ply"])
+@pytest.mark.parametrize("way_out", ["selection", "hidden"])
+def test_the_copies_can_be_kept_from_exporters_of_what_the_viewport_shows(way_out, kind, tmp_path):
+    def written():
+        path = tmp_path / f"shot.{kind}"
+        getattr(bpy.ops.wm, f"{kind}_export")(filepath=str(path), export_selected_objects=way_out == "selection")
+        return path.read_bytes()
+
+    bpy.ops.mesh.primitive_cube_add()
+    key(bpy.context.object, CLIP_FRAMES, np.radians(ARM))
+    go_to(1)
+    clean = written()
+    run("compare")
+    for row in stored().rows[1:] if way_out == "hidden" else ():
+        row.stand.hide_set(True)
+    assert written() == clean
+
+
 def test_the_copies_do_not_render_or_collide():
     bpy.ops.mesh.primitive_cube_add()
     cube = key(bpy.context.object, CLIP_FRAMES, np.radians(ARM))
