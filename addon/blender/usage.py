@@ -12,8 +12,9 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.names import matches
 from .clips import SLOTTED, Clip, is_set, slot_of, slots_of
-from .lineage import owners_among, take_of
+from .lineage import LED, leaders_among, owners_among, take_of
 from .owned import users_own
+from .rivals import outdone
 from .scenes import scenes_of, shown_frames
 from .targets import Target
 
@@ -152,7 +153,17 @@ class Usage:
                     found[clip] = [obj for obj in tied if _is_slot_of(clip, obj) and len(slots) > 1] or tied
                 else:
                     found[clip] = [] if clip.bones else _likely_owners(clip)
-        return found
+        return self._without_outdone(found)
+
+    def _without_outdone(self, candidates: dict[Clip, list[Any]]) -> dict[Clip, list[Any]]:
+        """Of an action and its copy, each object gets the one that is meant for it."""
+        loose: dict[Any, list[Clip]] = {}
+        for clip, objects in candidates.items():
+            for obj in objects:
+                loose.setdefault(obj, []).append(clip)
+        held = {obj: {use.clip for use in self.animation_uses(obj)} for obj in loose}
+        lost = {(obj, clip) for obj, clips in loose.items() for clip in outdone(obj, [*clips, *held[obj]])}
+        return {clip: [obj for obj in own if (obj, clip) not in lost] for clip, own in candidates.items()}
 
     def all_clips(self, obj: Any) -> list[Clip]:
         """Every clip that animates the object, or would if it were assigned."""
@@ -201,7 +212,18 @@ class Usage:
         """As Blender's exporter joins actions: by slots, or before those by the name of their NLA track."""
         tracks = [use.track for use in self.animation_uses(holder) if use.clip is clip and use.track and not SLOTTED]
         named = (track.name for track in tracks if len(track.strips) == 1 and not _UNNAMED_TRACK.fullmatch(track.name))
-        return str(next(named, take_of(clip.action)))
+        return str(next(named, None) or self.take_joined_by(clip.action))
+
+    def take_joined_by(self, action: Any) -> str:
+        """A flattened follower's goes by its leader's present name.
+
+        A duplicate of the leader has its token too, so one of the old name comes first, and then one that is held.
+        """
+        leaders = leaders_among(action, users_own(bpy.data.actions)) if LED in action else []
+        clips = [self._clip(own, slot) for own in leaders for slot in slots_of(own)]
+        takes = [self.take_name(self.users[clip][0], clip) for clip in clips if clip in self.users]
+        takes += [self.take_joined_by(clip.action) for clip in clips if clip not in self.users]
+        return takes[0] if takes and take_of(action) not in takes else take_of(action)
 
     def is_wanted(self, clip: Clip) -> bool:
         return matches(clip.action.name, self._patterns)

@@ -10,7 +10,16 @@ from ..blender.clips import RECORDS, Clip, assign, parsed_path
 from ..blender.dependencies import KINEMATIC, OWN_CHANNELS, is_simulated
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
-from ..blender.lineage import ABSORBED, ABSORBS, FOLLOWING, absorb, is_flattened, set_owners, set_take, take_of
+from ..blender.lineage import (
+    FOLLOWING,
+    absorb,
+    forget_lineage,
+    inherit_tokens,
+    is_flattened,
+    set_leaders,
+    set_owners,
+    set_take,
+)
 from ..blender.nla import extent
 from ..blender.owned import users_own
 from ..blender.races import races_its_keys, set_aside
@@ -101,8 +110,8 @@ class Absorbing:
         action.name, action.use_frame_range = stem + FLATTENED, False
         action.use_fake_user = bool(top and top.action.use_fake_user) or bool(self._sparing.others)
         action.asset_clear()
-        for name in (SPENT, ABSORBED, ABSORBS, FOLLOWING):
-            action.pop(name, None)
+        action.pop(SPENT, None)
+        forget_lineage(action)
         set_owners(action, [self._obj])
         for key in [
             key for key, entry in action.get(RECORDS, {}).items() if Target(self._obj, entry["bone"]) in self._targets
@@ -180,8 +189,12 @@ class Absorbing:
         led_by = {leader: new.get(leader, take) for leader, take in self._led_by.items()}
         if take := shared_take(self._file, led_by if is_follower else {self._obj: self.replaced}):
             earlier = (clip.action for clip in self._sparing.spared if is_flattened(clip.action))
-            absorb(transaction, action, [own for own in earlier if take_of(own) == take[0]])
+            absorb(transaction, action, [own for own in earlier if self._file.take_joined_by(own) == take[0]])
             set_take(action, take[0])
+            if is_follower:
+                set_leaders(transaction, action, {clip.action for clip in led_by.values() if clip})
+            elif self.replaced:
+                inherit_tokens(action, self.replaced.action)
             if keeps_range:
                 last_as_long(transaction, action, take[1], is_follower and not (self.drivers or self.is_body))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..blender.clips import Clip
-from ..blender.lineage import set_owners, set_take, take_of
+from ..blender.lineage import set_copied_for, set_take, take_of
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..blender.writing import hold, new_clip
@@ -64,7 +64,7 @@ def own_clips(
                 own = clip.copy(transaction)
                 own.action.use_fake_user = clip.action.use_fake_user or clip not in file.users
                 set_take(own.action, take_of(clip.action))
-                set_owners(own.action, group)
+                set_copied_for(transaction, own.action, group)
                 for obj in group:
                     for use in file.uses(obj):
                         if use.clip is clip:

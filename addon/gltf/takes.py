@@ -51,25 +51,11 @@ def shape_keys_of(obj: Any) -> Any:
     return getattr(obj.data, "shape_keys", None)
 
 
-def _clips_of(file: File, obj: Any) -> list[Clip]:
-    """Less any whose curves are for another rig's modes, where a convert has left a copy in this one's."""
-    by_take: dict[str, list[Clip]] = {}
-    for clip in (own for own in file.without_absorbed.playable_clips(obj) if own.paths):
-        by_take.setdefault(take_of(clip.action), []).append(clip)
-
-    rivals = (clip for own in by_take.values() if len(own) > 1 for clip in own)
-    turned = {clip: sum(bool(clip.fcurves(t, t.mode.prop)) for t in targets_of([obj])) for clip in rivals}
-
-    def is_outdone(clip: Clip, others: list[Clip]) -> bool:
-        return clip not in file.users and any(o.bones == clip.bones and turned[o] > turned[clip] for o in others)
-
-    return [clip for own in by_take.values() for clip in own if not (clip in turned and is_outdone(clip, own))]
-
-
 def _held(file: File, objects: Sequence[Any]) -> Iterator[tuple[Any, Clip]]:
     """Of an object's clips of one take, the first has the take's name."""
     for obj in objects:
-        clips = sorted(_clips_of(file, obj), key=lambda clip: take_of(clip.action) != clip.action.name)
+        clips = [clip for clip in file.without_absorbed.playable_clips(obj) if clip.paths]
+        clips.sort(key=lambda clip: take_of(clip.action) != clip.action.name)
         yield from ((obj, clip) for clip in clips)
     for key in dict.fromkeys(filter(None, map(shape_keys_of, objects))):
         yield from ((key, clip) for clip in dict.fromkeys(use.clip for use in file.animation_uses(key)))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gltf_reader import apart
 from judging import run, subframes
-from rigging import ARM, MILD, SLOTTED, assign, euler, key, new_limb, push_down, select, set_aside, values_of
+from rigging import ARM, MILD, SLOTTED, assign, euler, held_prop, key, new_limb, push_down, select, set_aside, values_of
 from test_gltf_export import exported, strayed
 
 LIMB = [(0, 0, 0), (0, 0, 1), (0, 0.3, 2), (0, 0, 3)]
@@ -139,3 +139,66 @@ def test_convert_names_the_action_of_a_shared_library_that_another_rig_holds():
     assign(one, bpy.data.actions["Walk.001"])
     select(other)
     assert not run("convert", mode="XYZ").caveat
+
+
+@pytest.mark.parametrize("afterwards", ["nothing", "renamed", "duplicated", "converted too"])
+def test_rigs_that_share_loose_actions_each_export_those_in_their_own_order(afterwards, tmp_path):
+    rig, other = new_limb(LIMB, "XYZ"), new_limb(LIMB, "XYZ", "Understudy")
+    for name, angles in (("Walk", MILD[1:4]), ("Run", ARM[:3])):
+        for bone in rig.pose.bones:
+            key(bone, (1, 13, 25), np.radians(angles))
+        set_aside(rig).name = name
+    before, _ = exported(tmp_path)
+    select(rig)
+    run("convert", mode="ZYX")
+    if afterwards == "renamed":
+        rig.name = "Star"
+    elif afterwards == "duplicated":
+        bpy.context.scene.collection.objects.link(twin := rig.copy())
+        bpy.data.objects.remove(rig)
+        twin.name = "Star"
+    elif afterwards == "converted too":
+        select(other)
+        run("convert", mode="YXZ")
+    check_alike(before, exported(tmp_path)[0])
+
+
+@pytest.mark.parametrize("is_flattened", [False, True])
+def test_a_copy_that_a_bake_made_is_exported_for_its_own_rig_alone(is_flattened, tmp_path):
+    (rig, walk, _), other = character(), new_limb(LIMB, name="Understudy")
+    for own in (rig, other):
+        assign(own, walk)
+    select(rig)
+    run("bake", method="SQUAD")
+    if is_flattened:
+        run("flatten")
+    actions = [set_aside(own) for own in (rig, other)]
+    assert exported(tmp_path)[0].clips == ["Run", "Walk"]
+    for own, action in zip((rig, other), actions, strict=True):
+        select(own)
+        glb, _ = exported(tmp_path, selected_only=True)
+        assign(own, action)
+        assert (strayed(glb, "Walk", [own], subframes(1, 40)) <= (0.003, 0.5)).all()
+        assign(own, None)
+
+
+@pytest.mark.parametrize("also", ["nothing", "duplicate", "flatten the leader", "flatten again", "reuse the name"])
+def test_a_flattened_follower_stays_with_its_leaders_renamed_action(also, tmp_path):
+    rig, prop = held_prop()
+    select(prop)
+    run("flatten")
+    if also == "flatten the leader":
+        select(rig)
+        run("flatten")
+    rig.animation_data.action.name, clips = "Sprint", ["Sprint", "Walk"]
+    if also == "duplicate":
+        rig.animation_data.action.copy().name = "Amble"
+        clips.insert(0, "Amble")
+    elif also == "flatten again":
+        assign(prop, bpy.data.actions["PropFollowing"])
+        run("flatten")
+    elif also == "reuse the name":
+        bpy.data.actions["Walk"].name, clips = "Run", ["Run", "Sprint"]
+    key(prop, [13], [(1, 2, 3)], prop="location")  # so that it differs from following
+    glb, _ = exported(tmp_path)
+    assert glb.clips == clips and (strayed(glb, "Sprint", [rig, prop], subframes(1, 25)) <= (0.003, 0.5)).all()
