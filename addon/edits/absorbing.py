@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..blender.clips import RECORDS, Clip, assign, parsed_path
-from ..blender.dependencies import KINEMATIC, OWN_CHANNELS, is_simulated
+from ..blender.dependencies import KINEMATIC, OWN_CHANNELS, SWITCHES, is_simulated
 from ..blender.drivers import drivers_of
 from ..blender.ledger import SPENT
 from ..blender.lineage import (
@@ -160,10 +160,9 @@ class Absorbing:
         more = top if top and top.playing and self._has_more(top.clip) else None
         carried, beneath = (more, None) if is_plain(self._file, obj) else (None, more)
         keep(transaction, self._sparing_keys, tracks)
-        stops = [own.path_from_id("mute") for own in self.constraints] + [KINEMATIC] * self.is_body
-        played = self._file.played_paths(obj)
-        switches = {path for path in stops if self._sparing.spared or path in played}
-        switches |= {path for path in played if path.endswith("rotation_mode")}
+        switches = {path for path in self._file.played_paths(obj) if path.endswith((*SWITCHES, "rotation_mode"))}
+        if self._sparing.spared:
+            switches.update((own.path_from_id("mute") for own in self.constraints), [KINEMATIC] * self.is_body)
         self._switch_off(transaction)
         if top and (beneath or FOLLOWING not in top.clip.action):  # which has its track
             self._put_in_track(transaction, top, span, bool(beneath))

@@ -25,12 +25,15 @@ def _adds(use: Use) -> bool:
 
 class Bystander:
     def __init__(self, file: File, obj: Any, clip: Clip) -> None:
-        self.obj, self._holds_it = obj, clip in file.users
-        live = [use for use in file.uses(obj) if use.playing or use.in_live_track or use.kind == "CONSTRAINT"]
-        self._uses = [use for use in live if use.clip is clip]
+        self._file, self.obj, self._holds_it = file, obj, clip in file.users
+        self._live = [use for use in file.uses(obj) if use.playing or use.in_live_track or use.kind == "CONSTRAINT"]
+        self._uses = [use for use in self._live if use.clip is clip]
         self._is_layer = file.under_nla(obj) or any(use.kind == "CONSTRAINT" for use in self._uses)
-        clips = [use.clip for use in live] if self._uses else file.playable_clips(obj)
-        self._keyed = {path for own in clips for path in own.paths}
+
+    def _keys(self, path: str) -> bool:
+        """Whether any clip does that plays beside this one or, if this does not play, any at all."""
+        clips = [use.clip for use in self._live] if self._uses else self._file.playable_clips(self.obj)
+        return any(path in clip.paths for clip in clips)
 
     def would_notice(self, held: Held) -> bool:
         try:
@@ -38,11 +41,11 @@ class Bystander:
         except ValueError:
             return self._holds_it  # the FBX exporter drops an action with a path that the object lacks
         if not self._uses:  # what another of its clips keys has no value of its own
-            return differs and held.path not in self._keyed
+            return differs and not self._keys(held.path)
         if differs or not self._is_layer:
             return differs
         is_neutral = held.value == held.default and not (held.value and any(map(_adds, self._uses)))
-        return held.path in self._keyed or not is_neutral
+        return self._keys(held.path) or not is_neutral
 
 
 def bystanders_of(file: File, clip: Clip, obj: Any) -> Iterator[Bystander]:

@@ -76,9 +76,8 @@ class Flattening:
     def without_shear(self, film: SceneFilm) -> bool:
         """Bones are aligned where they can be, and otherwise left, the topmost first. Gives whether any were."""
         slightly = {film.targets[node] for node in np.flatnonzero(film.shear > SLIGHT_SHEAR).tolist()}
-        if aligned := {
-            own for own in slightly - self.aligned if can_align(own) and not self._losses.spares_inheritance(own)
-        }:
+        alignable = filter(can_align, slightly - self.aligned)
+        if aligned := {target for target in alignable if not self._losses.spares_inheritance(target)}:
             self.aligned |= aligned
             return True
         sheared = set(np.flatnonzero(film.shear > MOST_SHEAR).tolist())

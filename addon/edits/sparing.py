@@ -97,23 +97,22 @@ class Sparing:
         curves = ((clip, *own) for clip in self._every for own in clip.fcurves(target, prop).items())
         return {i for clip, i, fcurve in curves if not (is_flattened(clip.action) and len(fcurve.keyframe_points) == 1)}
 
+    def _unkeyed_channels(self, tracks: Tracks) -> Iterator[tuple[Target, str, Held, bool]]:
+        """Of the properties that the tracks move, each with whether it moves itself."""
+        for (target, _), track in tracks.items():
+            if (is_moved := _moved_channels(target, track)).any():
+                kind, values = track.kind, target.values(track.kind)
+                for i in sorted(set(range(kind.width)) - self._keyed(target, kind.prop)):
+                    yield target, kind.prop, Held(target.path_of(kind.prop), i, values[i], kind.rest[i]), is_moved[i]
+
     def _lacking(self, clips: list[Clip], tracks: Tracks) -> Iterator[tuple[Clip, dict[Held, bool]]]:
         """The keys that each clip lacks, and whether it needs each one or that only completes a property."""
         switches = [own for target in dict.fromkeys(target for target, _ in tracks) for own in _switches(target)]
-        channels: list[tuple[Target, str, Held, bool]] = []
-        for (target, _), track in tracks.items() if clips else ():
-            if (is_moved := _moved_channels(target, track)).any():
-                kind, keyed, values = track.kind, self._keyed(target, track.kind.prop), target.values(track.kind)
-                every = (Held(target.path_of(kind.prop), i, values[i], kind.rest[i]) for i in range(kind.width))
-                channels += [
-                    (target, kind.prop, own, is_moved[own.channel]) for own in every if own.channel not in keyed
-                ]
+        channels = list(self._unkeyed_channels(tracks)) if clips else []
         for clip in clips:
             keys = {Held(path, 0, 0.0): True for path, paths in switches if paths.isdisjoint(clip.paths)}
-            yield (
-                clip,
-                keys | {own: needs for t, prop, own, needs in channels if own.channel not in clip.fcurves(t, prop)},
-            )
+            keys |= {own: needs for t, prop, own, needs in channels if own.channel not in clip.fcurves(t, prop)}
+            yield clip, keys
 
     def obstacle(self, tracks: Tracks) -> str:
         """Why a clip cannot have the keys that it needs, if so, up to the last way out."""
@@ -121,11 +120,9 @@ class Sparing:
             needed, name = [own for own, needs in keys.items() if needs], clip.action.name
             if needed and not clip.action.is_editable:
                 return f'"{name}" is linked, so no keys can keep it playing as it does. Make its actions local, or'
-            for other in bystanders_of(self._file, clip, self._obj):
+            for other in bystanders_of(self._file, clip, self._obj) if needed else ():
                 if any(map(other.would_notice, needed)):
-                    cause = (
-                        f'the keys that would keep "{name}" playing as it does would change it for "{other.obj.name}"'
-                    )
+                    cause = f'the keys that "{name}" needs to play as it does would change it for "{other.obj.name}"'
                     return f"{cause}. Give both the same constraints and unkeyed pose, or"
         return ""
 
@@ -133,7 +130,7 @@ class Sparing:
         """For what moves the targets now, and for the channels that no clip keyed and that the new tracks move."""
         found = {}
         for clip, keys in self._lacking(self.spared, tracks):
-            others = list(bystanders_of(self._file, clip, self._obj))
+            others = list(bystanders_of(self._file, clip, self._obj)) if keys else []
             found[clip] = [own for own in keys if not any(other.would_notice(own) for other in others)]
         return found
 

@@ -70,7 +70,7 @@ def test_a_linked_action_holds_the_rig_back_until_it_is_local(where, tmp_path):
     action, own = linked(with_library(rig)[0], tmp_path), rig.animation_data.action
     if where != "loose":
         assign(holder := rig if where == "stashed" else twin_of(rig), action)
-        push_down(holder).mute = True
+        push_down(holder)
         holder.animation_data.nla_tracks[0].mute = True
         assign(rig, own)
     before, state = played(rig, action), file_state()
@@ -140,6 +140,16 @@ def test_keys_that_would_move_another_rig_are_not_written(difference, is_held):
     assert file_state() == state and '"Twin"' in report.skipped[0].text
     assert "other actions" in check_flattens([rig], despite_other_actions=True).caveat
     check_same(twin, before[1], played(twin, action))
+
+
+def test_a_rig_is_flattened_once_its_twin_has_the_same_constraints():
+    rig, _, _ = leg()
+    action, twin = with_library(rig)[0], twin_of(rig)
+    twin.pose.bones["1"].constraints[0].enabled, before = False, played(rig, action)
+    assert "same constraints" in flatten_or_leave(rig).skipped[0].text
+    twin.pose.bones["1"].constraints[0].enabled = True
+    check_flattens([rig])
+    check_same(rig, before, played(rig, action))
 
 
 def test_a_rig_whose_only_action_got_its_keys_from_another_is_flattened_for_good():
@@ -216,6 +226,10 @@ def test_a_driver_stays_on_if_another_action_needs_it(is_keyed, driven):
     assert np.less(strayed([rig], own, in_world([rig], FRAMES)), (0.002, 0.5)).all()
     assert report.changed and not report.caveat and constraint.enabled == is_keyed
     assert ["driver" in message.text for message in report.skipped] == [True] * is_keyed
+    if is_keyed:
+        bpy.ops.object.duplicate()
+        check_flattens([bpy.context.object], despite_other_actions=True)
+        check_same(rig, before, played(rig, actions[0]))
 
 
 @pytest.mark.parametrize("kind", ["COPY_TRANSFORMS", "COPY_ROTATION"])
@@ -231,3 +245,7 @@ def test_inherit_scale_stays_if_another_action_needs_it(kind):
     check_same(rig, before, played(rig, actions[1]))
     assert np.less(strayed([rig], own, in_world([rig], FRAMES)), (0.002, 0.5)).all()
     assert not report.caveat and bool(report.skipped) == (kind == "COPY_ROTATION")
+    if report.skipped:
+        bpy.ops.object.duplicate()
+        assert check_flattens([bpy.context.object], despite_other_actions=True).caveat
+        check_same(rig, before, played(rig, actions[1]))
