@@ -39,6 +39,7 @@ from rigging import (
     push_down,
     select,
     select_bones,
+    values_of,
 )
 from scipy.spatial.transform import Rotation
 from test_posing import sight_errors
@@ -385,6 +386,18 @@ def test_a_selected_child_that_does_not_inherit_rotation_turns_too():
     rig.data.bones["1"].use_inherit_rotation = False
     select_bones(rig, "0", "1")
     assert np.allclose(*_turns_about_z([rig], [1, 2], around="CURSOR"), atol=1e-5)
+
+
+@pytest.mark.parametrize("first", [3, 50])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_turn_leaves_a_layer_that_extrapolates_going(mode, first):
+    push_down(obj := keyed(mode, CLIP_FRAMES, MILD))
+    for fcurve in curves_of(key(obj, (1, 9), values_of(euler([(0, 0, 0), (0, 0, 10)]), mode), "LINEAR")):
+        fcurve.extrapolation = "LINEAR"
+    obj.animation_data.action_blend_type = "COMBINE"
+    before = playback(obj, frames := np.append(subframes(-20, first - 8, 50), subframes(first + 18, 120, 50)))
+    run("rotate_about_axis", blend="OFFSET", axis=(1, 0, 0), angle=0.3, frame_start=first, frame_end=first + 10)
+    assert worst(playback(obj, frames), before) < 0.01
 
 
 @pytest.mark.parametrize("blend", ["ADD", "OFFSET"])

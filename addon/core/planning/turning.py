@@ -89,7 +89,7 @@ class Keyed:
         self._move, self._around, self._kind, layer = move, around, old.kind, around.layer
         self._before = layer.played if layer else old.values_at
         self.old = layer.own_track(old, move.first) if layer else old
-        self._keys = self.old if layer else _reaching_past(old, move)
+        self._keys = _reaching_past(self.old, move)
         self._ends = np.array([move.first, move.last], dtype=float)
         # Where no keys lie beyond the move there is nothing to go back to, and its last pose holds.
         others = (_reaching_past(own, move) for own in move.beside if own is not old and not layer)
