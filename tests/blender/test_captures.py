@@ -311,6 +311,17 @@ def test_a_bridge_at_gimbal_lock_leaves_no_pop_where_the_scene_works_on_the_valu
     assert worst(playback(obj, frames), before) < 5
 
 
+@pytest.mark.parametrize(("job", "options"), [("smooth", {"cutoff": 3}), ("repair", {"pops": True})])
+def test_a_channel_that_shows_through_a_capture_goes_on_doing_so(job, options):
+    push_down(obj := keyed("XYZ", (1, 120), [(0, -50, 0), (0, 60, 0)]))
+    for channel in (0, 2):
+        key(obj, FRAMES.tolist(), np.radians(sway(FRAMES, 6, 60)[:, channel]), "LINEAR", index=channel)
+    before = playback(obj, frames := subframes(1, 120))
+    for fcurve in curves_of(obj):
+        fcurve.keyframe_points[59].co[1] += 0.5
+    assert run(job, **options).edits and worst(playback(obj, frames), before) < 1
+
+
 def test_smoothing_keeps_the_axis_of_no_turn_that_the_next_repeat_turns_about():
     axes = np.random.default_rng(5).normal([0.6, 0, 0.8], 0.004, (61, 3))
     axes[-1], angles = axes[0], np.linspace(-40, 40, 61) + looping(5)[:, 0] / 10

@@ -42,7 +42,7 @@ def without_pops(track: Track, faults: Sequence[Fault], values_matter: bool) -> 
             values[inner] = kind.as_long_as(kind.values_beside(poses[inner], values[inner]), values[inner])
         else:
             values[inner] = kind.continuous(poses[pop.first : pop.last], values[pop.first])[1:]
-    return with_values(track, values)
+    return with_values(track, values, values_matter)
 
 
 def jitter_of_all(faults: Sequence[Fault], sampled: int) -> Fault | None:

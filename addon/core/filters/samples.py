@@ -82,7 +82,12 @@ def _with_values(track: Track, curve: Curve | None, old: Array, new: Array) -> C
     return with_even_slopes(shifted, is_near & is_inner)
 
 
-def with_values(track: Track, values: Array) -> Track:
-    """A channel that changes has a key on each of the track's frames, or of those in its own cycle."""
+def with_values(track: Track, values: Array, values_matter: bool) -> Track:
+    """A channel that changes has a key on each of the track's frames, or of those in its own cycle.
+
+    Where the scene works on the values, one without keys stays so: with any, it would hide the layers beneath.
+    """
     rows = zip(track.curves, track.key_values.T, values.T, strict=True)
-    return track.with_curves([_with_values(track, curve, old, new) for curve, old, new in rows])
+    return track.with_curves(
+        [None if values_matter and curve is None else _with_values(track, curve, old, new) for curve, old, new in rows]
+    )

@@ -123,7 +123,7 @@ def _with_poses(
         else:
             values[rows] = kind.continuous(poses, near[rows.start])
     # The length of a quaternion or an axis shapes the way across a cut, and decides whether a still channel stays so.
-    return with_values(track, kind.as_long_as(values, near))
+    return with_values(track, kind.as_long_as(values, near), keeps_values)
 
 
 def smoothed_all(subjects: Sequence[tuple[Track, Setting, bool]], cutoff: float) -> list[Smoothed | None]:
