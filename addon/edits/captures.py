@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..blender.clips import Clip
-from ..blender.reading import live_fcurves, track_in
+from ..blender.reading import live_fcurves, present, track_in
 from ..blender.scenes import rate_of
 from ..blender.skeletons import rest_box
 from ..blender.targets import Target
 from ..core.batches import batches
-from ..core.channels import Channels
+from ..core.channels import LOCATION, Channels
 from ..core.curves.track import Track
 from ..core.filters.pops import LEAST_MOVE
 from ..core.filters.runs import Setting
@@ -29,6 +29,12 @@ def sampled_track(file: File, target: Target, clip: Clip, kind: Channels) -> Tra
     if any(len(own.keyframe_points) + len(own.sampled_points) >= LEAST_SAMPLES for own in fcurves.values()):
         return track_in(file, target, clip, kind, fcurves)
     return None
+
+
+def keeps_values(file: File, target: Target, clip: Clip, track: Track) -> bool:
+    """Whether new poses must stay near a rotation's values, and key no further channel, such as a muted one."""
+    has_muted = len(present(clip, target, track.kind.prop, track.kind.width)) > len(track.keyed)
+    return track.kind is not LOCATION and (has_muted or track.is_modified or file.values_matter(target))
 
 
 def in_turn(targets: Sequence[Target], clips: dict[Any, list[Clip]]) -> Iterator[tuple[float, list[Target]]]:

@@ -20,6 +20,7 @@ from ..core.planning.refitting import VALUES_NOTE, Writing
 from ..core.planning.repairing import repair_of
 from ..core.report import Finding, Job, Report
 from ..edits.applying import apply
+from ..edits.captures import keeps_values
 from ..edits.file import File
 from ..edits.planning import named, naming, planned
 from ..edits.plans import Change, Plan, promise_of, written_clips
@@ -71,7 +72,7 @@ def _plan(file: File, target: Target, items: Sequence[Found]) -> Planner[Plan]:
             by_clip.setdefault((item.clip, item.track.kind), []).append(item)
     for (clip, _), own in by_clip.items():
         track, faults = own[0].track, [item.fault for item in own]
-        values_matter = any(fault.kind == "POP" for fault in faults) and file.values_matter(target)
+        values_matter = any(fault.kind == "POP" for fault in faults) and keeps_values(file, target, clip, track)
         with naming(clip):
             result = repair_of(track, faults, file.seen(target.obj, clip), values_matter)
         plan.changes.append(change_in_place(target, clip, live_fcurves(file, target, clip, track.kind), track, result))

@@ -14,7 +14,7 @@ from ..core.filters.smoothing import NO_SAMPLES, Smoothed, smoothed_all
 from ..core.planning.planner import Planner
 from ..core.planning.repairing import on_its_keys
 from ..core.report import Job, Message, Report
-from ..edits.captures import Settings, in_turn, sampled_track
+from ..edits.captures import Settings, in_turn, keeps_values, sampled_track
 from ..edits.distances import apply_and_measure
 from ..edits.file import File
 from ..edits.planning import naming, no_keys_error, planned
@@ -41,10 +41,10 @@ def _sound_tracks(file: File, target: Target, clips: Sequence[Clip], report: Rep
 
 def _smoothed(file: File, settings: Settings, tracks: dict[Key, Track], cutoff: float) -> dict[Key, Smoothed]:
     """Those that have samples."""
-    subjects = []
-    for (target, clip, kind), track in tracks.items():
-        keeps_values = kind is not LOCATION and (track.is_modified or file.values_matter(target))
-        subjects.append((track.unmodified(), settings.of(target, clip), keeps_values))
+    subjects = [
+        (track.unmodified(), settings.of(target, clip), keeps_values(file, target, clip, track))
+        for (target, clip, _), track in tracks.items()
+    ]
     return {key: own for key, own in zip(tracks, smoothed_all(subjects, cutoff), strict=True) if own}
 
 

@@ -322,6 +322,29 @@ def test_a_channel_that_shows_through_a_capture_goes_on_doing_so(job, options):
     assert run(job, **options).edits and worst(playback(obj, frames), before) < 1
 
 
+@pytest.mark.parametrize(("job", "options"), [("smooth", {"cutoff": 3}), ("repair", {"pops": True})])
+def test_a_muted_channel_of_a_capture_keeps_its_keys(job, options):
+    obj = keyed("XYZ", FRAMES.tolist(), sway(FRAMES, 6, 60), "LINEAR")
+    (muted := curves_of(obj)[1]).mute = True
+    before, keys = playback(obj, frames := subframes(1, 120)), [point.co[:] for point in muted.keyframe_points]
+    for fcurve in curves_of(obj)[::2]:
+        fcurve.keyframe_points[59].co[1] += 0.5
+    assert run(job, **options).edits and worst(playback(obj, frames), before) < 1
+    assert curves_of(obj)[1].mute and [point.co[:] for point in curves_of(obj)[1].keyframe_points] == keys
+
+
+@pytest.mark.parametrize("repeat", [1, 2])
+@pytest.mark.parametrize("axis", [0, 2], ids=["its own axis", "the parent's axis"])
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_fast_spin_that_tilts_comes_through_smoothing(mode, axis, repeat):
+    angles = sway(FRAMES, 2, 60)
+    angles[:, axis] = 130 * FRAMES
+    obj = keyed("XYZ", FRAMES.tolist(), angles, "LINEAR") if mode == "XYZ" else sampled(euler(angles), mode)
+    push_down(obj, repeat=repeat)
+    run("smooth", cutoff=4, actions="ALL")
+    assert worst(playback(obj, FRAMES[:-1]), euler(angles[:-1])) < 3
+
+
 def test_smoothing_keeps_the_axis_of_no_turn_that_the_next_repeat_turns_about():
     axes = np.random.default_rng(5).normal([0.6, 0, 0.8], 0.004, (61, 3))
     axes[-1], angles = axes[0], np.linspace(-40, 40, 61) + looping(5)[:, 0] / 10

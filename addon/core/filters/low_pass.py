@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import TURN, Array, power_of_two
 from ..channels import QUATERNION, Channels
+from ..rotation.quaternion import quaternion_conjugate
 from ..rotation.vector import dot, length, unit
 from .noise import FLICKER, NOISY_FROM, spectrum_of
 from .samples import mirrored, moved, offsets
@@ -72,6 +73,15 @@ def _open(points: Array, cutoff: float) -> Array:
     return _filtered(before, points, after[::-1], cutoff)
 
 
+def _unrolled(poses: Array, cutoff: float) -> Array:
+    """Filtered along the path that their steps add up to, on which a steady spin is a line."""
+    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0, prepend=0)
+    # A spin that passes half a turn a sample seems to reverse.
+    bends[1:] -= TURN * unit(bends[1:]) * (length(bends[1:]) > 0.75 * TURN)[:, None]
+    path = np.vstack([np.zeros(3), bends.cumsum(axis=0).cumsum(axis=0)])
+    return moved(poses, _open(path, cutoff) - path)
+
+
 def low_passed(poses: Array, cutoff: float) -> Array:
     """`cutoff` is per sample. Quaternions are filtered as points on their sphere, which favours no axis."""
     if len(poses) < 4:
@@ -81,11 +91,9 @@ def low_passed(poses: Array, cutoff: float) -> Array:
         return passed
     if length(passed).min() > SHRUNKEN and dot(poses[1:], poses[:-1]).min() > SPINNING:
         return unit(passed)
-    bends = np.diff(offsets(poses[:-1], poses[1:]), axis=0, prepend=0)
-    # A spin that passes half a turn a sample seems to reverse.
-    bends[1:] -= TURN * unit(bends[1:]) * (length(bends[1:]) > 0.75 * TURN)[:, None]
-    path = np.vstack([np.zeros(3), bends.cumsum(axis=0).cumsum(axis=0)])
-    return moved(poses, _open(path, cutoff) - path)
+    # A spin that tilts seems smooth in its own axes or in its parent's, and seems to shake in the others.
+    ways = _unrolled(poses, cutoff), quaternion_conjugate(_unrolled(quaternion_conjugate(poses), cutoff))
+    return min(ways, key=lambda own: np.square(QUATERNION.apart(own, poses)).sum())
 
 
 def low_passed_cycle(kind: Channels, values: Array, offset: Array, cutoff: float) -> Array:

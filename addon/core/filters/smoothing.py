@@ -26,6 +26,7 @@ NO_SAMPLES = (
     "There are no samples to smooth: no eight keys in a row are a frame apart or closer. Smooth before reducing"
 )
 SEAM, BY_SEAM = 3, 4  # times the largest of so many steps at either end: ends that are further apart are no loop
+WIDEST_SEAM = 5  # times the least pop, however fast the motion is there
 SAME_END = 1e-6
 
 
@@ -53,7 +54,7 @@ def _loops(track: Track, setting: Setting, run: Run) -> bool:
     if len(run.poses) < len(track.frames) or not (setting.is_looped or is_cycled):
         return False
     beside = np.concatenate([run.steps[:BY_SEAM], run.steps[-BY_SEAM:]])
-    return track.has_offset or _ends_apart(run.poses) <= SEAM * length(beside).max()
+    return track.has_offset or _ends_apart(run.poses) <= min(SEAM * length(beside).max(), WIDEST_SEAM * run.least)
 
 
 def _strides_otherwise(track: Track, run: Run, passed: Array) -> bool:

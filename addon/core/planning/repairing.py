@@ -61,7 +61,7 @@ def _gaps_of_jumps(track: Track, faults: Sequence[Fault]) -> Array | None:
 
 def repair_of(track: Track, faults: Sequence[Fault], seen: Span = (0, 0), values_matter: bool = False) -> Measured:
     bare = track.unmodified()
-    written = _bridged(without_swings(mended(bare, faults), faults), faults, values_matter or track.is_modified)
+    written = _bridged(without_swings(mended(bare, faults), faults), faults, values_matter)
     if any(fault.kind in MOVING_POSES for fault in faults) or not len(poses := _shared_frames(bare)):
         return on_its_keys(written, seen)
     old, new = Gaps(bare, poses).values, Gaps(written, poses).values
