@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, are_equal, segment_of
-from .curve import BEZIER, CONSTANT, LINEAR, Curve, is_manual, uses_only
+from .curve import BEZIER, CONSTANT, LINEAR, TRACED, Curve, is_manual, uses_only
 from .gaps import nearest, overlapped
 from .track import Track
 
@@ -79,9 +79,13 @@ def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
     if (len(curve), curve.cycles, curve.extrapolates) != (len(written), written.cycles, written.extrapolates):
         return False
     names = ["frames", "values", "types", "interpolation", "handle_types"]
-    names += [] if uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER) else ["easing", "settings"]
     if not all(are_equal(getattr(curve, name), getattr(written, name)) for name in names):
         return False
+    if not uses_only(curve.interpolation, CONSTANT, LINEAR, BEZIER):
+        other_settings = curve.settings != written.settings
+        other_settings[curve.types == TRACED, 0] = False  # their overshoot is the mark that they are written with
+        if other_settings.any() or not are_equal(curve.easing, written.easing):
+            return False
     if curve.has_automatic_handles:
         return True
     manual = is_manual(curve.handle_types)
