@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.curves.curve import INSTANT, Curve
 from ..core.curves.track import QUARTER
+from ..core.errors import RotationError
 from .keys import evaluated, plain_cycles, read_keys
 from .scratch import scratch_curve
 
@@ -24,19 +26,36 @@ def other_modifiers(fcurve: Any) -> list[Any]:
     return [modifier for modifier in _beyond_cycles(fcurve) if modifier.is_valid and not modifier.mute]
 
 
+def _settings_of(modifier: Any) -> dict[str, Any]:
+    values = {p.identifier: getattr(modifier, p.identifier) for p in modifier.bl_rna.properties if not p.is_readonly}
+    return {
+        "type": modifier.type,
+        "values": {name: list(value) if name == "coefficients" else value for name, value in values.items()},
+        "points": [(point.frame, point.min, point.max) for point in getattr(modifier, "control_points", ())],
+    }
+
+
+def _add_modifiers(fcurve: Any, stack: Iterable[dict[str, Any]]) -> None:
+    for settings in stack:
+        if settings["type"] == "CYCLES" and fcurve.modifiers:
+            continue  # it can only come first
+        new = fcurve.modifiers.new(settings["type"])
+        # A version that has only the old noise does not have the switch for it either.
+        for name, value in [*({"use_legacy_noise": True} | settings["values"]).items()] * PASSES:
+            if hasattr(new, name) and (name != "coefficients" or len(value) == len(new.coefficients)):
+                setattr(new, name, value)
+        if points := settings["points"]:
+            frames, lows, highs = zip(*points, strict=True)
+            for frame in frames:
+                new.control_points.add(frame)
+            # Setting those of a single point can crash Blender 4.3.
+            new.control_points.foreach_set("min", lows)
+            new.control_points.foreach_set("max", highs)
+
+
 def copy_modifiers(source: Any, fcurve: Any) -> None:
     """Put one curve's modifiers, other than a plain Cycles, on top of a new one's."""
-    for old in _beyond_cycles(source):
-        if old.type == "CYCLES" and fcurve.modifiers:
-            continue  # it can only come first
-        new = fcurve.modifiers.new(old.type)
-        for prop in [prop for prop in old.bl_rna.properties if not prop.is_readonly] * PASSES:
-            value = getattr(old, prop.identifier)
-            if prop.identifier != "coefficients" or len(value) == len(new.coefficients):
-                setattr(new, prop.identifier, value)
-        for point in getattr(old, "control_points", ()):
-            added = new.control_points.add(point.frame)
-            added.min, added.max = point.min, point.max
+    _add_modifiers(fcurve, map(_settings_of, _beyond_cycles(source)))
 
 
 @contextmanager
@@ -57,6 +76,11 @@ class CurveModifiers:
     def __init__(self, fcurve: Any, keys: Curve) -> None:
         self._fcurve, self._keys = fcurve, keys
         self.repeats = any(modifier.type == "CYCLES" for modifier in other_modifiers(fcurve))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        stack = [_settings_of(modifier) for modifier in _beyond_cycles(self._fcurve)]
+        return {"stack": stack, "smoothing": self._fcurve.auto_smoothing, "repeats": self.repeats}
 
     def play(self, curve: Curve, frames: Array) -> Array:
         if curve.same_as(self._keys):
@@ -93,6 +117,33 @@ class CurveModifiers:
             elif modifier.type == "ENVELOPE":
                 found.append([point.frame for point in modifier.control_points])
         return np.concatenate(found)
+
+
+class StoredModifiers:
+    """Those that were on these keys, and that only a record has now."""
+
+    def __init__(self, settings: dict[str, Any], keys: Curve) -> None:
+        self.settings, self.repeats, self._keys = settings, settings["repeats"], keys
+
+    def put_on(self, fcurve: Any) -> None:
+        known: Any = bpy.types.FModifier.bl_rna.properties["type"]
+        if any(settings["type"] not in known.enum_items for settings in self.settings["stack"]):
+            raise RotationError("its original has a modifier that this Blender lacks. Use the version that baked it")
+        _add_modifiers(fcurve, self.settings["stack"])
+
+    @contextmanager
+    def _on(self, curve: Curve) -> Iterator[Any]:
+        with scratch_curve(curve, self.settings["smoothing"]) as fcurve:
+            self.put_on(fcurve)
+            yield fcurve
+
+    def play(self, curve: Curve, frames: Array) -> Array:
+        with self._on(curve) as fcurve:
+            return evaluated(fcurve, frames)
+
+    def corners(self, first: float, last: float) -> Array:
+        with self._on(self._keys) as fcurve:
+            return CurveModifiers(fcurve, self._keys).corners(first, last)
 
 
 def goes_on(fcurve: Any) -> bool:

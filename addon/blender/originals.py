@@ -15,6 +15,7 @@ from ..core.originals.encoding import decoded
 from ..core.originals.record import Record
 from .clips import RECORDS, Clip, slots_of
 from .keys import read_keys
+from .modifiers import StoredModifiers
 from .transaction import Transaction
 
 FITTING = 0.5  # of the written values: a track that still has this many is the one that was written
@@ -66,7 +67,7 @@ class Originals:
 
     def _record(self, key: str) -> Record:
         if key not in self._records:
-            self._records[key] = decoded(self._clip.action[RECORDS][key]["data"])
+            self._records[key] = decoded(self._clip.action[RECORDS][key]["data"], StoredModifiers)
         return self._records[key]
 
     def _fit_of(self, key: str, bone: Any) -> float:
@@ -109,7 +110,7 @@ class Originals:
         # A slot that was duplicated has a record only under the first slot.
         for key in [key for key, name in self._names.items() if name[1] == bone and key not in named]:
             record = self._record(key)
-            if is_as_written(track, record.written) and not record.is_own_original:
+            if is_as_written(track, record.written) and (record.beneath or not record.is_own_original):
                 yield None, record
         # With all its keys changed it is still this track's, unless those keys are under another name now.
         others = self._clip.bones - {bone} if bone else ()
@@ -144,7 +145,7 @@ def move_to_their_keys(action: Any, keys: Sequence[str], clips: Sequence[Clip]) 
     """The entries of one slot, to whichever clip with no records has most of their written keys."""
     entries = {key: action[RECORDS][key].to_dict() for key in keys}
     try:
-        records = [(entry["bone"], decoded(entry["data"])) for entry in entries.values()]
+        records = [(entry["bone"], decoded(entry["data"], StoredModifiers)) for entry in entries.values()]
     except RotationError:  # a job on its target names a damaged record
         return
     free = (clip for clip in clips if clip.action == action or not Originals(clip).bones)

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.curves.curve import Curve
 from .clips import RETIRED, Clip, assign, fcurves_of, slot_of
 from .keys import plain_cycles, replace_keys, selection_of, write_keys
-from .modifiers import copy_modifiers
+from .modifiers import StoredModifiers, copy_modifiers
 from .targets import Target
 from .transaction import Transaction
 
@@ -74,11 +74,12 @@ def write_curves(
         if curve is None:
             continue
         old, as_read = fcurves.get(channel), playing[channel] if playing else None
+        stored = curve.modified if isinstance(curve.modified, StoredModifiers) else None
         # Samples cannot be edited, and Cycles cannot be put beneath other modifiers.
         if (
             old
             and as_read is not None
-            and not old.sampled_points
+            and not (old.sampled_points or stored)
             and (not (curve.cycles and old.modifiers) or plain_cycles(old))
         ):
             replace_keys(transaction, old, as_read, curve)
@@ -93,6 +94,8 @@ def write_curves(
         if group:
             fcurve.group = group
         write_keys(transaction, fcurve, curve, selection_of(model) if model else None)
+        if stored:
+            stored.put_on(fcurve)
         if old and as_read is not None:
             copy_modifiers(old, fcurve)
     return fcurves

@@ -14,11 +14,11 @@ from ..core.channels import AXIS_ANGLE, Channels, Euler
 from ..core.curves.editing import rescaled
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.planning.baking import Baked
+from ..core.planning.baking import Baked, noting
 from ..core.planning.converting import Conversion, converted
 from ..core.planning.keeping import converted_with_record
 from ..core.planning.planner import Planner, together
-from ..core.rotation.quaternion import IDENTITY, angle_between
+from ..core.rotation.quaternion import IDENTITY, angle_between, quaternion_inverse
 from .file import File
 from .mode_settings import mode_settings
 from .planning import named
@@ -81,11 +81,12 @@ def _keyed_mode_changes(file: File, target: Target, mode: Channels) -> list[Chan
     return changes
 
 
-def _delta_to_take_in(target: Target, mode: Channels, sources: Sequence[Source]) -> Array | None:
-    """Axis-angle has no delta rotation, so a constant one becomes part of the keys."""
+def _delta_to_take_in(target: Target, mode: Channels, sources: Sequence[Source], held: Array | None) -> Array | None:
+    """Axis-angle has no delta rotation, so a constant one becomes part of the keys. Other modes can take it back."""
+    is_animated = any(source.target.delta for source in sources)
     if mode != AXIS_ANGLE:
-        return None
-    if any(source.target.delta for source in sources):
+        return None if held is None or is_animated or target.bone else quaternion_inverse(held)
+    if is_animated:
         raise RotationError("its delta rotation is animated, and Axis Angle has none. Choose another mode")
     delta = target.as_delta.quaternion
     return delta if angle_between(delta, IDENTITY) > 0 else None
@@ -131,7 +132,7 @@ def _change(
         found = yield from recorded(file, target, clip, source.fcurves, track)
         done = (yield from rewriter(found, conversion)) if rewriter else None
         done = done or (yield from converted_with_record(track, found.record, conversion, lasting))
-        result, stored = done.result, found.storing(done.record)
+        result, stored = noting(done, *found.notes).result, found.storing(done.record)
     else:
         result, stored = (yield from converted(track, conversion)), None
     old, new = target.property_for(track.kind), target.property_for(conversion.mode)
@@ -149,9 +150,13 @@ def changing_mode(
     tolerance: float,
     sources: Sequence[Source],
     rewriters: Mapping[Clip, Rewriter] | None = None,
+    held_delta: Array | None = None,
 ) -> Planner[Plan]:
-    """Every source is converted, except where a rewriter takes its clip. With none, the new mode is there to stay."""
-    delta = _delta_to_take_in(target, mode, sources)
+    """Every source is converted, except where a rewriter takes its clip. With none, the new mode is there to stay.
+
+    A `held_delta` is one that the keys took in earlier, and now give back.
+    """
+    delta = _delta_to_take_in(target, mode, sources, held_delta)
     own = {source.clip: source.track for source in sources if not source.target.delta}
     plan = Plan(target, _keyed_mode_changes(file, target, mode), mode_settings(file, target, mode, own, delta))
     pinned = {getattr(struct, "name", "a driver variable") for struct, _, _ in plan.settings if struct != target.owner}

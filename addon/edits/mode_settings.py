@@ -12,7 +12,7 @@ from ..core.arrays import Array, Span
 from ..core.channels import AXIS_ANGLE, Channels, Euler
 from ..core.curves.track import Track
 from ..core.errors import RotationError
-from ..core.rotation.quaternion import quaternion_product, shown_as
+from ..core.rotation.quaternion import quaternion_product, quaternion_quotient, shown_as
 from .file import File
 
 MOST_READINGS = 20_000  # of the angles that a driver sees
@@ -64,11 +64,13 @@ def mode_settings(
         (target.owner, "rotation_mode", mode.name),
     ]
     for part in (target,) if mode == AXIS_ANGLE else target.parts:
-        pose = part.quaternion if delta is None else quaternion_product(delta, part.quaternion)
+        pose = part.quaternion
+        if delta is not None:  # what the rotation takes in, the delta gives up
+            pose = quaternion_quotient(pose, delta) if part.delta else quaternion_product(delta, pose)
         if not np.isfinite(pose).all():
             raise RotationError("its pose is not a number. Clear its rotation first")
         near = part.values(target.mode) if isinstance(mode, Euler) and isinstance(target.mode, Euler) else mode.rest
         settings.append((part.owner, part.property_for(mode), mode.values_near(shown_as(pose), near).tolist()))
-    if delta is not None:
+    if delta is not None and mode == AXIS_ANGLE:
         settings.append((target.obj, target.as_delta.property_for(target.mode), target.mode.rest.tolist()))
     return settings

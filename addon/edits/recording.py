@@ -31,6 +31,9 @@ from .rewriting import change_in_place, keyed_clips
 
 NOT_BAKED = "The chosen targets and actions have no stored original. Bake them first"
 PASTED = "none of its keys are those of its bake any more, so they take the place of its original"
+EFFECT_EDITED = (
+    "its keys hold an effect that a bake keyed, and have been edited, so they take the place of its original"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +90,8 @@ def recorded(file: File, target: Target, clip: Clip, fcurves: dict[int, Any], tr
     if pasted := pasted_over(stored, bare):
         return replace(found, record=pasted, is_edited=True, notes=(PASTED,) * stored.is_baked)
     record = yield from reconciled(stored, bare, found.placed)
-    return replace(found, record=record, is_edited=not is_as_written(bare, stored.written))
+    notes = (EFFECT_EDITED,) * bool(stored.beneath and stored.is_baked and not (record and record.is_baked))
+    return replace(found, record=record, is_edited=not is_as_written(bare, stored.written), notes=notes)
 
 
 def unkeyed_settings(file: File, target: Target, clip: Clip, result: Track, values: Array) -> list[Setting]:

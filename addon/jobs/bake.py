@@ -9,11 +9,14 @@ from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.arrays import Span
 from ..core.channels import MODES, Channels
+from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.interpolation.methods import METHODS
 from ..core.limits import check_key_count
+from ..core.originals.record import Record
 from ..core.planning.baking import TRACED_NOTE, Baked, baked
 from ..core.planning.converting import Conversion
+from ..core.planning.effects import beneath_effects
 from ..core.planning.planner import Planner
 from ..core.planning.refitting import VALUES_NOTE, Writing
 from ..core.report import Job, Report, counted
@@ -57,7 +60,11 @@ def bake(file: File, targets: Sequence[Target], options: BakeOptions) -> Job:
             span = _clip_frames(file, target, found.clip, frames)
             selected = selected_in(file, target, found.clip) if options.selected_keys else None
             own, writing = replace(recipe, tolerance=to.tolerance), Writing(to.mode, to.seen, to.keeps_values, to.turn)
-            return (yield from baked(found.own_record(to.tolerance), found.track, own, writing, span, selected))
+
+            def work(record: Record, track: Track, writing: Writing) -> Planner[Baked]:
+                return baked(record, track, own, writing, span, selected)
+
+            return (yield from beneath_effects(found.own_record(to.tolerance), found.track, writing, work))
 
         def in_place(found: Recorded) -> Planner[Baked | None]:
             seen = file.seen(target.obj, found.clip)

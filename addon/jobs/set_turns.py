@@ -1,6 +1,7 @@
 """Send segments the other way round, or add turns to them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..core.arrays import Array
 from ..core.curves.evaluation import into_key_range
 from ..core.errors import RotationError
 from ..core.planning.baking import Baked, with_turns
+from ..core.planning.effects import beneath_effects
 from ..core.planning.planner import Planner
 from ..core.planning.refitting import Writing
 from ..core.report import Job, Report, counted
@@ -45,7 +47,8 @@ def set_turns(file: File, targets: Sequence[Target], options: TurnsOptions, scen
             )
             writing = Writing(target.mode, file.seen(target.obj, found.clip), file.values_matter(target))
             record = found.own_record(BakeOptions.tolerance)
-            return (yield from with_turns(record, found.track, options.turns, writing, frames))
+            turning = partial(with_turns, turns=options.turns, selected=frames)
+            return (yield from beneath_effects(record, found.track, writing, turning))
 
         file.drivers.check_undriven(target, target.mode)
         return (yield from rewriting_records(file, target, clips[target], work))

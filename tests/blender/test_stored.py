@@ -100,6 +100,20 @@ def test_records_of_the_first_format_open_whole():
     assert list(map(curve_state, curves_of(stored))) == list(map(curve_state, curves_of(fresh)))
 
 
+def test_noise_and_a_delta_that_an_older_blender_keyed_come_back_as_they_played():
+    """Blender 4.3 baked one of two twins. Later versions make other noise, unless they are told not to."""
+    open_stored("records-with-effects.blend")
+    select(baked := bpy.data.objects["Baked"])
+    if hasattr(noise := curves_of(bpy.data.objects["Twin"])[0].modifiers[0], "use_legacy_noise"):
+        noise.use_legacy_noise = True
+    frames, poses = subframes(1, 49), playback(baked, CLIP_FRAMES)
+    twin = playback(bpy.data.objects["Twin"], frames)
+    assert baked.rotation_mode == "AXIS_ANGLE" and worst(playback(baked, frames), twin) > 10
+    run("restore")
+    assert baked.rotation_mode == "XYZ" and worst(playback(baked, frames), twin) < 0.001
+    assert worst(playback(baked, CLIP_FRAMES), poses) < 0.003
+
+
 def test_a_comparison_of_the_first_format_stays_until_its_keys_change():
     stored = open_stored("format-1.blend").comparison
     stamp = stored.stamp

@@ -64,6 +64,10 @@ class Modifiers(Protocol):
 
     repeats: bool  # whether it depends on the range of the keys
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that it takes to make them again, as JSON can hold it."""
+
     def play(self, curve: "Curve", frames: Array) -> Array:
         """The values of any keys under these modifiers."""
 

@@ -1,19 +1,22 @@
 """A record as bytes: the length of a JSON header, the header, then the arrays that it lists, little-endian."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..channels import MODES
-from ..curves.curve import KEY_FIELDS, Curve, Cycles
+from ..curves.curve import KEY_FIELDS, Curve, Cycles, Modifiers
 from ..curves.track import Track
 from ..errors import RotationError
 from ..planning.recipes import Recipe
-from .record import Record
+from .record import Beneath, Record
 
+ModifiersFrom = Callable[[dict[str, Any], Curve], Modifiers]  # their settings, and the keys beneath them
 FORMAT = 1
 LENGTH_BYTES = 4
 SHORT = 64  # rows: looking for repeats in so few takes longer than it saves
@@ -64,10 +67,16 @@ def _track_entry(track: Track, columns: _Columns, whole: bool) -> dict[str, Any]
     return {"mode": track.kind.name, "static": track.static.tolist(), "curves": curves}
 
 
-def encoded(record: Record) -> bytes:
-    columns = _Columns()
-    header = {
-        "format": FORMAT,
+def _beneath_entry(beneath: Beneath, columns: _Columns) -> dict[str, Any]:
+    return {
+        "record": _record_entry(beneath.record, columns),
+        "modifiers": [modifiers and modifiers.settings for modifiers in beneath.modifiers],
+        "turn": None if beneath.turn is None else beneath.turn.tolist(),
+    }
+
+
+def _record_entry(record: Record, columns: _Columns) -> dict[str, Any]:
+    return {
         "original": _track_entry(record.original, columns, True),
         "written": _track_entry(record.written, columns, False),
         "endless": record.endless and _track_entry(record.endless, columns, True),
@@ -76,8 +85,13 @@ def encoded(record: Record) -> bytes:
         "recipes": [vars(recipe) for recipe in record.recipes],
         "stop_count": len(record.stops),
         "per_stop": {name: columns.add(getattr(record, name), dtype) for name, dtype in _STOP_TYPES.items()},
-        "sizes": [len(data) for data in columns],
+        "beneath": record.beneath and _beneath_entry(record.beneath, columns),
     }
+
+
+def encoded(record: Record) -> bytes:
+    columns = _Columns()
+    header = {"format": FORMAT, **_record_entry(record, columns), "sizes": [len(data) for data in columns]}
     text = _JSON.encode(header).encode()
     return b"".join([len(text).to_bytes(LENGTH_BYTES, "little"), text, *columns])
 
@@ -114,9 +128,14 @@ def _recipe(entry: dict[str, Any]) -> Recipe:
     return replace(recipe, horizon=tuple(map(tuple, recipe.horizon))) if recipe.horizon else recipe  # type: ignore[arg-type]
 
 
-def _record(header: dict[str, Any], body: memoryview) -> Record:
-    ends = np.cumsum([0, *header["sizes"]]).tolist()
-    columns = [body[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+def _beneath(entry: dict[str, Any], columns: list[memoryview], modifiers_from: ModifiersFrom) -> Beneath:
+    record = _record(entry["record"], columns, modifiers_from)
+    pairs = zip(entry["modifiers"], record.written.completed().keyed, strict=False)
+    modifiers = tuple(settings and modifiers_from(settings, keys) for settings, keys in pairs)
+    return Beneath(record, modifiers, entry["turn"] and np.array(entry["turn"], dtype=float))
+
+
+def _record(header: dict[str, Any], columns: list[memoryview], modifiers_from: ModifiersFrom) -> Record:
     stops, choices, turns, stale = (
         _column(columns[header["per_stop"][name]], dtype, header["stop_count"]) for name, dtype in _STOP_TYPES.items()
     )
@@ -132,16 +151,21 @@ def _record(header: dict[str, Any], body: memoryview) -> Record:
         recipes,
         *per_stop,
         endless,
+        _beneath(header["beneath"], columns, modifiers_from) if header.get("beneath") else None,
     )
 
 
-def decoded(data: bytes) -> Record:
+def _split(body: memoryview, sizes: list[int]) -> list[memoryview]:
+    return [body[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+def decoded(data: bytes, modifiers_from: ModifiersFrom) -> Record:
     way_out = 'delete the custom property "rotation_lab" of the action to go on from the keys as they are'
     try:
         end = LENGTH_BYTES + int.from_bytes(data[:LENGTH_BYTES], "little")
         header = json.loads(data[LENGTH_BYTES:end])
         if header["format"] <= FORMAT:
-            return _record(header, memoryview(data)[end:])
+            return _record(header, _split(memoryview(data)[end:], header["sizes"]), modifiers_from)
     except (ValueError, KeyError, TypeError, IndexError) as error:
         raise RotationError(f"its stored original is damaged; {way_out}") from error
     raise RotationError(f"a later Rotation Lab stored its original. Update the extension, or {way_out}")

@@ -267,7 +267,7 @@ def _in_order_of(record: Record, track: Track) -> Record | None:
     pairs = zip(written.curves, shifts, strict=True)
     posed = written.with_curves([c and rescaled(c, 1.0, own[rows_on(record.stops, c.frames)]) for c, own in pairs])
     written, stale = posed if is_other.any() else written, ~np.zeros_like(record.stale)
-    return replace(record, original=original, written=written, home=track.kind, stale=stale, endless=None)
+    return replace(record, original=original, written=written, home=track.kind, stale=stale, endless=None, beneath=None)
 
 
 def _is_unedited(track: Track, written: Track) -> bool:
@@ -282,7 +282,7 @@ def reconciled(stored: Record, track: Track, place: Placing) -> Planner[Record |
         return None
     if _is_unedited(track, record.written):
         return replace(record, written=track)
-    record, between = after_rescaling(replace(record, endless=None), track)
+    record, between = after_rescaling(replace(record, endless=None, beneath=None), track)
     if between:
         record = (yield from _with_edits(record, between, np.zeros(0), place)) or record
     parted, merged = unmerged(record, track)

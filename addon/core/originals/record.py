@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..channels import Channels
+from ..curves.curve import Modifiers
 from ..curves.differences import is_as_written
 from ..curves.gaps import Gaps, rows_on
 from ..curves.track import Track
@@ -18,6 +19,37 @@ from ..rotation.quaternion import angle_between
 from .added_keys import SAME_POSE
 
 AS_KEYED = -1  # the choice of a gap that has no recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Beneath:
+    """What a track would be, had a change of mode not keyed the effect of its modifiers, drift or delta rotation."""
+
+    record: "Record"
+    modifiers: tuple[Modifiers | None, ...] = ()  # by channel of the record's written keys
+    turn: Array | None = None
+
+    @staticmethod
+    def of(record: "Record", track: Track, turn: Array | None) -> "Beneath":
+        return Beneath(record, tuple(None if curve is None else curve.modified for curve in track.curves), turn)
+
+    @property
+    def mode(self) -> Channels:
+        return self.record.written.kind
+
+    @property
+    def is_modified(self) -> bool:
+        return any(self.modifiers)
+
+    def acting_on(self, track: Track) -> Track:
+        """These keys under the modifiers. Most of those need a key to act on."""
+        curves = list(track.curves)
+        for channel, modifiers in enumerate(self.modifiers):
+            if modifiers:
+                keys = curves[channel] or track.completed().keyed[channel]
+                curve = replace(keys, modified=modifiers)
+                curves[channel] = curve.verbatim() if keys.is_verbatim else curve
+        return track.with_curves(curves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +65,8 @@ class Record:
     choices: Array  # the index of a recipe
     turns: Array  # NaN unless the way round was chosen
     stale: Array  # whether the written keys are behind the original
-    endless: Track | None = None  # the curves whose repeats or drift the original holds as keys, until an edit
+    endless: Track | None = None  # the curves whose repeats the original holds as keys, until an edit
+    beneath: Beneath | None = None  # until an edit, every job starts from that
 
     @staticmethod
     def of(track: Track, tolerance: float) -> "Record":
@@ -61,11 +94,21 @@ class Record:
 
     @property
     def is_baked(self) -> bool:
-        return bool(self.baked.any())
+        return bool(self.baked.any() or (self.beneath and self.beneath.record.is_baked))
+
+    @property
+    def innermost(self) -> "Record":
+        """The record that holds the animator's own curves."""
+        return self.beneath.record.innermost if self.beneath else self
 
     @property
     def is_own_original(self) -> bool:
         return is_as_written(self.written, self.original)
+
+    @property
+    def tells_more(self) -> bool:
+        """Than the written keys do by themselves."""
+        return bool(self.is_baked or self.beneath or self.endless or not self.is_own_original)
 
     @cached_property
     def pins(self) -> Array:
@@ -90,7 +133,7 @@ class Record:
     def converted_to(self, result: Measured) -> "Record | None":
         """Once the written keys are in another mode. None if they hold more than the original's keys can remake."""
         goal, track = result.goal, result.track
-        if goal.turn is not None or not goal.endless or (rows_on(track.frames, self.stops) < 0).any():
+        if not goal.endless or (rows_on(track.frames, self.stops) < 0).any():
             return None
         return replace(self, written=track, tolerance=result.tolerance)
 

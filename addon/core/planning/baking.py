@@ -13,7 +13,7 @@ from ..errors import RotationError
 from ..fitting.request import KeyPolicy, Metric
 from ..measuring.goal import Goal, spans_between, within
 from ..measuring.wanted import Goals
-from ..originals.record import Record
+from ..originals.record import Beneath, Record
 from .converting import Conversion, converted
 from .holding import Draft, Measured, held, measured
 from .paths import turns_as_seen
@@ -26,9 +26,7 @@ from .refitting import VALUES_NOTE, Writing, holds_a_tolerance, left_notes, refi
 from .tracing import is_pose
 
 TRACED_NOTE = "hold Generated keys that are the only record of their motion, and stay. Delete those to bake there"
-NO_RECORD = (
-    "its keys now hold the effect of a modifier, a cycle, extrapolation or a delta rotation, so no original is kept"
-)
+ON_TOP_NOTE = "its modifiers still act on top of the baked keys"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,37 +52,36 @@ def _refit(record: Record, gaps: Array, writing: Writing, share: float = 1.0) ->
     return _judged(lambda: refitted(record, gaps, writing), tolerance, holds_a_tolerance(record, gaps))
 
 
-def _after(record: Record, gaps: Array, result: Measured) -> Baked:
+def _after(record: Record, gaps: Array, result: Measured) -> Record:
     record = replace(record, written=result.track, stale=np.append(record.stale[:-1] & ~gaps, False))
     # A range that changed nothing has left no pins.
     if not record.gaps.on_every_key:
         rows = np.flatnonzero(rows_on(result.track.frames, record.stops) >= 0)
         record = record.on(record.stops[rows], rows)
-    return Baked(result, record)
+    return record
 
 
 def _in_new_mode(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
-    if gaps.all() and len(gaps) and not (track.is_modified or track.drifts):
-        return _after(record, gaps, (yield from _refit(record, gaps, writing)))
+    if gaps.all() and len(gaps) and not track.drifts:
+        result = yield from _refit(record, gaps, writing)
+        return Baked(result, _after(record, gaps, result))
     record = yield from as_seen(record)
     # What lies outside the bake belongs to the old mode, so bake there and then convert the whole.
     first = yield from _refit(record, gaps, replace(writing, mode=track.kind, turn=None), 0.5)
     conversion = Conversion(writing.mode, first.tolerance, writing.seen, writing.turn, True, not first.bounded)
-    second = yield from converted(first.track.under_modifiers_of(track), conversion)
+    second = yield from converted(first.track, conversion)
     endless = first.goal.endless and second.goal.endless
     goal = replace(first.goal, turn=writing.turn, seen=second.goal.seen, endless=endless)
-    # With modifiers, what is asked for is their effect on the baked keys, which the first goal leaves out.
-    draft = Draft(second.track, second.goal if track.is_modified else goal, first.notes + second.notes)
+    draft = Draft(second.track, goal, first.notes + second.notes)
     result = yield from measured(draft, 2 * first.tolerance, first.bounded)
     if second.goal.endless:
-        return _after(record, gaps, result)
-    if track.is_modified:
-        return Baked(result, None)
-    return Baked(result, replace(Record.of(result.track, record.tolerance), home=record.home, endless=record.source))
+        return Baked(result, _after(record, gaps, result))
+    beneath = Beneath(_after(record, gaps, first))
+    return Baked(result, replace(Record.of(result.track, record.tolerance), home=record.home, beneath=beneath))
 
 
 def rewritten(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
-    """These gaps made afresh. `track` is the written one with its modifiers, which stay on top in the same mode."""
+    """These gaps made afresh. `track` is the written one with its modifiers, which stay on top: see `effects`."""
     if any(c.modified and c.modified.repeats and not track.spans(c) for c in track.keyed):
         raise RotationError(
             "a restricted Cycles modifier repeats a channel with keys of its own. Key all channels alike"
@@ -92,14 +89,10 @@ def rewritten(record: Record, gaps: Array, track: Track, writing: Writing) -> Pl
     if len(gaps) and not gaps.all():  # new keys meet the old ones on the pose that plays
         record = yield from as_seen(record, np.append(gaps, gaps[-1]) != np.append(gaps[0], gaps))
     writing = replace(writing, keeps_values=writing.keeps_values or track.is_modified or track.has_offset)
-    if writing.mode is track.kind:
-        baked = _after(record, gaps, (yield from _refit(record, gaps, writing)))
-        notes = ("its modifiers still act on top of the baked keys",) * track.is_modified
-    else:
-        baked = yield from _in_new_mode(record, gaps, track, writing)
-        baked = baked if writing.turn is None else Baked(baked.result, None)
-        notes = (NO_RECORD,) * (not baked.record)
-    return noting(baked, *notes)
+    if writing.mode is not track.kind:
+        return (yield from _in_new_mode(record, gaps, track, writing))
+    result = yield from _refit(record, gaps, writing)
+    return noting(Baked(result, _after(record, gaps, result)), *[ON_TOP_NOTE] * track.is_modified)
 
 
 def noting(baked: Baked, *notes: str) -> Baked:
@@ -222,7 +215,7 @@ def selected_gaps(stops: Array, selected: Array) -> Array:
     return gaps
 
 
-def with_turns(record: Record, track: Track, turns: int, writing: Writing, selected: Array) -> Planner[Baked]:
+def with_turns(record: Record, track: Track, writing: Writing, turns: int, selected: Array) -> Planner[Baked]:
     """The selected gaps going round this many turns more than the short way."""
 
     def work(record: Record) -> Planner[Baked]:
@@ -271,8 +264,8 @@ def restored(record: Record, writing: Writing) -> Planner[Baked]:
     return Baked(as_new_motion(result), kept)
 
 
-def restored_in(record: Record, gaps: Array, track: Track, writing: Writing) -> Planner[Baked]:
-    """The original's curves in these gaps alone."""
-    record, gaps = _unpinned(record, gaps)
+def restored_in(record: Record, track: Track, writing: Writing, selected: Array) -> Planner[Baked]:
+    """The original's curves in the selected gaps alone."""
+    record, gaps = _unpinned(record, selected_gaps(record.stops, selected))
     record = replace(record, turns=np.where(np.append(gaps, False), np.nan, record.turns)).following(None, gaps)
     return rewritten(record, record.with_listeners(gaps), track, writing)

@@ -11,12 +11,17 @@ from ..curves.track import Track
 from ..measuring.goal import Goal, spans_between, within
 from ..originals.carrying import Placing
 from ..originals.reconciling import reconciled
-from ..originals.record import Record
-from .baking import NO_RECORD, Baked, noting
+from ..originals.record import Beneath, Record
+from .baking import Baked, noting
 from .converting import Conversion, converted
+from .effects import as_before, covering
 from .holding import Draft, Measured, measured
 from .pinning import as_seen
 from .planner import Planner
+
+NO_RECORD = (
+    "its keys now hold the effect of a modifier, a cycle, extrapolation or a delta rotation, so no original is kept"
+)
 
 
 def _way_back(track: Track, record: Record, conversion: Conversion) -> Planner[Measured | None]:
@@ -30,14 +35,19 @@ def _way_back(track: Track, record: Record, conversion: Conversion) -> Planner[M
 
 def converted_with_record(track: Track, record: Record | None, conversion: Conversion, lasting: bool) -> Planner[Baked]:
     """A `lasting` conversion is the animator's choice of mode. Any other is a bake's, which `restore` takes back."""
-    if record and (back := (yield from _way_back(track, record, conversion))):
+    if record and record.beneath:
+        if not lasting and (uncovered := (yield from as_before(track, record.beneath, conversion))):
+            return uncovered
+    elif record and (back := (yield from _way_back(track, record, conversion))):
         return Baked(back, None)
     record = record and (yield from as_seen(record))
     result = yield from converted(record.written.under_modifiers_of(track) if record else track, conversion)
-    if track.is_modified or (lasting and not record and len(result.track.frames) <= len(track.frames)):
-        kept = None
-    else:
-        kept = (record or Record.of(track, conversion.tolerance)).converted_to(result)
+    if lasting and not record and len(result.track.frames) <= len(track.frames):
+        return Baked(result, None)
+    own = record or Record.of(track.unmodified(), conversion.tolerance)
+    kept = own.converted_to(result) if conversion.turn is None and not track.is_modified else None
+    if not (kept or lasting):
+        return (yield from covering(result, Beneath.of(own, track, conversion.turn)))
     done = Baked(result, replace(kept, home=conversion.mode) if kept and lasting else kept)
     return noting(done, NO_RECORD) if record and record.is_baked and not kept else done
 
