@@ -50,8 +50,9 @@ def _other_segments(new: Curve, old: Curve, shifts: Array) -> Array:
 def unlike(new: Track, old: Track, stops: Array, shifts: Array | None = None) -> Array:
     """Per gap between the stops, whether the new keys differ from the old ones that lay its shift earlier."""
     found, starts, ends = np.zeros(len(stops) - 1, dtype=bool), list[Any](), list[Any]()
+    shifts = shifts if shifts is not None and shifts.any() else None
     for channel, (ours, theirs) in enumerate(zip(new.curves, old.curves, strict=True)):
-        if ours is theirs and shifts is None and (ours or new.static[channel] == old.static[channel]):
+        if shifts is None and ours and theirs and (ours is theirs or ours.same_as(theirs)):
             continue
         if all(not curve or curve.is_still for curve in (ours, theirs)):
             a, b = (
@@ -73,7 +74,7 @@ def unlike(new: Track, old: Track, stops: Array, shifts: Array | None = None) ->
     return found | overlapped(stops, np.concatenate(starts), np.concatenate(ends)) if starts else found
 
 
-def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
+def is_curve_as_written(curve: Curve | None, written: Curve | None) -> bool:
     if not (curve and written):
         return not (curve or written)
     if (len(curve), curve.cycles, curve.extrapolates) != (len(written), written.cycles, written.extrapolates):
@@ -95,4 +96,4 @@ def _is_as_written(curve: Curve | None, written: Curve | None) -> bool:
 
 def is_as_written(track: Track, written: Track) -> bool:
     """Whether the keys are the same in all but what Blender fills in by itself."""
-    return track.kind is written.kind and all(map(_is_as_written, track.curves, written.curves))
+    return track.kind is written.kind and all(map(is_curve_as_written, track.curves, written.curves))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import TURN, Array, nearest_valid, offsets_of, ratio, stretches
+from ..arrays import TURN, Array, are_equal, nearest_valid, offsets_of, ratio, stretches
 from ..channels import Euler
 from ..curves.curve import (
     BREAKDOWN,
@@ -16,7 +16,7 @@ from ..curves.curve import (
     Curve,
     is_added,
 )
-from ..curves.differences import SAME_VALUE, is_as_written, same_values, unlike
+from ..curves.differences import SAME_VALUE, is_as_written, is_curve_as_written, same_values, unlike
 from ..curves.editing import rescaled
 from ..curves.evaluation import evaluate
 from ..curves.gaps import Gaps, rows_on
@@ -166,10 +166,29 @@ class _Edits:
             return had & (not self.record.written.curves[channel])
         return (had & ~edits.deleted) | edits.inserted
 
+    def _is_untouched(self, channel: int, keyed: Array) -> bool:
+        """Whether carrying a channel of the original over would give the same keys again."""
+        old, edits = self.record.original.curves[channel], self.keys[channel] if self.same_mode else None
+        if not (old and edits and self._kept_their_frames and old.has_automatic_handles):
+            return False
+        return (
+            are_equal(old.frames, self.match.stops[keyed])
+            and are_equal(old.values, self.values[keyed, channel])
+            and is_curve_as_written(edits.curve, self.record.written.curves[channel])
+        )
+
+    @cached_property
+    def _kept_their_frames(self) -> bool:
+        match, stops = self.match, self.record.stops
+        is_in_order = are_equal(match.sources, np.arange(len(stops))) and not match.reversed.any()
+        return is_in_order and are_equal(match.stops, stops)
+
     def _curve(self, channel: int, keyed: Array, whole: Array, place: Placing) -> Curve | None:
         if not keyed.any():
             return None
         old = self.record.original.curves[channel]
+        if self._is_untouched(channel, keyed):
+            return old
         carrying = Carrying(self.match, self.record.stops, self.former, whole, self.in_chosen_turn)
         keys, rows = carried(old, carrying, keyed, self.values[:, channel])
         for edits in filter(None, self.keys[channel : channel + 1] if self.same_mode else self.keys):

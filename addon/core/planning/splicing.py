@@ -19,6 +19,7 @@ from ..curves.curve import (
 )
 from ..curves.differences import same_values
 from ..curves.editing import can_be_cut, joined, rescaled, with_fixed_handles, with_key_at, with_keys_at
+from ..curves.gaps import rows_on
 from ..curves.track import Track
 from ..fitting.request import KeyPolicy, Metric
 from .planner import Planner, together
@@ -77,6 +78,9 @@ def keyed_on(track: Track, frames: Array, tolerance: float, key_type: int = GENE
 
     With a `key_type`, the keys on these frames are poses that `bake` reads.
     """
+    is_whole = track.is_aligned and len(track.keyed) == len(track.curves)
+    if is_whole and key_type == GENERATED and (rows_on(track.frames, frames) >= 0).all():
+        return track
     shares = track.kind.shares(track.key_values, track.kind.width, tolerance)
     pairs = zip(track.completed().keyed, shares, strict=True)
     curves = []
