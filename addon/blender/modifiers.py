@@ -71,10 +71,10 @@ def without_modifiers(fcurves: Iterable[Any]) -> Iterator[None]:
 
 
 class CurveModifiers:
-    """The modifiers of an F-curve that holds these keys."""
+    """The modifiers of an F-curve, whose keys a job may have replaced since."""
 
-    def __init__(self, fcurve: Any, keys: Curve) -> None:
-        self._fcurve, self._keys = fcurve, keys
+    def __init__(self, fcurve: Any) -> None:
+        self._fcurve = fcurve
         self.repeats = any(modifier.type == "CYCLES" for modifier in other_modifiers(fcurve))
 
     @property
@@ -83,7 +83,7 @@ class CurveModifiers:
         return {"stack": stack, "smoothing": self._fcurve.auto_smoothing, "repeats": self.repeats}
 
     def play(self, curve: Curve, frames: Array) -> Array:
-        if curve.same_as(self._keys):
+        if curve.same_as(read_keys(self._fcurve)):
             return evaluated(self._fcurve, frames)
         with scratch_curve(curve, self._fcurve.auto_smoothing) as fcurve:
             copy_modifiers(self._fcurve, fcurve)
@@ -143,7 +143,7 @@ class StoredModifiers:
 
     def corners(self, first: float, last: float) -> Array:
         with self._on(self._keys) as fcurve:
-            return CurveModifiers(fcurve, self._keys).corners(first, last)
+            return CurveModifiers(fcurve).corners(first, last)
 
 
 def goes_on(fcurve: Any) -> bool:

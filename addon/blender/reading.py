@@ -1,6 +1,5 @@
 """F-curves into frozen tracks, and Blender's own evaluation of them."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -20,9 +19,7 @@ from .usage import Usage
 
 def read_curve(fcurve: Any) -> Curve:
     keys = read_keys(fcurve)
-    return (
-        replace(keys, modified=CurveModifiers(fcurve, keys)) if fcurve.modifiers and other_modifiers(fcurve) else keys
-    )
+    return replace(keys, modified=CurveModifiers(fcurve)) if fcurve.modifiers and other_modifiers(fcurve) else keys
 
 
 def present(clip: Clip, target: Target, prop: str, width: int = 4) -> dict[int, Any]:
@@ -87,12 +84,6 @@ def read_track(usage: Usage, target: Target, clip: Clip, mode: Channels | None =
     mode = mode or target.mode
     fcurves = live_fcurves(usage, target, clip, mode)
     return track_in(usage, target, clip, mode, fcurves) if fcurves else None
-
-
-def tracks_in_stack(usage: Usage, target: Target) -> dict[Hashable, Track]:
-    """By each clip of its object's NLA stack that turns the target."""
-    clips: Any = {leaf.clip for leaf in usage.stack(target.obj).leaves}
-    return {clip: track for clip in clips if (track := read_track(usage, target, clip))}
 
 
 def channels_at(fcurves: dict[int, Any], static: Array, frames: Array) -> list[Array]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..core.arrays import Array, Span
 from ..core.blending import Seam, seams, why_values_matter
-from ..core.channels import QUATERNION
+from ..core.channels import QUATERNION, Channels
 from ..core.clock import Clock, clock_of
+from ..core.curves.track import Track
 from ..core.stack import Stack
 from .clips import Clip
 from .lineage import FOLLOWING
 from .nla import is_blending, read_stack, seen_span
-from .reading import live_fcurves
+from .reading import live_fcurves, read_track
 from .targets import Target
 from .usage import Usage, Use
 
@@ -64,6 +65,11 @@ class Timeline(Usage):
     def heard(self, obj: Any) -> list[Use]:
         """Those that play, and are not wholly hidden."""
         return [use for use, share in self._hidden_shares(obj).items() if share < 1]
+
+    def stacked_tracks(self, target: Target, kind: Channels) -> dict[Hashable, Track]:
+        """By each clip of its object's stack that keys these channels."""
+        clips: Any = {leaf.clip for leaf in self.stack(target.obj).leaves}
+        return {clip: track for clip in clips if (track := read_track(self, target, clip, kind))}
 
     def stacks_its_clips(self, obj: Any) -> bool:
         """Whether its tracks look like a library of clips, each hiding most of another, rather than layers."""

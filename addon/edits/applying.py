@@ -10,7 +10,7 @@ from ..blender.transaction import Transaction
 from ..blender.unkeyed import keep_unkeyed
 from ..core.channels import LOCATION, SCALE
 from ..core.limits import check_key_count
-from ..core.measuring.change import Rewrite, greatest_changes
+from ..core.measuring.change import greatest_changes
 from ..core.measuring.wanted import Wanted
 from ..core.planning.planner import tightened
 from ..core.report import Edit, Message, Report, counted
@@ -28,13 +28,7 @@ TIGHTEST = 0.04  # of the tolerance: an error that this cannot cure is no error 
 
 def _changes(promises: Sequence[Promise]) -> dict[Promise, tuple[float, float]]:
     """How far each moves what played, and on which frame."""
-    rewrites = [
-        Rewrite(
-            p.old.unmodified() if p.beneath_modifiers else p.old, p.result.track, p.result.goal, p.result.reading.frame
-        )
-        for p in promises
-    ]
-    return dict(zip(promises, greatest_changes(rewrites), strict=True))
+    return dict(zip(promises, greatest_changes([promise.rewrite for promise in promises]), strict=True))
 
 
 class Trial:
@@ -81,7 +75,7 @@ class Trial:
             [
                 p
                 for plan, _, p in promises
-                if not self.file.is_live and (plan.makes_motion or not p.result.goal.keeps_motion)
+                if not self.file.is_live and (plan.makes_motion or p.stood or not p.result.goal.keeps_motion)
             ]
         )
         for (plan, change, promise), confirmed in zip(promises, played, strict=True):

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..blender.clips import Clip, slot_of
 from ..blender.nla import extent
-from ..blender.reading import tracks_in_stack
 from ..blender.targets import Target
 from ..core.arrays import Array
 from ..core.channels import MODES
@@ -91,8 +90,8 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
         return Blended(reason, tolerance, Peak(math.inf))
     if plan.extends_range:
         return None
-    before = tracks_in_stack(file, part)
-    results: dict[Hashable, Track] = {c.clip: p.result.track for c, p in changes if c.clip in before}
+    before = file.stacked_tracks(part, old_mode)
+    results: dict[Hashable, Track] = {c.clip: p.played for c, p in changes if c.clip in before}
     unkeyed, (every, shown) = part.values(old_mode), _nodes(file, plan)
     new_unkeyed = np.array(_new_setting(plan, part.property_for(new_mode), unkeyed))
     staying = before if new_mode is old_mode else {}
@@ -112,7 +111,7 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
         return Peak(float(peaks.errors[worst]), *place)
 
     heard = staying | results
-    if keeps_motion:
+    if keeps_motion and plan.guarded:
         return Blended(reason, tolerance, farthest(results, heard, every))
     alike = {clip: _keyed_like(before[clip], result) for clip, result in results.items()}
     change = Peak() if file.is_live else farthest(results, results, shown)
@@ -121,7 +120,7 @@ def _in_stack(file: File, plan: Plan, part: Target, reason: str) -> Blended | No
 
 def blended(file: File, plan: Plan) -> Blended | None:
     """The worst of the target's rotation and its delta, if the NLA blends either."""
-    if not (plan.guarded and file.stack(plan.target.obj).is_layered):
+    if (file.is_live and not plan.guarded) or not file.stack(plan.target.obj).is_layered:
         return None
     found = [_in_stack(file, plan, part, reason) for part in plan.target.parts if (reason := file.blending(part))]
     return max(filter(None, found), key=lambda blend: (blend.error.angle, blend.change.angle), default=None)

@@ -11,6 +11,8 @@ from ..blender.targets import Target
 from ..blender.transaction import Setting
 from ..core.curves.curve import FREE, Curve, uses_only
 from ..core.curves.track import Track
+from ..core.measuring.change import Rewrite
+from ..core.measuring.goal import Goal
 from ..core.planning.holding import Measured
 from ..core.planning.planner import Planner
 
@@ -27,11 +29,18 @@ class Promise:
     beneath_modifiers: bool = False  # whether modifiers that stay on top of the keys are left out of it
     # For keys that are solved for a layer, the stack's own error and change, each with its frame.
     in_layer: tuple[tuple[float, float], tuple[float, float]] | None = None
+    stood: Track | None = None  # the pose that was shown, where the old curves did not play
 
     @property
     def played(self) -> Track:
         """The result, under any modifiers that stay on top of it."""
         return self.result.track.under_modifiers_of(self.old) if self.beneath_modifiers else self.result.track
+
+    @property
+    def rewrite(self) -> Rewrite:
+        """What played, and what does now."""
+        goal = Goal(self.stood, self.result.goal.seen) if self.stood else self.result.goal
+        return Rewrite(self.stood or self.old, self.played, goal, self.result.reading.frame)
 
     def take_handles_from(self, fcurves: dict[int, Any]) -> None:
         """Only Blender can place automatic handles, and the change between the poses is measured with them."""

@@ -1,6 +1,6 @@
 """What the jobs that make new motion share: the clip to key, and the pose to set."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..blender.clips import Clip
 from ..blender.keying import auto_key, keys_new_curves, locks_of
-from ..blender.reading import audible, read_track, track_from, track_in
+from ..blender.reading import audible, track_from, track_in
 from ..blender.targets import Target
 from ..blender.transaction import Setting, Transaction
 from ..blender.unkeyed import keep_unkeyed
@@ -51,8 +51,7 @@ def _layer(file: File, target: Target, kind: Channels, own: Track, clip: Clip | 
     if any(track.is_solo for track in animation.nla_tracks):
         raise RotationError("an NLA track plays solo, so new keys would not play. Switch Solo off")
     blend_type = "COMBINE" if _needs_new_layer(file, target) else animation.action_blend_type
-    clips: Any = {leaf.clip for leaf in stack.leaves}
-    tracks: dict[Hashable, Track] = {c: track for c in clips if (track := read_track(file, target, c, kind))}
+    tracks = file.stacked_tracks(target, kind)
     strips = {other: track for other, track in tracks.items() if other is not clip}
     if blend_type == "REPLACE":
         below = [[bool(curve and not curve.is_still) for curve in track.curves] for track in strips.values()]

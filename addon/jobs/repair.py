@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..blender.clips import Clip
-from ..blender.reading import live_fcurves, read_track
+from ..blender.reading import live_fcurves, read_track, unkeyed_values
 from ..blender.targets import Target
 from ..blender.transaction import Transaction
 from ..core.channels import Channels
+from ..core.curves.curve import lone_key
+from ..core.curves.track import Track
 from ..core.errors import RotationError
 from ..core.planning.baking import TRACED_NOTE, Baked, baked
 from ..core.planning.converting import Conversion, converted
@@ -41,6 +43,8 @@ def _revived(file: File, item: Found) -> Planner[Change]:
         return Change(target, clip, dead, drop=(dead,))
     result = yield from converted(item.track, Conversion(mode, REVIVAL_TOLERANCE, file.seen(target.obj, clip)))
     promise = promise_of(result, live_fcurves(file, target, clip, item.track.kind), item.track)
+    pose = unkeyed_values(file, target, clip, mode)
+    promise.stood = Track(mode, tuple(lone_key(result.track.frames[0], value) for value in pose), pose)
     return Change(target, clip, prop, result.track.curves, (dead, prop), promise=promise, notes=result.notes)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..blender.clips import Clip
 from ..blender.ledger import SPENT
-from ..blender.reading import present, read_track, tracks_in_stack
+from ..blender.reading import present, read_track
 from ..blender.targets import REPRESENTATIONS, Target, existing
 from ..core.channels import LOCATION, Channels
 from ..core.curves.track import Track
@@ -74,6 +74,11 @@ def _in_clip(file: File, target: Target, clip: Clip, own: Tracks, every: dict[Tr
                 live = live or dead  # only one set of curves can be revived
 
 
+def _moves_other_frames(file: File, target: Target, clip: Clip, fault: Fault) -> bool:
+    tracks, unkeyed = file.stacked_tracks(target, target.mode), target.values(target.mode)
+    return not only_shortens_fades(file.stack(target.obj), tracks, unkeyed, clip, fault)
+
+
 def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> Iterator[Found]:
     every: list[Any] = file.seams(target)
     for seam in every:
@@ -101,9 +106,7 @@ def _at_seams(file: File, target: Target, tracks: dict[Clip, Track | None]) -> I
                 fault = replace(fault, safe=False, remedy="Part of other blends too; repair to match this one")
             elif modifiers_notice(incoming, [fault]):
                 fault = replace(fault, safe=False, remedy=VALUES_IN_USE)
-            elif not only_shortens_fades(
-                file.stack(target.obj), tracks_in_stack(file, target), target.values(target.mode), clip, fault
-            ):
+            elif _moves_other_frames(file, target, clip, fault):
                 fault = replace(fault, safe=False, remedy="Moves other frames too; check after repairing")
             yield Found(target, clip, incoming, fault)
 
