@@ -167,6 +167,14 @@ def test_repairing_a_gimbal_detour_straightens_that_segment_alone(seed, interpol
     assert frames_of(obj) == [1, 11, 35, 45] and action_state(obj.animation_data.action)[0] == state[0]
 
 
+def test_a_detour_that_cannot_be_straightened_is_not_called_repaired():
+    obj = keyed("ZXY", (5, 41), [(59, -69, 116), (-112, 7, 97)], "BACK")
+    curves_of(obj)[1].modifiers.new("STEPPED")
+    curves_of(obj)[2].modifiers.new("CYCLES").mode_after = "NONE"
+    with pytest.raises(RuntimeError, match="cannot arrive at the keyed values"):
+        run("repair", finding=listed().index(("GIMBAL", 5)))
+
+
 @pytest.mark.parametrize("fps", [30, 120])
 @pytest.mark.parametrize("mode", MODES)
 def test_smoothing_halves_the_error_across_wraps_and_gimbal_lock(mode, fps):

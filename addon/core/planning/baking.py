@@ -132,7 +132,7 @@ def on_one_cycle(
         # Keying the repeats ends them, which is not worth a bake that changes nothing.
         as_baked = Draft(record.written, Goal(baked.result.track, (first, last), endless=False))
         if baked.result.bounded and (yield from measured(as_baked, tolerance)).holds:
-            same = yield from measured(Draft(record.written, Goal(record.written, seen)), tolerance)
+            same = yield from measured(Draft(record.written, Goal(record.written, seen), baked.result.notes), tolerance)
             return Baked(same, None if record.is_own_original else record)
     result = yield from measured(Draft(baked.result.track, goal, baked.result.notes), tolerance, baked.result.bounded)
     note = f"its channels cycled apart, so their repeats are now keyed, from frame {first:g} to {last:g}"
