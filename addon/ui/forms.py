@@ -8,7 +8,7 @@ import bpy
 
 from .. import results, unreduced
 from ..core.report import short_label
-from ..options import BakeOptions, CompareOptions, ReduceOptions, declared
+from ..options import BakeOptions, CompareOptions, FlattenOptions, ReduceOptions, declared
 from ..properties import SETTINGS
 
 
@@ -39,6 +39,7 @@ _RARE: dict[type, set[str]] = {
     BakeOptions: {"easing", "ease", "mode", "keys", "tolerance", "path", "actions", *_RANGE},
     CompareOptions: {"methods", "orders", "unreduced"},
     ReduceOptions: {"channels", "samples_only"},
+    FlattenOptions: {"despite_other_actions"},
 }
 _ZERO_MEANS = {"DISTANCE": "0.1% of the size", "HERTZ": "automatic"}
 MOST_MESSAGES = 3
