@@ -16,8 +16,9 @@ def _on_twos(bone):
 
 
 def _exaggerated(bone):
-    point = curves_of(bone)[1].modifiers.new("ENVELOPE").control_points.add(1)
-    point.min, point.max = -2.5, 2.5
+    points = curves_of(bone)[1].modifiers.new("ENVELOPE").control_points
+    points.add(1)
+    points.foreach_set("min", [-2.5]), points.foreach_set("max", [2.5])  # one by one, that can crash Blender 4.3
 
 
 def _limited(bone):
