@@ -42,7 +42,8 @@ def _changes_on(file: File, plan: Plan, frames: Array) -> Array:
         else:
             # Modifiers that come back make their action cover frames on which it was silent.
             regains_modifiers = promise.result.track.is_modified and not promise.old.is_modified
-            anywhere = change.clip is None or promise.beneath_modifiers or regains_modifiers or not stack.is_exact
+            is_new = not (change.clip and change.clip.paths)
+            anywhere = is_new or promise.beneath_modifiers or regains_modifiers or not stack.is_exact
         if anywhere:
             return ~np.zeros(len(frames), dtype=bool)
         for voice in () if goal.keeps_motion and goal.endless else voices_of(stack.layers(frames)):
