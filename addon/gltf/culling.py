@@ -19,12 +19,12 @@ from ..core.interpolation.spherical import slerp
 from ..core.measuring.world import Bounds, in_any, shares_of, strays
 from ..core.planning.levers import slight_turns
 from ..core.planning.reducing import READINGS_IN_A_WAVE
-from ..core.rotation.affine import affine_from_trs, directions
+from ..core.rotation.affine import affine_from_trs, directions, volumes
 from ..core.rotation.axis_angle import quaternion_from_rotation_vector
 from ..core.rotation.quaternion import quaternion_near, quaternion_product
 from ..core.rotation.vector import dot, unit
 from ..core.skeleton import Skeleton
-from ..core.take import TURN, Part, Take
+from ..core.take import SIZE, TURN, Part, Take
 from .nodes import w_first, w_last
 from .reel import Reel
 from .samplers import FULL_SCALE, Sampler, stored
@@ -147,6 +147,9 @@ class _Stretch:
             above = np.array([next((n for n in self._skeleton.line_of(t)[1:] if n in nodes), -1) for t in tops])
             if (above >= 0).any():
                 turned[:, above >= 0] -= self._turned(above[above >= 0], index)[1]
+            # Its own scale acts inside the turn, and a mirror above makes that go the other way round.
+            axes *= np.sign(_picked(self._wanted[SIZE], tops[:, None], index))
+            turned *= np.sign(volumes(axes))
             back = quaternion_from_rotation_vector(stack(-np.einsum("ij...,i...->j...", axes, turned)))
             aims[is_top] = quaternion_product(stack(_picked(self._poses[TURN], tops[:, None], index)), back)
         return aims

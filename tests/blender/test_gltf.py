@@ -91,6 +91,16 @@ def test_culling_saves_bytes_in_each_long_clip_of_a_reel(flags, monkeypatch, tmp
     assert new.animation_bytes < fitted.animation_bytes
 
 
+def test_a_mirrored_chain_is_culled_as_well_as_a_plain_one(tmp_path):
+    sizes = []
+    for scale in ([1, 1, 1], [-1, 1, 1]):
+        builder = _noisy(Builder(6), "Long", 300)
+        builder.nodes.append({"name": "Top", "scale": scale, "children": [0]})
+        builder.json["scenes"][0]["nodes"] = [6]
+        sizes.append(reduced(builder, tmp_path, "--distance", 0.01)[1].animation_bytes)
+    assert sizes[1] < 1.03 * sizes[0]
+
+
 def test_a_culling_that_passes_the_bounds_is_not_written(monkeypatch, tmp_path):
     monkeypatch.setattr(reducing, "CULLED", (3.0,))
     old, new, entry = reduced(_noisy(Builder(6), "Long", 300), tmp_path, "--distance", 0.01)
