@@ -14,6 +14,7 @@ from ..fitting.request import KeyPolicy, Metric
 from ..measuring.goal import Goal, spans_between, within
 from ..measuring.wanted import Goals
 from ..originals.record import Beneath, Record
+from ..rotation.quaternion import turn_between
 from .converting import Conversion, converted
 from .holding import Draft, Measured, held, measured
 from .paths import turns_as_seen
@@ -171,14 +172,20 @@ def _unpinned(record: Record, gaps: Array) -> tuple[Record, Array]:
     return record.on(record.stops[stays], np.flatnonzero(stays)), gaps[stays[:-1]]
 
 
-def as_new_motion(result: Measured) -> Measured:
-    """To the file, what was made from other keys than those that play is new on every frame."""
-    goals = Goals([replace(result.goal, turn=None)])
+def asked_everywhere(goal: Goal, wanted: Goal, less: Array | None = None) -> Goal:
+    """The goal, with the poses that another one wants as its motion on every frame, less a constant turn."""
+    goals = Goals([wanted])
 
     def motion(frames: Array) -> Array:
-        return goals.wanted(frames, np.array([0, len(frames)])).poses
+        poses = goals.wanted(frames, np.array([0, len(frames)])).poses
+        return poses if less is None else turn_between(less, poses)
 
-    return replace(result, goal=replace(result.goal, asked=np.array([[-np.inf, np.inf]]), motion=motion))
+    return replace(goal, asked=np.array([[-np.inf, np.inf]]), motion=motion)
+
+
+def as_new_motion(result: Measured) -> Measured:
+    """To the file, what was made from other keys than those that play is new on every frame."""
+    return replace(result, goal=asked_everywhere(result.goal, replace(result.goal, turn=None)))
 
 
 def baked(

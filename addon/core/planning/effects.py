@@ -6,16 +6,13 @@ Another mode cannot keep those, so a job works on the record beneath them, and t
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from ..arrays import Array
 from ..curves.track import Track
 from ..measuring.goal import Goal
-from ..measuring.wanted import Goals
 from ..originals.added_keys import SAME_POSE
 from ..originals.record import Beneath, Record
-from ..rotation.quaternion import IDENTITY, angle_between, quaternion_product, turn_between
-from .baking import ON_TOP_NOTE, Baked, noting, restored
+from ..rotation.quaternion import IDENTITY, angle_between, quaternion_product
+from .baking import ON_TOP_NOTE, Baked, asked_everywhere, noting, restored
 from .converting import Conversion, converted
 from .holding import Draft, Measured, measured
 from .planner import Planner, tightened
@@ -59,14 +56,8 @@ def _keyed(keys: Measured, beneath: Beneath, writing: Writing) -> Planner[Measur
 
 def _in_place_of_the_keys(done: Baked, turn: Array | None) -> Baked:
     """To the file it is new motion, of which only this turn comes out of the present delta."""
-    result, goals = done.result, Goals([done.result.goal])
-
-    def motion(frames: Array) -> Array:
-        poses = goals.wanted(frames, np.array([0, len(frames)])).poses
-        return poses if turn is None else turn_between(turn, poses)
-
-    everywhere = np.array([[-np.inf, np.inf]])
-    goal = Goal(result.track, result.goal.seen, result.goal.endless, everywhere, motion, turn=turn)
+    result = done.result
+    goal = asked_everywhere(Goal(result.track, result.goal.seen, result.goal.endless, turn=turn), result.goal, turn)
     return replace(done, result=replace(result, goal=goal))
 
 
