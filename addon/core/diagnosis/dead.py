@@ -10,9 +10,7 @@ from ..channels import EULERS, Euler
 from ..curves.soundness import unusable_keys
 from ..curves.track import Track
 from ..rotation.quaternion import angle_between
-from .faults import VISIBLE, Fault
-
-SAME_POSE = np.radians(0.01)
+from .faults import SAME_POSE, VISIBLE, Fault
 
 
 def _orders_through(dead: Track, pose: Array) -> Iterator[Euler]:

@@ -9,6 +9,7 @@ from ..report import Finding, Place
 from ..rotation.quaternion import angle_between
 
 VISIBLE = np.radians(1.0)  # smaller faults are not listed
+SAME_POSE = np.radians(0.01)
 SHARES = np.linspace(0, 1, 17)  # of a segment, at which its path is read
 
 

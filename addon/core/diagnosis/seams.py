@@ -10,11 +10,10 @@ from ..curves.track import Track
 from ..rotation.quaternion import angle_between
 from ..rotation.vector import length
 from ..stack import Crossfade, Stack
-from .faults import VISIBLE, Fault, travel, within_segments
+from .faults import SAME_POSE, VISIBLE, Fault, travel, within_segments
 from .jumps import detours
 from .mending import mended
 
-SAME_POSE = np.radians(0.01)
 INSIDE = (np.arange(32) + 0.5) / 32  # shares of the time from one joint of a stack to the next
 
 
