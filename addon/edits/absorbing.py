@@ -67,7 +67,7 @@ class Absorbing:
         heard = file.heard(obj) if self._take or not file.stacks_its_clips(obj) else []
         self._absorbed = [use.clip.action for use in heard if FOLLOWING not in use.clip.action]
         self._led_by = {leader: own_take(file, leader) for leader in leaders_of(file, targets)}
-        self._left = left_leaders(file, targets, together)
+        self._left = left_leaders(file, self._led_by, together)
         self._sparing = Sparing(file, obj, bool(self._left))
         self._sparing_keys = self._sparing.keys(together[obj])
         self.kept_tracks = {use.track for use in self._playing if use.track and self._has_more(use.clip)}

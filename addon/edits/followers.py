@@ -1,6 +1,6 @@
 """A *follower* is moved by another object's actions, through constraints or drivers. That object is its *leader*."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from math import ceil, floor
 from typing import Any
 
@@ -34,9 +34,8 @@ def own_take(file: File, obj: Any) -> Clip | None:
     return heard[0].clip if is_whole else None
 
 
-def left_leaders(file: File, targets: Sequence[Target], together: Container[Any]) -> list[Any]:
+def left_leaders(file: File, leaders: Iterable[Any], together: Container[Any]) -> list[Any]:
     """Those with a take that the new action will not stand for, when these objects are flattened `together`."""
-    leaders = leaders_of(file, targets)
     return [own for own in leaders if has_other_clips(file, own) or not (own_take(file, own) or own in together)]
 
 

@@ -13,9 +13,9 @@ from ..blender.probe import reads_properties_alone
 from ..blender.targets import Target
 from ..core.report import Message, Report
 from .file import File
-from .followers import left_leaders
+from .followers import leaders_of, left_leaders
 from .moved import chains_of, with_whole_chains
-from .movers import absorbed_drivers
+from .movers import absorbed_drivers, drivers_for
 from .sparing import Sparing, Tracks
 
 DESPITE = "flatten a duplicate with Despite Other Actions on"
@@ -27,9 +27,8 @@ def _changing_paths(file: File, block: Any) -> set[str]:
     return keyed.union((own.data_path for own in drivers_of(block)), *(clip.paths for clip in clips))
 
 
-def _is_steady(file: File, fcurve: Any, others: Sequence[Clip]) -> bool:
+def _is_steady(file: File, fcurve: Any, keyed: Collection[str]) -> bool:
     """Whether a driver gives one value in every action, as most of a rig's settings do, and overrides no key."""
-    keyed = {path for clip in others for path in clip.paths}
     if fcurve.data_path in keyed or reads_the_time(fcurve) or not reads_properties_alone(fcurve):
         return False
     return all(
@@ -57,12 +56,11 @@ class Losses:
     def __init__(self, file: File, moved: dict[Target, list[int]], are_accepted: bool, report: Report) -> None:
         """It takes the targets that are left alone out of `moved`."""
         self._file, self._moved, self._are_accepted, self._report = file, moved, are_accepted, report
-        objects = dict.fromkeys(target.obj for target in moved)
-        self._leaders = {obj: left_leaders(file, self._targets_of(obj), objects) for obj in objects}
+        self._targets = objects = dict[Any, list[Target]]()
+        for target in moved:
+            objects.setdefault(target.obj, []).append(target)
+        self._leaders = {obj: left_leaders(file, leaders_of(file, own), objects) for obj, own in objects.items()}
         self._sparings = {obj: Sparing(file, obj, bool(self._leaders[obj])) for obj in objects}
-
-    def _targets_of(self, obj: Any) -> list[Target]:
-        return [target for target in self._moved if target.obj == obj]
 
     def _has_others(self, obj: Any) -> bool:
         return bool(self._leaders[obj] or self._sparings[obj].others)
@@ -83,18 +81,19 @@ class Losses:
                 self._moved.pop(own, None)
 
     def leave_driven(self) -> None:
-        for target in [target for target in self._moved if self._has_others(target.obj)]:
-            others = self._sparings[target.obj].others
-            needed = (own for own in absorbed_drivers([target]) if not _is_steady(self._file, own, others))
-            if target in self._moved and (fcurve := next(needed, None)):
-                cause = f"{self._whose(target.obj)} need the driver of {fcurve.data_path}"
-                self._leave(target, [target], f"{cause}, so that stays on. To mute it, {DESPITE}")
+        for obj in filter(self._has_others, self._targets):
+            targets, keyed = self._targets[obj], {path for clip in self._sparings[obj].others for path in clip.paths}
+            needed = [own for own in absorbed_drivers(targets) if not _is_steady(self._file, own, keyed)]
+            for target in targets if needed else ():
+                if target in self._moved and (own := drivers_for(needed, [target])):
+                    cause = f"{self._whose(obj)} need the driver of {own[0].data_path}"
+                    self._leave(target, [target], f"{cause}, so that stays on. To mute it, {DESPITE}")
 
     def leave_unspared(self, tracks: Mapping[Any, Tracks]) -> None:
         """The objects with an action that cannot have the keys which these new tracks call for."""
         for obj, own in tracks.items():
             if cause := self._sparings[obj].obstacle(own):
-                self._leave(Target(obj), self._targets_of(obj), f"{cause} {DESPITE}")
+                self._leave(Target(obj), self._targets[obj], f"{cause} {DESPITE}")
 
     def spares_inheritance(self, target: Target) -> bool:
         """Whether the bone's Inherit Scale must stay as it is."""

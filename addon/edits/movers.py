@@ -1,6 +1,6 @@
 """What moves some of one object's targets besides the keys of their transforms, and stops when they are flattened."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ..blender.dependencies import DELTAS, KINEMATIC, driven_target, switches_of
@@ -17,8 +17,10 @@ def held_paths(targets: Collection[Target]) -> set[str]:
     return paths if all(target.bone for target in targets) else {*paths, *DELTAS, KINEMATIC}
 
 
-def absorbed_drivers(targets: Sequence[Target]) -> list[Any]:
+def drivers_for(drivers: Iterable[Any], targets: Sequence[Target]) -> list[Any]:
     obj, held = targets[0].obj, held_paths(targets)
-    return [
-        own for own in drivers_of(obj) if driven_target(obj, own) in targets or (own.data_path in held and not own.mute)
-    ]
+    return [own for own in drivers if driven_target(obj, own) in targets or (own.data_path in held and not own.mute)]
+
+
+def absorbed_drivers(targets: Sequence[Target]) -> list[Any]:
+    return drivers_for(drivers_of(targets[0].obj), targets)

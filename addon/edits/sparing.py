@@ -107,8 +107,10 @@ class Sparing:
 
     def _lacking(self, clips: list[Clip], tracks: Tracks) -> Iterator[tuple[Clip, dict[Held, bool]]]:
         """The keys that each clip lacks, and whether it needs each one or that only completes a property."""
+        if not clips:
+            return
         switches = [own for target in dict.fromkeys(target for target, _ in tracks) for own in _switches(target)]
-        channels = list(self._unkeyed_channels(tracks)) if clips else []
+        channels = list(self._unkeyed_channels(tracks))
         for clip in clips:
             keys = {Held(path, 0, 0.0): True for path, paths in switches if paths.isdisjoint(clip.paths)}
             keys |= {own: needs for t, prop, own, needs in channels if own.channel not in clip.fcurves(t, prop)}
